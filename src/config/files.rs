@@ -1,0 +1,100 @@
+//! A configuration's files, in memory.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::bad_input::bad_input;
+
+/// Keyed by relative path, with `/` between the parts. No path can leave the folder.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Files(BTreeMap<String, Arc<[u8]>>);
+
+/// Resolves `.` and `..`. `None` if the path is absolute or leaves its folder; the folder itself is "".
+pub(crate) fn contained_path(path: &str) -> Option<String> {
+    if path.starts_with('/') || path.contains('\0') {
+        return None;
+    }
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()?),
+            name => parts.push(name),
+        }
+    }
+    Some(parts.join("/"))
+}
+
+impl Files {
+    pub(crate) fn insert(&mut self, path: &str, content: impl AsRef<[u8]>) -> Result<()> {
+        let contained = contained_path(path)
+            .filter(|contained| !contained.is_empty())
+            .ok_or_else(|| {
+                bad_input(format!(
+                    "the file name {path:?} is outside the configuration's folder"
+                ))
+            })?;
+        self.0.insert(contained, content.as_ref().into());
+        Ok(())
+    }
+
+    pub(crate) fn remove(&mut self, path: &str) {
+        self.0.remove(path);
+    }
+
+    pub(crate) fn get(&self, path: &str) -> Option<&[u8]> {
+        self.0.get(path).map(AsRef::as_ref)
+    }
+
+    pub(crate) fn text(&self, path: &str) -> Option<String> {
+        self.get(path).map(crate::encoding::decode)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self.0
+            .iter()
+            .map(|(path, content)| (path.as_str(), content.as_ref()))
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    #[cfg(test)]
+    pub(crate) fn of(files: &[(&str, &str)]) -> Self {
+        Self(
+            files
+                .iter()
+                .map(|(path, text)| ((*path).to_owned(), text.as_bytes().into()))
+                .collect(),
+        )
+    }
+}
+
+impl Serialize for Files {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(
+            self.iter()
+                .map(|(path, content)| (path, BASE64_STANDARD.encode(content))),
+        )
+    }
+}
+
+impl<'de> Deserialize<'de> for Files {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut files = Self::default();
+        for (path, encoded) in BTreeMap::<String, String>::deserialize(deserializer)? {
+            let content = BASE64_STANDARD
+                .decode(encoded)
+                .map_err(serde::de::Error::custom)?;
+            files
+                .insert(&path, content)
+                .map_err(serde::de::Error::custom)?;
+        }
+        Ok(files)
+    }
+}

@@ -1,0 +1,8 @@
+//! Diagnostics, the signature that says "same failure", and diagnosis rules.
+
+pub(crate) mod diagnosis;
+mod diagnostic;
+mod printed;
+
+pub(crate) use self::diagnostic::{Diagnostic, Panic, Severity};
+pub(crate) use self::printed::{Printed, read_printed};

@@ -1,0 +1,11 @@
+//! One flow for each command. They only arrange the other parts.
+
+pub(crate) mod bisect;
+pub(crate) mod canary;
+pub(crate) mod check;
+mod context;
+mod explain;
+mod hunt;
+pub(crate) mod triage;
+
+pub(crate) use self::context::Context;

@@ -1,0 +1,58 @@
+//! What a probe is asked to do.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::Configuration;
+use crate::environment::Conditions;
+use crate::release::{EngineKind, ProviderId, Version};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Scenario {
+    pub(crate) toolchain: Toolchain,
+    pub(crate) configuration: Configuration,
+    pub(crate) conditions: Conditions,
+    /// Run in order, up to the first that fails.
+    pub(crate) steps: Vec<Step>,
+}
+
+/// Exactly these releases run, whatever the configuration's constraints and lock file say.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Toolchain {
+    pub(crate) engine: EngineKind,
+    pub(crate) engine_version: Version,
+    pub(crate) providers: BTreeMap<ProviderId, Version>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Step {
+    /// Lists the files that `fmt` would change. Never fails.
+    Format,
+    /// Reads the schemas of these types and of the providers' own blocks, even if the configuration is broken.
+    Schema(Vec<String>),
+    Validate,
+    Plan,
+    /// A plan limited to these addresses.
+    PlanTargets(Vec<String>),
+    /// Applies the plan of the step before it.
+    Apply,
+    Destroy,
+    /// Swaps the configuration and keeps the state.
+    Change(Configuration),
+    /// Swaps the releases and keeps the state.
+    Upgrade(Toolchain),
+    /// Forgets the state and keeps what it built, as a set-up configuration needs.
+    ForgetState,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
+)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum StepKind {
+    Validate,
+    Plan,
+    Apply,
+    Destroy,
+}

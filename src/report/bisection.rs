@@ -1,0 +1,77 @@
+//! The result of a search.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Bisection {
+    /// A provider as `namespace/name`, or the engine.
+    pub(crate) subject: String,
+    /// The failing release that the search began from.
+    pub(crate) reported: String,
+    /// The newest release before the reported one that passes. Null means that nothing shows a regression.
+    pub(crate) last_good: Option<String>,
+    /// The next release after `last_good` that could be tested.
+    pub(crate) first_bad: Option<String>,
+    /// The first later release that passes.
+    pub(crate) fixed_in: Option<String>,
+    /// The newest release before `fixed_in` that was seen not to pass.
+    pub(crate) last_bad: Option<String>,
+    /// Releases that were tried and could not be tested.
+    pub(crate) skipped: Vec<String>,
+    /// Untested releases may lie between `last_good` and `first_bad`, so the cause is a range.
+    pub(crate) cause_is_range: bool,
+    /// Untested releases may lie between `last_bad` and `fixed_in`.
+    pub(crate) fix_is_range: bool,
+    pub(crate) searched: Searched,
+    /// Every run, by release, repeats included.
+    pub(crate) probes: Vec<Probe>,
+    /// Set when repeats of one release disagreed.
+    pub(crate) flaky: Option<Flaky>,
+    /// The limit that ended the search early.
+    pub(crate) stopped: Option<String>,
+    /// A constraint that avoids the bad releases.
+    pub(crate) constraint: Option<String>,
+    pub(crate) compare_url: Option<String>,
+    pub(crate) explanation: Explanation,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Searched {
+    pub(crate) oldest: String,
+    pub(crate) newest: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Probe {
+    pub(crate) version: String,
+    pub(crate) outcome: Outcome,
+    /// Why it was skipped, or what it printed in place of the reported error.
+    pub(crate) note: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Outcome {
+    Fails,
+    Passes,
+    Differs,
+    Skipped,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Flaky {
+    /// Runs that failed, on the releases that ever failed.
+    pub(crate) failures: usize,
+    pub(crate) runs: usize,
+}
+
+/// What changed between `last_good` and `first_bad`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Explanation {
+    pub(crate) changelog: Vec<String>,
+    pub(crate) schema_changes: Vec<String>,
+    pub(crate) wire_changes: Vec<String>,
+}

@@ -1,0 +1,1 @@
+//! Which release to try next, and the conclusion.

@@ -1,0 +1,4 @@
+//! Tests of the built program, with real engines and providers.
+#![allow(clippy::unwrap_used, clippy::print_stderr)]
+
+mod support;
