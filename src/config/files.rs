@@ -42,6 +42,25 @@ impl Files {
         Ok(())
     }
 
+    /// Does nothing if there is no such file.
+    pub(crate) fn replace(&mut self, path: &str, content: impl AsRef<[u8]>) {
+        if let Some(old) = self.0.get_mut(path) {
+            *old = content.as_ref().into();
+        }
+    }
+
+    /// The files in a folder, at any depth.
+    pub(crate) fn within(&self, folder: &str) -> impl Iterator<Item = (&str, &[u8])> {
+        let prefix = match folder {
+            "" => String::new(),
+            _ => format!("{folder}/"),
+        };
+        self.0
+            .range(prefix.clone()..)
+            .take_while(move |(path, _)| path.starts_with(&prefix))
+            .map(|(path, content)| (path.as_str(), content.as_ref()))
+    }
+
     pub(crate) fn remove(&mut self, path: &str) {
         self.0.remove(path);
     }

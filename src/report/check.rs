@@ -1,7 +1,354 @@
 //! The result of `check`.
 
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Check {}
+use super::{Bisection, Shard};
+use crate::bad_input::bad_input;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Check {
+    pub(crate) verdict: CheckVerdict,
+    /// Null outside a git repository.
+    pub(crate) commit: Option<String>,
+    /// The commit compared with. Null means that every root was built from empty.
+    pub(crate) base: Option<String>,
+    pub(crate) shard: Option<Shard>,
+    /// Where the providers came from: `registry`, `conda-forge` or `mirror`.
+    pub(crate) source: String,
+    /// The roots that the change affects.
+    pub(crate) roots: Vec<RootCheck>,
+    /// How many others there are.
+    pub(crate) unaffected: usize,
+}
+
+/// From best to worst.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum CheckVerdict {
+    Passed,
+    #[default]
+    Inconclusive,
+    Failed,
+}
+
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Depth {
+    #[default]
+    Validate,
+    Plan,
+    Apply,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct RootCheck {
+    /// From the top of the repository; `.` for the top itself.
+    pub(crate) path: String,
+    pub(crate) verdict: CheckVerdict,
+    /// Why it failed or is inconclusive.
+    pub(crate) reason: Option<String>,
+    /// The run ended or broke before this root had a result.
+    pub(crate) unreached: bool,
+    /// The deepest step that ran.
+    pub(crate) depth: Depth,
+    pub(crate) coverage: Coverage,
+    pub(crate) unverified: Vec<Unverified>,
+    pub(crate) changes: Vec<ResourceChange>,
+    pub(crate) changed_outputs: Vec<String>,
+    pub(crate) diagnostics: Vec<Finding>,
+    /// Set when a provider that the change moves is to blame. `last_good` is the newest safe release.
+    pub(crate) bisection: Option<Bisection>,
+    /// The engine and each provider, with the release that ran.
+    pub(crate) releases: BTreeMap<String, String>,
+    /// Caveats, such as a release that stood in for one that could not be had.
+    pub(crate) notes: Vec<String>,
+    pub(crate) seconds: u64,
+}
+
+/// In managed resource instances.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Coverage {
+    /// Those that were built in the environment.
+    pub(crate) exercised: usize,
+    pub(crate) total: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Unverified {
+    pub(crate) address: String,
+    pub(crate) reason: String,
+}
+
+/// Names attributes, and never their values.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct ResourceChange {
+    pub(crate) address: String,
+    pub(crate) action: ChangeAction,
+    pub(crate) moved_from: Option<String>,
+    /// The attributes that an update or a replacement changes.
+    pub(crate) attributes: Vec<String>,
+    /// The attributes that force a replacement.
+    pub(crate) forced_by: Vec<String>,
+    /// It rests on a placeholder, so the real plan may differ.
+    pub(crate) unverified: bool,
+    pub(crate) file: Option<String>,
+    pub(crate) line: Option<u32>,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum ChangeAction {
+    Delete,
+    Replace,
+    Create,
+    Update,
+    Move,
+    Import,
+    Forget,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Finding {
+    pub(crate) severity: FindingSeverity,
+    /// `format`, `validate`, `plan`, `apply` or `second-plan`.
+    pub(crate) step: String,
+    pub(crate) summary: String,
+    pub(crate) detail: String,
+    /// From the top of the repository.
+    pub(crate) file: Option<String>,
+    pub(crate) line: Option<u32>,
+    pub(crate) address: Option<String>,
+    /// False if the base commit has it too. Only a new error fails the check.
+    pub(crate) new: bool,
+}
+
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum FindingSeverity {
+    #[default]
+    Error,
+    Warning,
+}
+
+/// A new finding, a deletion or a replacement, at its place in the repository. Not yet redacted.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Annotation {
+    pub(crate) severity: FindingSeverity,
+    pub(crate) file: String,
+    pub(crate) line: u32,
+    /// A finding's step, or `delete` or `replace`.
+    pub(crate) rule: String,
+    pub(crate) title: String,
+    pub(crate) message: String,
+}
+
+impl ChangeAction {
+    pub(crate) fn verb(self) -> &'static str {
+        match self {
+            Self::Delete => "delete",
+            Self::Replace => "replace",
+            Self::Create => "create",
+            Self::Update => "update",
+            Self::Move => "move",
+            Self::Import => "import",
+            Self::Forget => "forget",
+        }
+    }
+}
+
+/// Such as `1 to delete` and `2 to create`, the most destructive first.
+pub(super) fn totals<'a>(changes: impl Iterator<Item = &'a ResourceChange>) -> Vec<String> {
+    let actions = changes.map(|change| change.action).sorted();
+    (actions.dedup_with_count())
+        .map(|(count, action)| format!("{count} to {}", action.verb()))
+        .collect()
+}
+
+impl ResourceChange {
+    pub(crate) fn destroys(&self) -> bool {
+        matches!(self.action, ChangeAction::Delete | ChangeAction::Replace)
+    }
+
+    fn annotation(&self) -> Option<Annotation> {
+        let rule = self.destroys().then(|| self.action.verb())?;
+        let title = format!("{} will be {rule}d", self.address);
+        Some(Annotation {
+            severity: FindingSeverity::Warning,
+            file: self.file.clone().filter(|_| !self.unverified)?,
+            line: self.line.unwrap_or(1),
+            rule: rule.to_owned(),
+            message: match self.forced_by.as_slice() {
+                [] => format!("{title}."),
+                forcing => format!("{title}, because of {}.", forcing.join(", ")),
+            },
+            title,
+        })
+    }
+}
+
+impl Finding {
+    pub(crate) fn is_new_error(&self) -> bool {
+        self.new && self.severity == FindingSeverity::Error
+    }
+
+    fn annotation(&self) -> Option<Annotation> {
+        Some(Annotation {
+            severity: self.severity,
+            file: self.file.clone().filter(|_| self.new)?,
+            line: self.line.unwrap_or(1),
+            rule: self.step.clone(),
+            title: self.summary.clone(),
+            message: match self.detail.as_str() {
+                "" => self.summary.clone(),
+                detail => detail.to_owned(),
+            },
+        })
+    }
+}
+
+impl Check {
+    /// Sorts the roots, and takes the worst of their verdicts.
+    pub(crate) fn concluded(mut self) -> Self {
+        self.roots.sort_by(|a, b| a.path.cmp(&b.path));
+        let worst = self.roots.iter().map(|root| root.verdict).max();
+        self.verdict = worst.unwrap_or(CheckVerdict::Passed);
+        self
+    }
+
+    pub(crate) fn failed(&self) -> bool {
+        self.verdict == CheckVerdict::Failed
+    }
+
+    /// Why a root has no result, if one has none. That is never a pass.
+    pub(crate) fn unfinished(&self) -> Option<String> {
+        let root = self.roots.iter().find(|root| root.unreached)?;
+        let reason = root.reason.as_deref().unwrap_or("no reason was recorded");
+        Some(format!("{} was not checked: {reason}", root.path))
+    }
+
+    /// The verdict in one line, with none of the user's text.
+    pub(crate) fn headline(&self) -> String {
+        let verdict = match self.verdict {
+            _ if self.unfinished().is_some() => "Check incomplete",
+            CheckVerdict::Passed => "Check passed",
+            CheckVerdict::Inconclusive => "Check inconclusive",
+            CheckVerdict::Failed => "Check failed",
+        };
+        let findings = self.roots.iter().flat_map(|root| &root.diagnostics);
+        let errors = match findings.filter(|finding| finding.is_new_error()).count() {
+            0 => None,
+            1 => Some("1 new error".to_owned()),
+            errors => Some(format!("{errors} new errors")),
+        };
+        let changes = totals(self.roots.iter().flat_map(|root| &root.changes));
+        let summary = match errors.into_iter().chain(changes).join(", ") {
+            _ if self.roots.is_empty() => "no root is affected".to_owned(),
+            summary if !summary.is_empty() => summary,
+            _ if self.verdict == CheckVerdict::Passed => "no resource changes".to_owned(),
+            _ => return verdict.to_owned(),
+        };
+        format!("{verdict}: {summary}")
+    }
+
+    /// Errors first. What several roots share through a module is listed once.
+    pub(crate) fn annotations(&self) -> Vec<Annotation> {
+        let of_roots = self.roots.iter().flat_map(|root| {
+            let findings = root.diagnostics.iter().filter_map(Finding::annotation);
+            findings.chain(root.changes.iter().filter_map(ResourceChange::annotation))
+        });
+        of_roots.sorted().dedup().collect()
+    }
+
+    /// Joins the shards of one run. Refuses a set with one missing, repeated or from another run.
+    pub(crate) fn merge(parts: Vec<Self>) -> Result<Self> {
+        let run = |part: &Self| {
+            (
+                part.commit.clone(),
+                part.base.clone(),
+                part.shard.map(|it| it.count),
+            )
+        };
+        if !parts.iter().map(run).all_equal() {
+            return Err(bad_input(
+                "the reports are not from one run: their commits or numbers of shards differ",
+            ));
+        }
+        let indexes = parts.iter().map(|part| part.shard.map_or(1, |it| it.index));
+        let indexes: Vec<_> = indexes.sorted().collect();
+        let mut parts = parts.into_iter();
+        let mut whole = parts
+            .next()
+            .ok_or_else(|| bad_input("there is no report"))?;
+        let count = whole.shard.take().map_or(1, |shard| shard.count);
+        if let Some(missing) = (1..=count).find(|index| indexes.binary_search(index).is_err()) {
+            anyhow::bail!("shard {missing}/{count} did not report, so the check is incomplete");
+        }
+        if indexes.len() != count {
+            return Err(bad_input("two of the reports are for the same shard"));
+        }
+        for part in parts {
+            whole.roots.extend(part.roots);
+            whole.unaffected = whole.unaffected.saturating_add(part.unaffected);
+        }
+        Ok(whole.concluded())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shard(index: usize, verdict: CheckVerdict) -> Check {
+        let root = RootCheck {
+            path: format!("root{index}"),
+            verdict,
+            ..RootCheck::default()
+        };
+        Check {
+            shard: Some(Shard { index, count: 2 }),
+            roots: vec![root],
+            ..Check::default()
+        }
+    }
+
+    #[test]
+    fn merging_takes_the_worst_verdict() {
+        let parts = vec![
+            shard(2, CheckVerdict::Failed),
+            shard(1, CheckVerdict::Passed),
+        ];
+        let whole = Check::merge(parts).unwrap();
+        assert_eq!((whole.verdict, whole.shard), (CheckVerdict::Failed, None));
+        assert_eq!(whole.roots[0].path, "root1");
+    }
+
+    #[test]
+    fn merging_refuses_a_missing_repeated_or_foreign_shard() {
+        let [first, second] = [1, 2].map(|index| shard(index, CheckVerdict::Passed));
+        let foreign = Check {
+            commit: Some("other".into()),
+            ..second.clone()
+        };
+        for (parts, why) in [
+            (vec![first.clone()], "shard 2/2"),
+            (vec![first.clone(), second.clone(), second], "same shard"),
+            (vec![first, foreign], "one run"),
+        ] {
+            assert!(Check::merge(parts).unwrap_err().to_string().contains(why));
+        }
+    }
+}

@@ -1,0 +1,206 @@
+use std::os::unix::fs::symlink;
+
+use itertools::Itertools;
+use tempfile::TempDir;
+
+use super::*;
+use crate::release::{EngineKind, Version};
+use crate::settings::Limits;
+
+fn configuration(files: &[(&str, &str)]) -> Configuration {
+    Configuration {
+        files: Files::of(files),
+        ..Configuration::default()
+    }
+}
+
+fn providers(files: &[(&str, &str)]) -> String {
+    requirements(&configuration(files))
+        .providers
+        .keys()
+        .join(" ")
+}
+
+fn folder(files: &[(&str, &str)]) -> TempDir {
+    let folder = TempDir::new().unwrap();
+    for (name, text) in files {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
+    folder
+}
+
+fn paths(configuration: &Configuration) -> String {
+    configuration.files.iter().map(|(path, _)| path).join(" ")
+}
+
+const PINNED: &str = r#"terraform {
+  required_version = "~> 1.5"
+  backend "s3" {
+    bucket = "state"
+  }
+  required_providers {
+    dice = { version = "~> 3.1.0", source = "hashicorp/random" }
+    tls  = "4.0.0"
+  }
+}
+provider "aws" { version = "< 5" }
+resource "random_pet" "a" { provider = dice.other }
+data "terraform_remote_state" "a" {}
+module "child" { source = "./child" }
+"#;
+
+const PINNED_JSON: &str = r#"{
+  "terraform": [{
+    "required_providers": {"gh": {"source": "integrations/github",
+      "version": "6.0.0"}},
+    "cloud": {"organization": "a, }"}
+  }],
+  "resource": {"//": "note", "local_file": {"a": {"content": "${f(\"x\")}"}}}
+}"#;
+
+#[test]
+fn providers_come_from_local_names_blocks_types_and_children() {
+    let files = [
+        ("main.tf", PINNED),
+        ("child/main.tf.json", PINNED_JSON),
+        ("uncalled/main.tf", "provider \"google\" {}"),
+    ];
+    assert_eq!(
+        providers(&files),
+        "hashicorp/aws hashicorp/local hashicorp/random hashicorp/tls integrations/github"
+    );
+    let found = requirements(&configuration(&files));
+    let random = &found.providers[&found.types["random_pet"]];
+    assert!(random.allows(&Version::new(3, 1, 2)) && !random.allows(&Version::new(3, 2, 0)));
+    assert!(!found.engine.allows(&Version::new(1, 4, 0)));
+}
+
+#[test]
+fn old_syntax_and_mistakes_hide_only_their_own_block() {
+    let old = "provider \"aws\" {\n  version = \"1.0.0\"\n}\nresource \"null_resource\" \"a\" {\n  provider = \"tls.x\"\n  triggers {\n    \"a.b\" = 1\n  }\n}\n";
+    assert_eq!(providers(&[("a.tf", old)]), "hashicorp/aws hashicorp/tls");
+    let detached = detach(&configuration(&[("a.tf", old)]));
+    assert!(!detached.files.text("a.tf").unwrap().contains("1.0.0"));
+}
+
+#[test]
+fn tofu_files_hide_their_twins_and_choose_the_engine() {
+    let files = [
+        ("a.tf", "provider \"aws\" {}"),
+        ("a.tofu", "provider \"tls\" {}"),
+        (".tool-versions", "nodejs 20.1.0\r\nopentofu 1.8.2\r\n"),
+    ];
+    let found = requirements(&configuration(&files));
+    assert_eq!(providers(&files), "hashicorp/tls");
+    assert_eq!(found.engine_kind, Some(EngineKind::OpenTofu));
+    assert_eq!(found.engine_version, Some(Version::new(1, 8, 2)));
+}
+
+#[test]
+fn detaching_keeps_lines_and_providers() {
+    let attached = configuration(&[
+        ("main.tf", PINNED),
+        ("child/main.tf.json", PINNED_JSON),
+        (".terraform.lock.hcl", ""),
+    ]);
+    let detached = detach(&attached);
+    assert_eq!(paths(&detached), "child/main.tf.json main.tf");
+    for (path, _) in detached.files.iter() {
+        let [before, after] = [&attached, &detached].map(|it| it.files.text(path).unwrap());
+        assert_eq!(before.lines().count(), after.lines().count());
+        assert!(
+            !["version", "backend", "cloud", "4.0.0"]
+                .iter()
+                .any(|it| after.contains(it))
+        );
+        assert!(
+            parse(&after).is_some() || serde_json::from_str::<serde_json::Value>(&after).is_ok()
+        );
+    }
+    assert_eq!(requirements(&detached).types, requirements(&attached).types);
+}
+
+#[test]
+fn loading_takes_what_the_root_reads_and_no_state() {
+    let main = "module \"m\" { source = \"../link\" }\nlocals { a = file(\"${path.module}/../data/${var.a}.json\") }\n";
+    let top = folder(&[
+        (".git/config", ""),
+        ("infra/app/main.tf", main),
+        ("infra/app/templates/a.tpl", ""),
+        ("infra/app/terraform.tfstate", ""),
+        ("infra/app/nested/main.tf", ""),
+        ("infra/data/a.json", ""),
+        ("infra/shared/main.tf", ""),
+        ("infra/other/main.tf", ""),
+    ]);
+    symlink("shared", top.path().join("infra/link")).unwrap();
+    let loaded = load(&top.path().join("infra/app"), &Limits::default()).unwrap();
+    assert_eq!(loaded.root, "app");
+    assert_eq!(
+        paths(&loaded),
+        "app/main.tf app/templates/a.tpl data/a.json shared/main.tf"
+    );
+    assert!(
+        loaded
+            .files
+            .text("app/main.tf")
+            .unwrap()
+            .contains("../shared")
+    );
+}
+
+#[test]
+fn nothing_leads_out_of_the_repository_or_into_its_git_folder() {
+    let top = folder(&[
+        ("outside/main.tf", "marker"),
+        ("repo/.git/config", "marker"),
+        (
+            "repo/main.tf",
+            "locals { a = [file(\".git/config\"), file(\"../outside/main.tf\")] }",
+        ),
+    ]);
+    let repo = top.path().join("repo");
+    symlink("../outside/main.tf", repo.join("relative")).unwrap();
+    symlink(top.path().join("outside"), repo.join("absolute")).unwrap();
+    symlink(".git/config", repo.join("token")).unwrap();
+    symlink("loop", repo.join("loop")).unwrap();
+    assert_eq!(paths(&load(&repo, &Limits::default()).unwrap()), "main.tf");
+    for source in ["../outside", "./absolute"] {
+        std::fs::write(
+            repo.join("main.tf"),
+            format!("module \"m\" {{ source = \"{source}\" }}"),
+        )
+        .unwrap();
+        let error = load(&repo, &Limits::default()).unwrap_err();
+        assert!(error.to_string().contains("leads outside"), "{error}");
+    }
+}
+
+#[test]
+fn each_limit_is_named() {
+    let deep = format!("a = {}", "[".repeat(200));
+    let top = folder(&[("a.tf", "# some text"), ("b.tf", &deep)]);
+    let usual = Limits::default;
+    for (limits, name) in [
+        (
+            Limits {
+                config_files: 1,
+                ..usual()
+            },
+            "config_files",
+        ),
+        (
+            Limits {
+                config_bytes: 5,
+                ..usual()
+            },
+            "config_bytes",
+        ),
+        (usual(), "config_nesting"),
+    ] {
+        let error = load(top.path(), &limits).unwrap_err();
+        assert!(error.to_string().contains(name), "{error}");
+    }
+}
