@@ -1,23 +1,81 @@
 //! The worker's end of the session.
 
-use anyhow::Result;
+use std::io;
+use std::os::fd::AsFd;
+
+use anyhow::{Context, Result};
+use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::fs::File;
+use tokio::io::AsyncWriteExt;
 
-pub(crate) struct Channel {}
+use super::frame::{self, Frame, Hello};
+use super::layout::LIMITS_VARIABLE;
+use super::{Limit, supervisor, usage};
+use crate::settings::Limits;
+
+pub(crate) struct Channel {
+    requests: File,
+    replies: File,
+    limits: Limits,
+}
 
 impl Channel {
     /// Call once, on the runtime, before starting any process: puts the session out of their reach.
     pub(crate) async fn open() -> Result<Self> {
-        todo!()
+        let limits = limits()?;
+        // Closes /proc/PID/fd, /proc/PID/mem and ptrace to other processes of the same user.
+        set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+        if std::process::id() == 1 {
+            std::process::exit(supervisor::supervise(&limits)?.into());
+        }
+        // The copies close on exec, and the originals are replaced, so no child inherits either.
+        let requests = io::stdin().as_fd().try_clone_to_owned()?;
+        let replies = io::stdout().as_fd().try_clone_to_owned()?;
+        rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?;
+        rustix::stdio::dup2_stdout(io::stderr())?;
+        let mut channel = Self {
+            requests: File::from_std(requests.into()),
+            replies: File::from_std(replies.into()),
+            limits,
+        };
+        channel.send(&Hello::of_this_build()).await?;
+        Ok(channel)
     }
 
     /// `None` when the session is over.
     pub(crate) async fn next_request<R: DeserializeOwned>(&mut self) -> Result<Option<R>> {
-        todo!()
+        match frame::read(&mut self.requests, u64::MAX).await? {
+            Frame::Whole(body) => Ok(Some(
+                serde_json::from_slice(&body).context("reading a request")?,
+            )),
+            Frame::TooLarge | Frame::Closed => Ok(None),
+        }
     }
 
     pub(crate) async fn reply(&mut self, reply: &impl Serialize) -> Result<()> {
-        todo!()
+        // What ran into a limit since the watchdog last looked must not pass for a result.
+        if let Some(limit) = usage::exceeded(&self.limits)? {
+            stop_at(limit);
+        }
+        self.send(reply).await
     }
+
+    async fn send(&mut self, message: &impl Serialize) -> Result<()> {
+        self.replies.write_all(&frame::encode(message)?).await?;
+        Ok(self.replies.flush().await?)
+    }
+}
+
+/// The limits that this sandbox was started with.
+pub(crate) fn limits() -> Result<Limits> {
+    let text = std::env::var(LIMITS_VARIABLE)
+        .context("`tfsleuth worker` is internal, and runs only in a sandbox")?;
+    serde_json::from_str(&text).context("reading the sandbox's limits")
+}
+
+/// Ends the sandbox. The request in hand is answered with this limit.
+pub(crate) fn stop_at(limit: Limit) -> ! {
+    std::process::exit(limit as i32)
 }

@@ -1,0 +1,24 @@
+//! What a sandbox of either kind looks like from inside.
+
+use anyhow::Result;
+
+use super::SCRATCH;
+use crate::settings::Limits;
+
+/// Each is a file system in memory. Together they count against the scratch limit.
+pub(super) const WRITABLE: [&str; 2] = [SCRATCH, "/tmp"];
+/// Where the caller's own executable is mounted.
+pub(super) const EXECUTABLE: &str = "/tfsleuth";
+pub(super) const HOSTNAME: &str = "sandbox";
+pub(super) const NOBODY: u32 = 65534;
+pub(super) const LIMITS_VARIABLE: &str = "TFSLEUTH_WORKER_LIMITS";
+
+/// The whole environment: nothing is inherited.
+pub(super) fn variables(limits: &Limits) -> Result<[(&'static str, String); 4]> {
+    Ok([
+        ("PATH", "/usr/bin:/bin".to_owned()),
+        ("TMPDIR", "/tmp".to_owned()),
+        ("LANG", "C.UTF-8".to_owned()),
+        (LIMITS_VARIABLE, serde_json::to_string(limits)?),
+    ])
+}
