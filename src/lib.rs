@@ -11,6 +11,7 @@ mod environment;
 mod failure;
 mod flow;
 mod github;
+mod input;
 mod intake;
 mod lab;
 mod pattern;

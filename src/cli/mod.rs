@@ -1,11 +1,80 @@
 //! Arguments, dispatch and exit statuses.
 
+mod arguments;
+mod commands;
+mod logs;
+mod output;
+mod runtime;
+
 use std::process::ExitCode;
+
+use clap::Parser;
+
+use self::arguments::Arguments;
+use crate::bad_input::BadInput;
+use crate::progress::Progress;
+use crate::report::harmless;
+
+/// How a command that ran to its end came out.
+#[derive(Clone, Copy)]
+enum Status {
+    Done = 0,
+    Failed = 1,
+    BadInput = 2,
+    Broken = 3,
+}
+
+impl Status {
+    fn failed_if(failed: bool) -> Self {
+        if failed { Self::Failed } else { Self::Done }
+    }
+
+    fn of(error: &anyhow::Error) -> Self {
+        if error.is::<BadInput>() || error.chain().any(|cause| cause.is::<BadInput>()) {
+            Self::BadInput
+        } else {
+            Self::Broken
+        }
+    }
+}
 
 /// Runs the command line of this process.
 pub fn run() -> ExitCode {
-    if std::env::args().nth(1).as_deref() == Some("worker") {
+    if std::env::args_os().nth(1).is_some_and(|word| word == "worker") {
         return crate::probe::worker::main();
     }
-    todo!()
+    let progress = Progress::on_stderr();
+    let arguments = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(error) => return ExitCode::from(explain_usage(&error, &progress) as u8),
+    };
+    let shown = progress.clone();
+    let ended = logs::start(&progress)
+        .and_then(|()| runtime::until_signalled(move || commands::run(arguments, shown)));
+    ExitCode::from(match ended {
+        Ok(runtime::Ended::Finished(status)) => status as u8,
+        Ok(runtime::Ended::Signalled(status)) => status,
+        Err(error) => {
+            progress.print(&describe(&error));
+            Status::of(&error) as u8
+        }
+    })
+}
+
+/// A refusal quotes the arguments, which a workflow may have taken from an issue.
+fn explain_usage(error: &clap::Error, progress: &Progress) -> Status {
+    if error.use_stderr() {
+        progress.print(harmless::block(&error.to_string()).trim_end());
+        return Status::BadInput;
+    }
+    drop(error.print());
+    Status::Done
+}
+
+fn describe(error: &anyhow::Error) -> String {
+    let mut causes: Vec<String> = error.chain().map(ToString::to_string).collect();
+    // Some errors repeat their source in their own message.
+    causes.dedup_by(|cause, outer| outer.contains(cause.as_str()));
+    let label = console::style("error:").for_stderr().red().bold();
+    format!("{label} {}", harmless::block(&causes.join("\n  because: ")))
 }

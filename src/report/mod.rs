@@ -3,7 +3,13 @@
 mod bisection;
 mod canary;
 mod check;
+pub(crate) mod document;
+pub(crate) mod harmless;
+mod json;
+mod markdown;
 pub(crate) mod redact;
+mod shard;
+mod terminal;
 mod triage;
 
 use schemars::JsonSchema;
@@ -12,6 +18,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::bisection::*;
 pub(crate) use self::canary::*;
 pub(crate) use self::check::*;
+use self::document::Document;
+pub(crate) use self::shard::Shard;
 pub(crate) use self::triage::*;
 
 /// Written with `schema: 1` beside `command`.
@@ -24,25 +32,44 @@ pub(crate) enum Report {
     Canary(Canary),
 }
 
-/// Part `index` of `count`, counted from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Shard {
-    pub(crate) index: usize,
-    pub(crate) count: usize,
-}
-
 /// Every renderer redacts first.
 impl Report {
-    pub(crate) fn to_json(&self) -> anyhow::Result<String> {
-        todo!()
-    }
-
-    pub(crate) fn from_json(text: &str) -> anyhow::Result<Self> {
-        todo!()
-    }
-
     /// Drops sections by priority until it fits in `budget` bytes.
     pub(crate) fn to_markdown(&self, budget: usize) -> String {
-        todo!()
+        self.document().to_markdown(budget)
+    }
+
+    pub(crate) fn document(&self) -> Document {
+        match self {
+            Self::Triage(triage) | Self::Bisect(triage) => todo!(),
+            Self::Check(check) => todo!(),
+            Self::Canary(canary) => todo!(),
+        }
+    }
+
+    /// Only a check has findings at a file and line.
+    pub(crate) fn to_sarif(&self) -> Option<String> {
+        match self {
+            Self::Check(check) => Some(json::print(todo!())),
+            Self::Triage(_) | Self::Bisect(_) | Self::Canary(_) => None,
+        }
+    }
+
+    /// Whether a check failed or the canary found a break.
+    pub(crate) fn failed(&self) -> bool {
+        match self {
+            Self::Triage(_) | Self::Bisect(_) => false,
+            Self::Check(check) => todo!(),
+            Self::Canary(canary) => todo!(),
+        }
+    }
+
+    /// Why the run did not reach every root.
+    pub(crate) fn unfinished(&self) -> Option<String> {
+        match self {
+            Self::Triage(_) | Self::Bisect(_) => None,
+            Self::Check(check) => todo!(),
+            Self::Canary(canary) => todo!(),
+        }
     }
 }

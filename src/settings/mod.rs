@@ -3,25 +3,34 @@
 mod bisect;
 mod canary;
 mod check;
+mod file;
 mod github;
 mod limits;
+mod options;
 mod trust;
+mod values;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use url::Url;
 
 pub(crate) use self::bisect::*;
 pub(crate) use self::canary::*;
 pub(crate) use self::check::*;
+pub(crate) use self::file::{FILE_NAME, SettingsFile};
 pub(crate) use self::github::*;
 pub(crate) use self::limits::Limits;
+pub(crate) use self::options::{Options, variable};
 pub(crate) use self::trust::{AllowList, Trust};
+pub(crate) use self::values::*;
+use crate::bad_input::bad_input;
 use crate::environment::CustomService;
-use crate::release::{EngineKind, Version};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
+    /// The folder of `tfsleuth.toml`, or else the working directory. Paths in the tables are relative to it.
+    pub(crate) folder: PathBuf,
     pub(crate) source: Source,
     pub(crate) engine_source: EngineSource,
     pub(crate) registry_url: Option<Url>,
@@ -46,39 +55,10 @@ pub(crate) struct Settings {
     pub(crate) github: GithubSettings,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Source {
-    Registry,
-    CondaForge,
-    MirrorDirectory(PathBuf),
-    MirrorUrl(Url),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum EngineSource {
-    Registry,
-    CondaForge,
-    Directory(PathBuf),
-    /// The one engine on `PATH`.
-    Path,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct EngineChoice {
-    pub(crate) kind: EngineKind,
-    pub(crate) version: Option<Version>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum SandboxChoice {
-    Auto,
-    Bubblewrap,
-    Docker,
-}
-
 impl Settings {
     pub(crate) fn defaults(cache_dir: PathBuf) -> Self {
         Self {
+            folder: PathBuf::from("."),
             source: Source::Registry,
             engine_source: EngineSource::Registry,
             registry_url: None,
@@ -101,4 +81,73 @@ impl Settings {
             github: GithubSettings::default(),
         }
     }
+
+    /// Lays `options` over `TFSLEUTH_*`, and that over the file.
+    pub(crate) fn resolve(options: Options, file: Option<SettingsFile>) -> Result<Self> {
+        let here = std::env::current_dir().unwrap_or_else(|_| ".".into());
+        let given = options.over(Options::from_variables("TFSLEUTH_")?);
+        Self::layered(given.relative_to(&here), file, here)
+    }
+
+    fn layered(given: Options, file: Option<SettingsFile>, here: PathBuf) -> Result<Self> {
+        let folder = file.as_ref().map_or(here, |file| file.folder.clone());
+        let file = file.unwrap_or_default();
+        let options = given.over(file.options());
+        let defaults = Self::defaults(options.cache_dir.map_or_else(default_cache_dir, Ok)?);
+        let source = options.source.unwrap_or(defaults.source);
+        let engine_source = options.engine_source.unwrap_or(match source {
+            Source::Registry => EngineSource::Registry,
+            Source::CondaForge => EngineSource::CondaForge,
+            Source::MirrorDirectory(_) | Source::MirrorUrl(_) => EngineSource::Path,
+        });
+        if let Source::MirrorDirectory(path) = &source {
+            require_folder(path, "the source", "registry, conda-forge, a URL")?;
+        }
+        if let EngineSource::Directory(path) = &engine_source {
+            require_folder(path, "the engine source", "registry, conda-forge")?;
+        }
+        Ok(Self {
+            folder,
+            source,
+            engine_source,
+            registry_url: options.registry_url.map(|address| address.0),
+            engine: options.engine,
+            sandbox: options.sandbox.unwrap_or(defaults.sandbox),
+            image: options.image,
+            jobs: options.jobs.map_or(defaults.jobs, |jobs| jobs.0),
+            cache_dir: defaults.cache_dir,
+            cache_limit: options.cache_limit.map_or(defaults.cache_limit, |size| size.0),
+            fresh: options.fresh.map_or(defaults.fresh, |on| on.0),
+            provider_host: options.provider_host.map_or(defaults.provider_host, |on| on.0),
+            minimise: options.minimise.map_or(defaults.minimise, |on| on.0),
+            limits: file.limits.resolve()?,
+            allow: file.allow,
+            services: file.services,
+            bisect: file.bisect,
+            check: file.check,
+            roots: file.roots,
+            canary: file.canary,
+            github: file.github,
+        })
+    }
+}
+
+/// A misspelt keyword reads as a folder, so the message names the keywords too.
+fn require_folder(path: &Path, what: &str, keywords: &str) -> Result<()> {
+    if path.is_dir() {
+        return Ok(());
+    }
+    Err(bad_input(format!(
+        "{what} must be {keywords} or a folder, and there is no folder {}",
+        path.display()
+    )))
+}
+
+fn default_cache_dir() -> Result<PathBuf> {
+    std::env::var_os("XDG_CACHE_HOME")
+        .map(PathBuf::from)
+        .filter(|folder| folder.is_absolute())
+        .or_else(|| Some(std::env::home_dir()?.join(".cache")))
+        .map(|folder| folder.join("tfsleuth"))
+        .ok_or_else(|| bad_input("there is no home folder for the cache: set --cache-dir"))
 }

@@ -1,0 +1,129 @@
+//! The commands and their flags.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand, ValueEnum};
+
+use crate::report::Shard;
+use crate::settings::{BisectFlags, Options};
+
+const AFTER_HELP: &str = "\
+Examples:
+  tfsleuth triage report.md --source conda-forge
+  tfsleuth bisect ./broken --provider hashicorp/aws --expect 'ValidationException'
+  tfsleuth check --base origin/main
+  tfsleuth canary infra
+
+A flag beats its TFSLEUTH_* variable (TFSLEUTH_SOURCE, ...), which beats tfsleuth.toml.
+TFSLEUTH_LOG=debug shows logs.
+
+Exit status:
+  0  done, whatever the verdict of triage or bisect
+  1  the check failed, or the canary found a break
+  2  bad arguments or input
+  3  tfsleuth or its infrastructure failed";
+
+/// Runs Terraform and OpenTofu configurations in a sandbox with no credentials, and says what fails, why, and since which release
+#[derive(Debug, Parser)]
+#[command(name = "tfsleuth", version, after_help = AFTER_HELP, args_override_self = true)]
+pub(super) struct Arguments {
+    #[command(subcommand)]
+    pub(super) command: Command,
+    /// How the result is printed; sarif is for check only [default: text]
+    #[arg(long, global = true, ignore_case = true, help_heading = "Common options")]
+    pub(super) format: Option<Format>,
+    #[command(flatten)]
+    pub(super) options: Options,
+}
+
+#[derive(Debug, Subcommand)]
+pub(super) enum Command {
+    /// Diagnose a bug report, reproduce it, and find the releases that broke and fixed it
+    Triage {
+        /// A Markdown or log file, - for standard input, or a GitHub issue's URL
+        #[arg(value_name = "FILE|-|ISSUE_URL")]
+        report: PathBuf,
+        /// Only read and diagnose; download and run nothing
+        #[arg(long)]
+        no_run: bool,
+        /// Write the reproduction to a folder that `tfsleuth bisect` runs again
+        #[arg(long, value_name = "DIR", conflicts_with = "no_run")]
+        save: Option<PathBuf>,
+    },
+    /// Find the releases that broke and fixed the configuration in a folder
+    Bisect {
+        /// The root module; its tfsleuth.toml can hold the options below
+        #[arg(value_name = "DIR")]
+        directory: PathBuf,
+        #[command(flatten)]
+        flags: Box<BisectFlags>,
+    },
+    /// Show what a change does to infrastructure built from the base commit
+    Check {
+        /// Where to look for root modules
+        #[arg(value_name = "DIR", default_value = ".")]
+        directory: PathBuf,
+        /// The commit to compare with [default: check every root from empty]
+        #[arg(long, value_name = "GIT_REF")]
+        base: Option<String>,
+        /// Take only part I of N of the roots, for a job matrix
+        #[arg(long, value_name = "I/N")]
+        shard: Option<Shard>,
+    },
+    /// Try newer provider releases over state written by the locked ones
+    Canary {
+        /// Where to look for root modules
+        #[arg(value_name = "DIR", default_value = ".")]
+        directory: PathBuf,
+        /// Take only part I of N of the roots, for a job matrix
+        #[arg(long, value_name = "I/N")]
+        shard: Option<Shard>,
+    },
+    /// Merge saved JSON reports and post them where the GitHub event points
+    Publish {
+        /// Reports saved with --format json, one for each shard
+        #[arg(value_name = "REPORT.json", required = true)]
+        reports: Vec<PathBuf>,
+    },
+    /// Read the GitHub event, run its flow and publish; takes INPUT_* variables, not flags
+    Action,
+    /// Check that the sandbox, the source and the cache work on this machine
+    Doctor,
+    /// Show or shrink the cache of downloads and results
+    Cache {
+        #[command(subcommand)]
+        action: Option<CacheAction>,
+    },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Clone, Copy, Debug, Default, Subcommand)]
+pub(super) enum CacheAction {
+    /// List what is kept (the default)
+    #[default]
+    List,
+    /// Print the cache's folder
+    Dir,
+    /// Remove the least recently used entries until the rest fit --cache-limit
+    Prune,
+    /// Remove everything that no run is using
+    Clear,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum)]
+pub(super) enum Format {
+    #[default]
+    Text,
+    Markdown,
+    Json,
+    Sarif,
+}
+
+impl std::str::FromStr for Format {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        ValueEnum::from_str(text, true).map_err(|_| "expected text, markdown, json or sarif")
+    }
+}

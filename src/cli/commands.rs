@@ -1,0 +1,125 @@
+//! From parsed arguments to a flow, and from its report to an exit status.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow};
+use clap::CommandFactory;
+
+use super::arguments::{Arguments, Command, Format};
+use super::{Status, output};
+use crate::bad_input::bad_input;
+use crate::flow::{self, Context};
+use crate::progress::Progress;
+use crate::report::Report;
+use crate::settings::{BisectFlags, BisectSettings, Options, Settings, SettingsFile, Trust, variable};
+use crate::{github, input};
+
+/// What every command is given besides its own arguments.
+struct Common {
+    options: Options,
+    progress: Progress,
+}
+
+pub(super) async fn run(arguments: Arguments, progress: Progress) -> Result<Status> {
+    let Arguments { command, format, options } = arguments;
+    if matches!(command, Command::Action) && (format.is_some() || options != Options::default()) {
+        return Err(bad_input("`action` takes no flags: set INPUT_* or TFSLEUTH_* variables"));
+    }
+    let format = format.or(variable("TFSLEUTH_", "FORMAT")?).unwrap_or_default();
+    if format == Format::Sarif && !matches!(command, Command::Check { .. }) {
+        return Err(bad_input(output::SARIF_IS_FOR_CHECK));
+    }
+    let common = Common { options, progress };
+    let report = match command {
+        Command::Triage { report, no_run, save } => common.triage(&report, no_run, save).await?,
+        Command::Bisect { directory, flags } => common.bisect(&directory, *flags).await?,
+        Command::Check { directory, base, shard } => {
+            let context = common.trusted(&directory)?;
+            let request = flow::check::Request { directory, base, shard, ..Default::default() };
+            Report::Check(flow::check::run(&context, &request).await?)
+        }
+        Command::Canary { directory, shard } => {
+            let context = common.trusted(&directory)?;
+            let request = flow::canary::Request { directory, shard, ..Default::default() };
+            Report::Canary(flow::canary::run(&context, &request).await?)
+        }
+        Command::Publish { reports } => {
+            let failed = github::publish(&reports, &common.settings(None)?).await?;
+            return Ok(Status::failed_if(failed));
+        }
+        Command::Action => return Ok(Status::failed_if(github::action(common.progress).await?)),
+        Command::Doctor => todo!(),
+        Command::Cache { action } => todo!(),
+        Command::Completions { shell } => return completions(shell),
+    };
+    output::print_report(&report, format)?;
+    match report.unfinished() {
+        Some(reason) => Err(anyhow!(reason).context("the run did not finish")),
+        None => Ok(Status::failed_if(report.failed())),
+    }
+}
+
+impl Common {
+    fn settings(&self, directory: Option<&Path>) -> Result<Settings> {
+        if let Some(directory) = directory.filter(|directory| !directory.is_dir()) {
+            return Err(bad_input(format!("{} is not a folder", directory.display())));
+        }
+        Settings::resolve(self.options.clone(), SettingsFile::find(directory)?)
+    }
+
+    fn trusted(self, directory: &Path) -> Result<Context> {
+        Context::new(self.settings(Some(directory))?, Trust::Trusted, self.progress)
+    }
+
+    async fn triage(self, origin: &Path, no_run: bool, save: Option<PathBuf>) -> Result<Report> {
+        let settings = self.settings(None)?;
+        let request = flow::triage::Request {
+            text: report_text(origin, &settings).await?,
+            origin: origin.display().to_string(),
+            no_run,
+            save,
+            ..Default::default()
+        };
+        let context = Context::new(settings, Trust::Untrusted, self.progress)?;
+        Ok(Report::Triage(flow::triage::run(&context, &request).await?))
+    }
+
+    async fn bisect(self, directory: &Path, flags: BisectFlags) -> Result<Report> {
+        let mut settings = self.settings(Some(directory))?;
+        // Another folder's table describes another failure.
+        if directory.canonicalize().ok().as_ref() != Some(&settings.folder) {
+            settings.bisect = BisectSettings::default();
+        }
+        settings.bisect = settings.bisect.under(flags)?;
+        let context = Context::new(settings, Trust::Trusted, self.progress)?;
+        Ok(Report::Bisect(flow::bisect::run(&context, directory).await?))
+    }
+}
+
+async fn report_text(origin: &Path, settings: &Settings) -> Result<String> {
+    const LIMIT_OF: &str = "a report (limits.report_size)";
+    let (path, limit) = (origin.to_owned(), settings.limits.report_bytes);
+    let name = origin.to_string_lossy();
+    if name.starts_with("https://") || name.starts_with("http://") {
+        let url = name.parse().map_err(|error| bad_input(format!("{name} is not a URL: {error}")))?;
+        let text = github::issue_text(&url, settings).await?;
+        return input::read(text.as_bytes(), &name, limit, LIMIT_OF);
+    }
+    if origin.is_dir() {
+        return Err(bad_input(format!(
+            "{name} is a folder: triage reads a report, and `tfsleuth bisect` runs a folder"
+        )));
+    }
+    // A pipe can stay silent for ever, and signals must still be heard.
+    let read = tokio::task::spawn_blocking(move || match path.to_str() {
+        Some("-") => input::read(std::io::stdin(), "standard input", limit, LIMIT_OF),
+        _ => input::read_file(&path, limit, LIMIT_OF),
+    });
+    read.await?
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<Status> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "tfsleuth", &mut script);
+    output::print(script).map(|()| Status::Done)
+}

@@ -1,0 +1,78 @@
+//! The report as JSON, for programs and for `publish`.
+
+use std::fmt::Write;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::Report;
+use super::harmless::is_hidden;
+use super::redact::redact;
+use crate::bad_input::bad_input;
+
+const SCHEMA: u64 = 1;
+
+/// The result of a tfsleuth command. Fields may be added without a change of `schema`.
+#[derive(Serialize, JsonSchema)]
+#[schemars(title = "tfsleuth report")]
+struct Versioned<'a> {
+    #[schemars(extend("const" = SCHEMA))]
+    schema: u64,
+    #[serde(flatten)]
+    report: &'a Report,
+}
+
+impl Report {
+    pub(crate) fn to_json(&self) -> Result<String> {
+        let versioned = Versioned {
+            schema: SCHEMA,
+            report: self,
+        };
+        Ok(print(serde_json::to_value(versioned)?))
+    }
+
+    pub(crate) fn from_json(text: &str) -> Result<Self> {
+        let refuse = |error| bad_input(format!("not a saved tfsleuth report: {error}"));
+        let value: Value =
+            serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(refuse)?;
+        match value.get("schema").and_then(Value::as_u64) {
+            Some(SCHEMA) => serde_json::from_value(value).map_err(refuse),
+            Some(other) => Err(bad_input(format!(
+                "the report has schema {other}, and this tfsleuth reads only schema {SCHEMA}"
+            ))),
+            None => Err(bad_input(
+                "not a saved tfsleuth report: it has no `schema` number",
+            )),
+        }
+    }
+}
+
+/// Redacts, then writes as escapes whatever a terminal or the runner would obey.
+pub(crate) fn print(value: Value) -> String {
+    let mut printed = String::new();
+    for c in format!("{:#}\n", redacted(value)).chars() {
+        let opens_command = c == '[' && printed.ends_with("##");
+        if is_hidden(c) || opens_command {
+            for unit in c.encode_utf16(&mut [0; 2]) {
+                let _ = write!(printed, "\\u{unit:04x}");
+            }
+        } else {
+            printed.push(c);
+        }
+    }
+    printed
+}
+
+fn redacted(value: Value) -> Value {
+    match value {
+        Value::String(text) => Value::String(redact(&text).0),
+        Value::Array(items) => items.into_iter().map(redacted).collect(),
+        Value::Object(fields) => fields
+            .into_iter()
+            .map(|(name, field)| (redact(&name).0, redacted(field)))
+            .collect(),
+        scalar => scalar,
+    }
+}
