@@ -30,7 +30,12 @@ pub(super) struct Arguments {
     #[command(subcommand)]
     pub(super) command: Command,
     /// How the result is printed; sarif is for check only [default: text]
-    #[arg(long, global = true, ignore_case = true, help_heading = "Common options")]
+    #[arg(
+        long,
+        global = true,
+        ignore_case = true,
+        help_heading = "Common options"
+    )]
     pub(super) format: Option<Format>,
     #[command(flatten)]
     pub(super) options: Options,

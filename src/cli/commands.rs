@@ -11,7 +11,9 @@ use crate::bad_input::bad_input;
 use crate::flow::{self, Context};
 use crate::progress::Progress;
 use crate::report::Report;
-use crate::settings::{BisectFlags, BisectSettings, Options, Settings, SettingsFile, Trust, variable};
+use crate::settings::{
+    BisectFlags, BisectSettings, Options, Settings, SettingsFile, Trust, variable,
+};
 use crate::{github, input};
 
 /// What every command is given besides its own arguments.
@@ -21,26 +23,51 @@ struct Common {
 }
 
 pub(super) async fn run(arguments: Arguments, progress: Progress) -> Result<Status> {
-    let Arguments { command, format, options } = arguments;
+    let Arguments {
+        command,
+        format,
+        options,
+    } = arguments;
     if matches!(command, Command::Action) && (format.is_some() || options != Options::default()) {
-        return Err(bad_input("`action` takes no flags: set INPUT_* or TFSLEUTH_* variables"));
+        return Err(bad_input(
+            "`action` takes no flags: set INPUT_* or TFSLEUTH_* variables",
+        ));
     }
-    let format = format.or(variable("TFSLEUTH_", "FORMAT")?).unwrap_or_default();
+    let format = format
+        .or(variable("TFSLEUTH_", "FORMAT")?)
+        .unwrap_or_default();
     if format == Format::Sarif && !matches!(command, Command::Check { .. }) {
         return Err(bad_input(output::SARIF_IS_FOR_CHECK));
     }
     let common = Common { options, progress };
     let report = match command {
-        Command::Triage { report, no_run, save } => common.triage(&report, no_run, save).await?,
+        Command::Triage {
+            report,
+            no_run,
+            save,
+        } => common.triage(&report, no_run, save).await?,
         Command::Bisect { directory, flags } => common.bisect(&directory, *flags).await?,
-        Command::Check { directory, base, shard } => {
+        Command::Check {
+            directory,
+            base,
+            shard,
+        } => {
             let context = common.trusted(&directory)?;
-            let request = flow::check::Request { directory, base, shard, ..Default::default() };
+            let request = flow::check::Request {
+                directory,
+                base,
+                shard,
+                ..Default::default()
+            };
             Report::Check(flow::check::run(&context, &request).await?)
         }
         Command::Canary { directory, shard } => {
             let context = common.trusted(&directory)?;
-            let request = flow::canary::Request { directory, shard, ..Default::default() };
+            let request = flow::canary::Request {
+                directory,
+                shard,
+                ..Default::default()
+            };
             Report::Canary(flow::canary::run(&context, &request).await?)
         }
         Command::Publish { reports } => {
@@ -62,13 +89,20 @@ pub(super) async fn run(arguments: Arguments, progress: Progress) -> Result<Stat
 impl Common {
     fn settings(&self, directory: Option<&Path>) -> Result<Settings> {
         if let Some(directory) = directory.filter(|directory| !directory.is_dir()) {
-            return Err(bad_input(format!("{} is not a folder", directory.display())));
+            return Err(bad_input(format!(
+                "{} is not a folder",
+                directory.display()
+            )));
         }
         Settings::resolve(self.options.clone(), SettingsFile::find(directory)?)
     }
 
     fn trusted(self, directory: &Path) -> Result<Context> {
-        Context::new(self.settings(Some(directory))?, Trust::Trusted, self.progress)
+        Context::new(
+            self.settings(Some(directory))?,
+            Trust::Trusted,
+            self.progress,
+        )
     }
 
     async fn triage(self, origin: &Path, no_run: bool, save: Option<PathBuf>) -> Result<Report> {
@@ -92,7 +126,9 @@ impl Common {
         }
         settings.bisect = settings.bisect.under(flags)?;
         let context = Context::new(settings, Trust::Trusted, self.progress)?;
-        Ok(Report::Bisect(flow::bisect::run(&context, directory).await?))
+        Ok(Report::Bisect(
+            flow::bisect::run(&context, directory).await?,
+        ))
     }
 }
 
@@ -101,7 +137,9 @@ async fn report_text(origin: &Path, settings: &Settings) -> Result<String> {
     let (path, limit) = (origin.to_owned(), settings.limits.report_bytes);
     let name = origin.to_string_lossy();
     if name.starts_with("https://") || name.starts_with("http://") {
-        let url = name.parse().map_err(|error| bad_input(format!("{name} is not a URL: {error}")))?;
+        let url = name
+            .parse()
+            .map_err(|error| bad_input(format!("{name} is not a URL: {error}")))?;
         let text = github::issue_text(&url, settings).await?;
         return input::read(text.as_bytes(), &name, limit, LIMIT_OF);
     }

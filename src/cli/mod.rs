@@ -40,7 +40,10 @@ impl Status {
 
 /// Runs the command line of this process.
 pub fn run() -> ExitCode {
-    if std::env::args_os().nth(1).is_some_and(|word| word == "worker") {
+    if std::env::args_os()
+        .nth(1)
+        .is_some_and(|word| word == "worker")
+    {
         return crate::probe::worker::main();
     }
     let progress = Progress::on_stderr();

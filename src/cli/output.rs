@@ -15,7 +15,11 @@ pub(super) const SARIF_IS_FOR_CHECK: &str =
 pub(super) fn print_report(report: &Report, format: Format) -> Result<()> {
     match format {
         Format::Json => print(report.to_json()?),
-        Format::Sarif => print(report.to_sarif().ok_or_else(|| bad_input(SARIF_IS_FOR_CHECK))?),
+        Format::Sarif => print(
+            report
+                .to_sarif()
+                .ok_or_else(|| bad_input(SARIF_IS_FOR_CHECK))?,
+        ),
         Format::Text | Format::Markdown => print_document(&report.document(), format),
     }
 }
@@ -30,7 +34,10 @@ pub(super) fn print_document(document: &Document, format: Format) -> Result<()> 
 /// A reader that has seen enough, as `head` does, changes nothing about the result.
 pub(super) fn print(text: impl AsRef<[u8]>) -> Result<()> {
     let mut stdout = std::io::stdout().lock();
-    match stdout.write_all(text.as_ref()).and_then(|()| stdout.flush()) {
+    match stdout
+        .write_all(text.as_ref())
+        .and_then(|()| stdout.flush())
+    {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => written.context("writing the result"),
     }

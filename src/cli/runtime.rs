@@ -53,7 +53,10 @@ fn block_on<T>(command: impl Future<Output = Result<T>>) -> Result<Ended<T>> {
 
 fn watch_signals() -> std::io::Result<oneshot::Receiver<u8>> {
     let kinds = [SignalKind::interrupt(), SignalKind::terminate()];
-    let mut signals = kinds.map(signal).into_iter().collect::<Result<Vec<Signal>, _>>()?;
+    let mut signals = kinds
+        .map(signal)
+        .into_iter()
+        .collect::<Result<Vec<Signal>, _>>()?;
     let (tell, told) = oneshot::channel();
     tokio::spawn(async move {
         let (_, which, _) = select_all(signals.iter_mut().map(|one| Box::pin(one.recv()))).await;

@@ -94,7 +94,10 @@ impl Block {
     }
 
     pub(crate) fn code(language: &'static str, text: &str) -> Self {
-        let text = harmless::block(text).trim_matches('\n').trim_end().to_owned();
+        let text = harmless::block(text)
+            .trim_matches('\n')
+            .trim_end()
+            .to_owned();
         Self::Code(Listing { language, text })
     }
 

@@ -32,7 +32,9 @@ impl Document {
     /// priority, and then more, so that one long section cannot push out the rest.
     pub(crate) fn to_markdown(&self, budget: usize) -> String {
         let sections = self.sections.iter();
-        let whole = sections.map(|(_, blocks)| Allowance::WHOLE.blocks(blocks)).join("");
+        let whole = sections
+            .map(|(_, blocks)| Allowance::WHOLE.blocks(blocks))
+            .join("");
         if whole.len() <= budget {
             return format!("{}\n", whole.trim_end());
         }
@@ -78,7 +80,7 @@ impl Allowance {
     }
 
     fn block(self, block: &Block) -> String {
-        let flowing = |line| self.line(line, Place::Flow);
+        let flowing = |line: &Line| self.line(line, Place::Flow);
         match block {
             Block::Title(tone, line) => format!("### {}{}", symbol(*tone), flowing(line)),
             Block::Heading(line) => format!("#### {}", flowing(line)),

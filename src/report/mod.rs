@@ -8,6 +8,7 @@ pub(crate) mod harmless;
 mod json;
 mod markdown;
 pub(crate) mod redact;
+pub(crate) mod render;
 mod shard;
 mod terminal;
 mod triage;
@@ -41,16 +42,16 @@ impl Report {
 
     pub(crate) fn document(&self) -> Document {
         match self {
-            Self::Triage(triage) | Self::Bisect(triage) => todo!(),
+            Self::Triage(triage) | Self::Bisect(triage) => triage.document(),
             Self::Check(check) => todo!(),
-            Self::Canary(canary) => todo!(),
+            Self::Canary(canary) => canary.document(),
         }
     }
 
     /// Only a check has findings at a file and line.
     pub(crate) fn to_sarif(&self) -> Option<String> {
         match self {
-            Self::Check(check) => Some(json::print(todo!())),
+            Self::Check(check) => todo!("Some(json::print(check.sarif()))"),
             Self::Triage(_) | Self::Bisect(_) | Self::Canary(_) => None,
         }
     }
@@ -60,7 +61,7 @@ impl Report {
         match self {
             Self::Triage(_) | Self::Bisect(_) => false,
             Self::Check(check) => todo!(),
-            Self::Canary(canary) => todo!(),
+            Self::Canary(canary) => canary.failed(),
         }
     }
 
@@ -69,7 +70,7 @@ impl Report {
         match self {
             Self::Triage(_) | Self::Bisect(_) => None,
             Self::Check(check) => todo!(),
-            Self::Canary(canary) => todo!(),
+            Self::Canary(canary) => canary.unfinished(),
         }
     }
 }

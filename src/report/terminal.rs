@@ -25,7 +25,11 @@ impl Pen {
         let mut text = String::new();
         for block in blocks {
             text += &self.block(block);
-            text += if matches!(block, Block::Heading(_)) { "\n" } else { "\n\n" };
+            text += if matches!(block, Block::Heading(_)) {
+                "\n"
+            } else {
+                "\n\n"
+            };
         }
         text.trim_end().to_owned()
     }
@@ -36,10 +40,17 @@ impl Pen {
             Block::Heading(line) => self.bold().line(line),
             Block::Paragraph(line) => self.line(line),
             Block::Code(listing) => indented(&listing.text, "    "),
-            Block::List(items) => items.iter().map(|item| format!("  - {}", self.line(item))).join("\n"),
+            Block::List(items) => items
+                .iter()
+                .map(|item| format!("  - {}", self.line(item)))
+                .join("\n"),
             Block::Table(columns, rows) => self.table(columns, rows),
             Block::Details(summary, blocks) => {
-                format!("{}\n{}", self.bold().line(summary), indented(&self.blocks(blocks), "  "))
+                format!(
+                    "{}\n{}",
+                    self.bold().line(summary),
+                    indented(&self.blocks(blocks), "  ")
+                )
             }
         }
     }
@@ -47,7 +58,10 @@ impl Pen {
     fn table(&self, columns: &[&'static str], rows: &[Vec<Line>]) -> String {
         let header = columns.iter().map(|&name| self.bold().line(&name.into()));
         let mut table = vec![header.collect_vec()];
-        table.extend(rows.iter().map(|row| row.iter().map(|cell| self.line(cell)).collect()));
+        table.extend(
+            rows.iter()
+                .map(|row| row.iter().map(|cell| self.line(cell)).collect()),
+        );
         let width = |column: usize| {
             let cells = table.iter().filter_map(|row| row.get(column));
             let widths = cells.map(|cell| measure_text_width(cell).min(WIDEST_COLUMN));

@@ -99,7 +99,9 @@ impl BisectSettings {
             .and_then(|matches| BisectFlags::from_arg_matches(&matches))
             .map_err(|error| bad_input(error.to_string().trim_start_matches("error: ").trim()))?;
         if !flags.then.is_empty() {
-            return Err(bad_input("--then names a folder, so a comment cannot use it"));
+            return Err(bad_input(
+                "--then names a folder, so a comment cannot use it",
+            ));
         }
         Self::default().under(flags)
     }
@@ -113,9 +115,19 @@ impl BisectSettings {
             }
             (self.core, self.provider) = (flags.core, flags.provider);
         }
-        let failure = [flags.expect, flags.expect_change, flags.expect_replace, flags.expect_output];
+        let failure = [
+            flags.expect,
+            flags.expect_change,
+            flags.expect_replace,
+            flags.expect_output,
+        ];
         if failure.iter().any(Option::is_some) {
-            [self.expect, self.expect_change, self.expect_replace, self.expect_output] = failure;
+            [
+                self.expect,
+                self.expect_change,
+                self.expect_replace,
+                self.expect_output,
+            ] = failure;
         }
         self.good = flags.good.or(self.good);
         self.bad = flags.bad.or(self.bad);
@@ -131,14 +143,27 @@ impl BisectSettings {
     }
 
     fn fault(&self) -> Option<&'static str> {
-        let failures = [&self.expect, &self.expect_change, &self.expect_replace, &self.expect_output];
+        let failures = [
+            &self.expect,
+            &self.expect_change,
+            &self.expect_replace,
+            &self.expect_output,
+        ];
         if self.core && self.provider.is_some() {
             Some("bisect takes `provider` or `core`, not both")
         } else if self.good.is_some() && self.good == self.bad {
             Some("the good release and the bad release are the same")
-        } else if failures.into_iter().flatten().any(|text| text.trim().is_empty()) {
+        } else if failures
+            .into_iter()
+            .flatten()
+            .any(|text| text.trim().is_empty())
+        {
             Some("the expected failure is empty")
-        } else if self.expect_output.as_deref().is_some_and(|text| assignment(text).is_err()) {
+        } else if self
+            .expect_output
+            .as_deref()
+            .is_some_and(|text| assignment(text).is_err())
+        {
             Some("the expected output must be written NAME=VALUE")
         } else {
             None

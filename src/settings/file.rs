@@ -106,7 +106,9 @@ impl SettingsFile {
 /// Outside a repository, the folders above may be anyone's, as `/tmp` is.
 fn folders_to_search(start: &Path) -> Vec<PathBuf> {
     let above = start.ancestors();
-    let top = above.clone().position(|folder| folder.join(".git").exists());
+    let top = above
+        .clone()
+        .position(|folder| folder.join(".git").exists());
     above
         .take(top.unwrap_or(0) + 1)
         .map(Path::to_owned)

@@ -75,7 +75,9 @@ impl LimitsTable {
             config_nesting: count(self.config_nesting, default.config_nesting),
             probe_time: time(self.probe_time, default.probe_time),
             probe_memory: size(self.probe_memory, default.probe_memory),
-            probe_tasks: self.probe_tasks.map_or(default.probe_tasks, |tasks| tasks.0 as u64),
+            probe_tasks: self
+                .probe_tasks
+                .map_or(default.probe_tasks, |tasks| tasks.0 as u64),
             probe_scratch: size(self.probe_scratch, default.probe_scratch),
             probe_output: size(self.probe_output, default.probe_output),
             run_time: time(self.run_time, default.run_time),

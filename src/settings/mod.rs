@@ -116,9 +116,13 @@ impl Settings {
             image: options.image,
             jobs: options.jobs.map_or(defaults.jobs, |jobs| jobs.0),
             cache_dir: defaults.cache_dir,
-            cache_limit: options.cache_limit.map_or(defaults.cache_limit, |size| size.0),
+            cache_limit: options
+                .cache_limit
+                .map_or(defaults.cache_limit, |size| size.0),
             fresh: options.fresh.map_or(defaults.fresh, |on| on.0),
-            provider_host: options.provider_host.map_or(defaults.provider_host, |on| on.0),
+            provider_host: options
+                .provider_host
+                .map_or(defaults.provider_host, |on| on.0),
             minimise: options.minimise.map_or(defaults.minimise, |on| on.0),
             limits: file.limits.resolve()?,
             allow: file.allow,

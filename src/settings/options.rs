@@ -8,9 +8,7 @@ use clap::ArgAction;
 use clap::builder::{BoolValueParser, TypedValueParser};
 
 use super::values::anchored;
-use super::{
-    Count, EngineChoice, EngineSource, SandboxChoice, Size, Source, Switch, WebAddress,
-};
+use super::{Count, EngineChoice, EngineSource, SandboxChoice, Size, Source, Switch, WebAddress};
 use crate::bad_input::bad_input;
 
 /// One layer of settings. What it leaves unset comes from the layer below.

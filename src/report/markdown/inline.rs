@@ -47,7 +47,8 @@ pub(super) fn backticks_longer_than(text: &str, at_least: usize) -> String {
 fn quarantined(line: &Line) -> Line {
     let live = pattern!(r"(?i)\S*(?:[@#$]|://|www\.|gh-[0-9]|:[\w+-]+:)\S*");
     let mut safe = Line::default();
-    let mut push = |style: &Style, text: &str| safe.push(Line(vec![Span(style.clone(), text.into())]));
+    let mut push =
+        |style: &Style, text: &str| safe.push(Line(vec![Span(style.clone(), text.into())]));
     for Span(style, text) in &line.0 {
         let mut done = 0;
         if matches!(style, Style::Plain | Style::Strong) {
