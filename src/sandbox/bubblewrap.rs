@@ -30,7 +30,7 @@ const COMMAND_FOLDERS: [&str; 3] = ["/usr/bin", "/bin", "/run/current-system/sw/
 const LIBRARY_FOLDERS: [&str; 5] = ["/usr/lib", "/usr/lib64", "/lib", "/lib64", "/nix/store"];
 
 const ETC: [(&str, &str); 4] = [
-    ("hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"),
+    ("hosts", "127.0.0.1 localhost\n::1 localhost\n"),
     (
         "passwd",
         "nobody:x:65534:65534:nobody:/nonexistent:/bin/sh\n",

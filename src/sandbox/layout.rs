@@ -9,7 +9,8 @@ use crate::settings::Limits;
 pub(super) const WRITABLE: [&str; 2] = [SCRATCH, "/tmp"];
 /// Where the caller's own executable is mounted.
 pub(super) const EXECUTABLE: &str = "/tfsleuth";
-pub(super) const HOSTNAME: &str = "sandbox";
+/// Servers look up their own name, and a container without a network resolves no other.
+pub(super) const HOSTNAME: &str = "localhost";
 pub(super) const NOBODY: u32 = 65534;
 pub(super) const LIMITS_VARIABLE: &str = "TFSLEUTH_WORKER_LIMITS";
 

@@ -1,0 +1,135 @@
+name: tfsleuth
+description: Reproduces and bisects Terraform and OpenTofu failures in a sandbox with no credentials
+branding:
+  icon: search
+  color: purple
+
+inputs:
+  github_token:
+    description: The token that reads the event's issue or pull request and posts the answer.
+    default: ${{ github.token }}
+  app_id:
+    description: The numeric id of a GitHub App to post as. Needs app_private_key.
+  app_private_key:
+    description: The App's private key, in PEM form.
+  directory:
+    description: The folder to check, which holds tfsleuth.toml. The workspace by default.
+  shard:
+    description: I/N. Runs one share of the roots and saves its report, for a later job to post.
+  post:
+    description: Set to false to write only the job summary, the outputs and the report.
+  reports:
+    description: Files or folders of saved reports, one a line. Posts them and runs nothing.
+  on_schedule:
+    description: What a scheduled run does, one of both (the default), canary and recheck.
+  source:
+    description: Where providers come from, one of registry (the default), conda-forge, a mirror's folder and a mirror's URL.
+  engine:
+    description: terraform or opentofu, with an optional @VERSION.
+  engine_source:
+    description: Where engines come from, one of registry, conda-forge and a folder.
+  registry_url:
+    description: Another address for the registry.
+  sandbox:
+    description: auto (the default), docker or bubblewrap.
+  jobs:
+    description: How many probes run at once. One for each core by default.
+  fresh:
+    description: Set to true to reuse downloads but no earlier probe's result.
+  cache_limit:
+    description: The most that downloads may take on disk, such as 8GiB.
+  cache_dir:
+    description: Where downloads are kept. A folder in the runner's temporary folder by default.
+  cache:
+    description: Set to false to leave the Actions cache alone.
+    default: "true"
+  image:
+    description: The image to run. By default the one published for this Action's repository and ref.
+
+outputs:
+  verdict:
+    description: The verdict. Every output is empty when the event needs no run.
+    value: ${{ steps.run.outputs.verdict }}
+  last_good:
+    description: The newest release that passes, before the failure began.
+    value: ${{ steps.run.outputs.last_good }}
+  first_bad:
+    description: The first release that fails.
+    value: ${{ steps.run.outputs.first_bad }}
+  fixed_in:
+    description: The first later release that passes.
+    value: ${{ steps.run.outputs.fixed_in }}
+  report:
+    description: The path of the JSON report.
+    value: ${{ steps.run.outputs.report }}
+  sarif:
+    description: The path of the SARIF report of a pull request's check.
+    value: ${{ steps.run.outputs.sarif }}
+
+runs:
+  using: composite
+  steps:
+    - name: Get the image
+      id: prepare
+      shell: bash
+      run: exec bash "$GITHUB_ACTION_PATH/action/prepare"
+      env:
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        ACTION_REF: ${{ github.action_ref }}
+        INPUT_IMAGE: ${{ inputs.image }}
+        INPUT_CACHE: ${{ inputs.cache }}
+        INPUT_CACHE_DIR: ${{ inputs.cache_dir }}
+        INPUT_REPORTS: ${{ inputs.reports }}
+        INPUT_SHARD: ${{ inputs.shard }}
+
+    - name: Restore downloads
+      id: restore
+      if: steps.prepare.outputs.cache_key != ''
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.prepare.outputs.cache_dir }}
+        key: ${{ steps.prepare.outputs.cache_key }}
+        restore-keys: ${{ steps.prepare.outputs.cache_prefix }}
+
+    # The runner signals only a step's first process, so each shell gives way with exec.
+    - name: Run tfsleuth
+      id: run
+      shell: bash
+      run: exec bash "$GITHUB_ACTION_PATH/action/run"
+      env:
+        CONTAINER: ${{ steps.prepare.outputs.container }}
+        INPUT_IMAGE: ${{ steps.prepare.outputs.image }}
+        INPUT_CACHE_DIR: ${{ steps.prepare.outputs.cache_dir }}
+        INPUT_GITHUB_TOKEN: ${{ inputs.github_token }}
+        INPUT_APP_ID: ${{ inputs.app_id }}
+        INPUT_APP_PRIVATE_KEY: ${{ inputs.app_private_key }}
+        INPUT_DIRECTORY: ${{ inputs.directory }}
+        INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_POST: ${{ inputs.post }}
+        INPUT_REPORTS: ${{ inputs.reports }}
+        INPUT_ON_SCHEDULE: ${{ inputs.on_schedule }}
+        INPUT_SOURCE: ${{ inputs.source }}
+        INPUT_ENGINE: ${{ inputs.engine }}
+        INPUT_ENGINE_SOURCE: ${{ inputs.engine_source }}
+        INPUT_REGISTRY_URL: ${{ inputs.registry_url }}
+        INPUT_SANDBOX: ${{ inputs.sandbox }}
+        INPUT_JOBS: ${{ inputs.jobs }}
+        INPUT_FRESH: ${{ inputs.fresh }}
+        INPUT_CACHE_LIMIT: ${{ inputs.cache_limit }}
+
+    # Killing the Docker client leaves its container running. The probes end with that container.
+    - name: Remove the container
+      if: always() && steps.prepare.outputs.container != ''
+      shell: bash
+      run: docker rm --force "$CONTAINER" >/dev/null 2>&1 || true
+      env:
+        CONTAINER: ${{ steps.prepare.outputs.container }}
+
+    - name: Save downloads
+      if: >-
+        !cancelled() && steps.prepare.outputs.cache_key != ''
+        && steps.restore.outputs.cache-hit != 'true' && steps.run.outputs.verdict != ''
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.prepare.outputs.cache_dir }}
+        key: ${{ steps.prepare.outputs.cache_key }}
