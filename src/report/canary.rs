@@ -180,7 +180,7 @@ impl Canary {
         let mut whole = Self::default();
         for shard in shards {
             if let Some(reason) = shard.unfinished() {
-                return Err(bad_input(format!("the set is incomplete: {reason}")));
+                anyhow::bail!("the set is incomplete: {reason}");
             }
             (whole.commit, whole.source) = (shard.commit, shard.source);
             whole.upgrades.extend(shard.upgrades);

@@ -76,3 +76,8 @@ fn redacted(value: Value) -> Value {
         scalar => scalar,
     }
 }
+
+#[cfg(test)]
+pub(super) fn schema() -> Value {
+    schemars::schema_for!(Versioned<'_>).to_value()
+}

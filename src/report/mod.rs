@@ -11,6 +11,8 @@ pub(crate) mod redact;
 pub(crate) mod render;
 mod shard;
 mod terminal;
+#[cfg(test)]
+mod tests;
 mod triage;
 
 use schemars::JsonSchema;

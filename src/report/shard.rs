@@ -40,9 +40,7 @@ impl Shard {
         }
         let mut expected = (1..=count).map(|index| Self { index, count });
         match expected.find(|shard| !shards.contains(shard)) {
-            Some(shard) => Err(bad_input(format!(
-                "shard {shard} did not report, so the set is incomplete"
-            ))),
+            Some(shard) => anyhow::bail!("shard {shard} did not report, so the set is incomplete"),
             None => Ok(()),
         }
     }

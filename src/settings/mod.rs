@@ -7,6 +7,8 @@ mod file;
 mod github;
 mod limits;
 mod options;
+#[cfg(test)]
+mod tests;
 mod trust;
 mod values;
 

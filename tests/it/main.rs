@@ -1,4 +1,5 @@
 //! Tests of the built program, with real engines and providers.
 #![allow(clippy::unwrap_used, clippy::print_stderr)]
 
+mod cli;
 mod support;
