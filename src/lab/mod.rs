@@ -1,18 +1,38 @@
 //! Outside the sandbox: fetches what a scenario needs, runs it, and remembers the result.
 
-use anyhow::Result;
+mod memory;
+mod script;
+mod session;
+mod slots;
+mod supplies;
 
-use crate::probe::{Observation, Scenario, Step};
+use std::sync::Arc;
+
+use anyhow::Result;
+use tokio::sync::OnceCell;
+
+use self::memory::Memory;
+pub(crate) use self::session::Session;
+use self::slots::Slots;
+use self::supplies::Need;
+use crate::probe::{Observation, Scenario, Toolchain};
 use crate::progress::Progress;
 use crate::release::Releases;
+use crate::sandbox::Sandbox;
 use crate::settings::{Settings, Trust};
 
 /// Runs at most `jobs` probes at a time. Dropping a probe's future stops its sandbox.
 #[derive(Clone)]
-pub(crate) struct Lab {}
+pub(crate) struct Lab(Arc<Shared>);
 
-/// One sandbox kept open, for loops that must not pay for a new one each round.
-pub(crate) struct Session {}
+struct Shared {
+    settings: Settings,
+    releases: Releases,
+    progress: Progress,
+    memory: Memory,
+    slots: Slots,
+    sandbox: OnceCell<Sandbox>,
+}
 
 impl Lab {
     /// The sandbox is chosen on first use.
@@ -22,32 +42,44 @@ impl Lab {
         releases: Releases,
         progress: Progress,
     ) -> Self {
-        todo!()
+        Self(Arc::new(Shared {
+            settings: settings.clone(),
+            releases,
+            progress,
+            memory: Memory::new(&settings.cache_dir, trust, settings.fresh),
+            slots: Slots::new(settings.jobs, slots::available_memory()),
+            sandbox: OnceCell::new(),
+        }))
     }
 
     /// Runs in a new sandbox. `attempt` counts from 0: a repeat is a run of its own, remembered apart.
     pub(crate) async fn probe(&self, scenario: &Scenario, attempt: usize) -> Result<Observation> {
-        todo!()
+        Session::new(self.0.clone(), attempt).run(scenario).await
     }
 
     pub(crate) fn session(&self) -> Session {
-        todo!()
+        Session::new(self.0.clone(), 0)
+    }
+
+    /// Gets releases ready for a probe that may come. A failure is left for that probe to meet.
+    pub(crate) async fn prefetch(&self, toolchain: &Toolchain) {
+        // A release that was tried before is probably wanted for a remembered result.
+        let is_new = |need: &Need| self.0.settings.fresh || self.0.known_digest(need).is_none();
+        let needs: Vec<Need> = Need::of(toolchain).filter(is_new).collect();
+        if let Err(error) = self.0.fetch(&needs).await {
+            tracing::debug!("fetching ahead failed: {error:#}");
+        }
+    }
+
+    /// The kind of sandbox that probes run in, after a trial start.
+    pub(crate) async fn sandbox_name(&self) -> Result<String> {
+        Ok(self.0.sandbox().await?.to_string())
     }
 }
 
-impl Session {
-    /// Starts from empty state and fresh services. The sandbox is replaced only if it lacks a release.
-    pub(crate) async fn run(&mut self, scenario: &Scenario) -> Result<Observation> {
-        todo!()
-    }
-
-    /// Goes on with the state and services that the last call left, even if a step failed.
-    pub(crate) async fn resume(&mut self, steps: &[Step]) -> Result<Observation> {
-        todo!()
-    }
-
-    /// Mounts these releases, and their services, in every later run, for `resume` to upgrade to.
-    pub(crate) fn expect(&mut self, toolchain: crate::probe::Toolchain) {
-        todo!()
+impl Shared {
+    async fn sandbox(&self) -> Result<&Sandbox> {
+        let choose = || Sandbox::choose(&self.settings, &self.releases);
+        self.sandbox.get_or_try_init(choose).await
     }
 }

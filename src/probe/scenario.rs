@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Configuration;
 use crate::environment::Conditions;
-use crate::release::{EngineKind, ProviderId, Version};
+use crate::release::{EngineKind, ProviderId, Subject, Version};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Scenario {
@@ -27,9 +27,10 @@ pub(crate) struct Toolchain {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Step {
-    /// Lists the files that `fmt` would change. Never fails.
+    /// Lists the files that `fmt` would change, as they are keyed in `files`. Never fails.
     Format,
     /// Reads the schemas of these types and of the providers' own blocks, even if the configuration is broken.
+    /// Terraform 0.11 cannot tell: its answer has no `providers`.
     Schema(Vec<String>),
     Validate,
     Plan,
@@ -55,4 +56,29 @@ pub(crate) enum StepKind {
     Plan,
     Apply,
     Destroy,
+}
+
+impl Toolchain {
+    /// The engine, then the providers.
+    pub(crate) fn releases(&self) -> impl Iterator<Item = (Subject, &Version)> {
+        let providers = self.providers.iter();
+        std::iter::once((Subject::Engine(self.engine), &self.engine_version))
+            .chain(providers.map(|(id, version)| (Subject::Provider(id.clone()), version)))
+    }
+
+    /// Whether the engine is this Terraform release or later. OpenTofu's numbers go on from 1.5.
+    pub(super) fn is_at_least(&self, major: u64, minor: u64, patch: u64) -> bool {
+        let version = &self.engine_version;
+        (version.major, version.minor, version.patch) >= (major, minor, patch)
+    }
+}
+
+impl Step {
+    /// Whether providers are configured, and so may call a service.
+    pub(crate) fn reaches_services(&self) -> bool {
+        matches!(
+            self,
+            Self::Plan | Self::PlanTargets(_) | Self::Apply | Self::Destroy
+        )
+    }
 }

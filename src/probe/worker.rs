@@ -1,7 +1,114 @@
 //! The process that a sandbox starts.
 
+use std::collections::BTreeMap;
+use std::path::Path;
 use std::process::ExitCode;
 
+use anyhow::{Context as _, Result, bail};
+
+use super::engine::Facilities;
+use super::host::Host;
+use super::protocol::{Begin, Begun, Description, Kit, Reply, Request};
+use super::run::Run;
+use super::workspace::Workspace;
+use super::{log, obstacle};
+use crate::environment::Environment;
+use crate::sandbox::SCRATCH;
+use crate::sandbox::inside::Channel;
+
 pub(crate) fn main() -> ExitCode {
-    todo!()
+    let served = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .enable_all()
+        .build()
+        .context("starting the runtime")
+        .and_then(|runtime| {
+            let served = runtime.block_on(serve());
+            runtime.shutdown_background();
+            served
+        });
+    match served {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            #[expect(clippy::print_stderr, reason = "the sandbox quotes it")]
+            {
+                eprintln!("{error:#}");
+            }
+            ExitCode::from(3)
+        }
+    }
+}
+
+async fn serve() -> Result<()> {
+    let mut channel = Channel::open().await?;
+    let kit = match channel.next_request().await? {
+        Some(Request::Equip(kit)) => kit,
+        Some(_) => bail!("the session did not open with a kit"),
+        None => return Ok(()),
+    };
+    reply(&mut channel, ()).await?;
+    let mut worker = Worker {
+        kit: kit.into(),
+        facilities: None,
+        run: None,
+    };
+    while let Some(request) = channel.next_request().await? {
+        match request {
+            Request::Equip(_) => bail!("the session already has a kit"),
+            Request::Begin(begin) => {
+                let begun: Begun = worker.begin(*begin).await.map_err(obstacle::of_error);
+                reply(&mut channel, begun).await?;
+            }
+            Request::Run(round) => {
+                let (Some(run), Some(facilities)) = (&mut worker.run, &worker.facilities) else {
+                    bail!("steps came before a scenario");
+                };
+                reply(&mut channel, run.play(facilities, round).await).await?;
+            }
+        }
+    }
+    Ok(())
+}
+
+async fn reply(channel: &mut Channel, answer: impl serde::Serialize) -> Result<()> {
+    let log = log::take();
+    channel.reply(&Reply { answer, log }).await
+}
+
+struct Worker {
+    kit: std::sync::Arc<Kit>,
+    facilities: Option<Facilities>,
+    run: Option<Run>,
+}
+
+impl Worker {
+    async fn begin(&mut self, begin: Begin) -> Result<BTreeMap<String, Description>> {
+        self.run = None;
+        let scratch = Path::new(SCRATCH);
+        let workspace = Workspace::empty(scratch, &begin.configuration.root)?;
+        let facilities = match &mut self.facilities {
+            Some(facilities) => {
+                facilities.environment.reset(&begin.blueprint).await?;
+                facilities
+            }
+            None => {
+                let folder = scratch.join("environment");
+                fs_err::create_dir_all(&folder)?;
+                let programs = &self.kit.programs;
+                self.facilities.insert(Facilities {
+                    environment: Environment::start(&begin.blueprint, programs, &folder).await?,
+                    host: Host::new(self.kit.clone(), scratch.join("host")),
+                    kit: self.kit.clone(),
+                })
+            }
+        };
+        if begin.will_apply {
+            facilities.environment.warm_up();
+        }
+        let mut run = Run::new(workspace, begin.toolchain);
+        let learned = run.describe_providers(facilities, &begin.upgrades).await;
+        run.change(begin.configuration)?;
+        self.run = Some(run);
+        Ok(learned)
+    }
 }

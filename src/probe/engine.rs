@@ -1,0 +1,152 @@
+//! Starts the engine, with its providers hosted or installed the ordinary way.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::Result;
+use tokio::process::Command;
+
+use super::host::{Host, Launch};
+use super::process::{self, Finished};
+use super::protocol::Kit;
+use super::workspace::Workspace;
+use super::{StepResult, Toolchain, log, plugins, read};
+use crate::environment::Environment;
+use crate::release::Subject;
+
+/// A big provider's whole schema is far larger than anything that a configuration prints.
+const SCHEMA_BYTES: u64 = 512 << 20;
+
+/// What outlives a scenario.
+pub(super) struct Facilities {
+    pub(super) kit: Arc<Kit>,
+    pub(super) environment: Environment,
+    pub(super) host: Host,
+}
+
+/// The engine, in one folder.
+pub(super) struct Engine<'a> {
+    pub(super) facilities: &'a Facilities,
+    pub(super) toolchain: &'a Toolchain,
+    pub(super) workspace: &'a Workspace,
+    pub(super) folder: &'a Path,
+    /// Where `init` keeps what it installs.
+    pub(super) data: PathBuf,
+    /// Set if providers are hosted: the types that the engine may ask about.
+    pub(super) hosted: Option<Types<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Types<'a> {
+    /// A superset of the types in use.
+    pub(super) mentioned: &'a BTreeSet<String>,
+    /// The types in use, each with its provider.
+    pub(super) declared: &'a BTreeMap<String, crate::release::ProviderId>,
+}
+
+impl Facilities {
+    pub(super) fn launch(&self, workspace: &Workspace) -> Launch {
+        let mut variables = workspace.variables();
+        variables.extend(self.environment.variables());
+        if let Some(name) = workspace.name() {
+            variables.insert("TF_WORKSPACE".to_owned(), name.to_owned());
+        }
+        Launch {
+            folder: workspace.root().to_owned(),
+            variables,
+        }
+    }
+}
+
+impl Engine<'_> {
+    /// Older engines print no JSON for a plan, and leave the source out of a diagnostic's.
+    pub(super) fn format_flag(&self) -> &'static str {
+        if self.toolchain.is_at_least(0, 15, 3) {
+            "-json"
+        } else {
+            "-no-color"
+        }
+    }
+
+    /// Installs modules and, unless they are hosted, providers.
+    pub(super) async fn install(&self) -> Result<Finished> {
+        if let Some(types) = self.hosted {
+            if types.mentioned.contains("module") {
+                return self.run(&["get", "-no-color"]).await;
+            }
+            return Ok(Finished {
+                succeeded: true,
+                ..Finished::default()
+            });
+        }
+        let folder = self.workspace.private("plugins");
+        plugins::lay_out(&folder, self.toolchain, &self.facilities.kit)?;
+        let folder = format!("-plugin-dir={}", folder.display());
+        self.run(&["init", "-no-color", "-input=false", &folder])
+            .await
+    }
+
+    pub(super) async fn validate(&self) -> Result<Finished> {
+        let mut arguments = vec!["validate", self.format_flag()];
+        if !self.toolchain.is_at_least(0, 12, 0) {
+            arguments.push("-check-variables=false");
+        }
+        self.run(&arguments).await
+    }
+
+    /// `init` prints its errors wrapped, for people. `validate` gives most of the same ones whole.
+    pub(super) async fn explain_failed_install(&self, install: &Finished) -> Result<StepResult> {
+        let mut result = read::result(install);
+        if self.format_flag() == "-json" && install.stopped.is_none() {
+            let exact = read::result(&self.validate().await?);
+            read::prefer_exact(&mut result.diagnostics, &exact.diagnostics);
+        }
+        Ok(result)
+    }
+
+    pub(super) async fn run(&self, arguments: &[impl AsRef<str>]) -> Result<Finished> {
+        let Facilities {
+            kit,
+            environment,
+            host,
+        } = self.facilities;
+        let verb = arguments.first().map_or("", AsRef::as_ref);
+        let launch = self.facilities.launch(self.workspace);
+        let engine = Subject::Engine(self.toolchain.engine);
+        let mut command = Command::new(kit.executable(&engine, &self.toolchain.engine_version)?);
+        command
+            .args(arguments.iter().map(AsRef::as_ref))
+            .current_dir(self.folder)
+            .env_clear()
+            .envs(&launch.variables)
+            .env("TF_DATA_DIR", &self.data);
+        let visit = match self.hosted {
+            Some(types) => Some(host.visit(self.toolchain, &launch, types)?),
+            None => None,
+        };
+        if let Some(visit) = &visit {
+            command.envs(visit.variables());
+            if ["get", "validate", "plan", "apply", "destroy"].contains(&verb) {
+                visit.warm_up();
+            }
+        }
+        let limit = match verb {
+            "providers" => SCHEMA_BYTES,
+            _ => kit.output_limit,
+        };
+        let started = Instant::now();
+        let mut finished = process::run(&mut command, limit, environment.broken()).await?;
+        let way = if visit.is_some() {
+            "hosted"
+        } else {
+            "ordinary"
+        };
+        log::note(format!("{way} {verb} took {:.2?}", started.elapsed()));
+        if let Some(visit) = visit {
+            visit.end(&mut finished);
+        }
+        Ok(finished)
+    }
+}

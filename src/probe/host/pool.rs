@@ -1,0 +1,188 @@
+//! The processes of one provider release, and which provider instance gets which.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use anyhow::{Context as _, Result};
+use bytes::Bytes;
+use tokio::sync::OnceCell;
+
+use super::grpc::{self, Reply};
+use super::plugin::{Death, Plugin};
+use super::{Launch, locked};
+use crate::probe::{log, plugins};
+use crate::release::{ProviderId, Version};
+
+/// These are slow to start, and build their clients afresh each time they are configured. Others
+/// may remember what a server said (kubernetes keeps its list of kinds), so they serve one command.
+const RECONFIGURABLE: [&str; 3] = ["hashicorp/aws", "hashicorp/google", "hashicorp/google-beta"];
+
+pub(super) struct Pool {
+    name: String,
+    executable: PathBuf,
+    memory_limit: u64,
+    is_reconfigurable: bool,
+    first_call: OnceLock<&'static str>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    launch: Option<Launch>,
+    /// Not yet configured, and perhaps not yet started.
+    spare: Slot,
+    /// Configured by an earlier command, by the request that did it.
+    kept: HashMap<Bytes, Arc<Plugin>>,
+    /// Configured by this command.
+    instances: Vec<(Bytes, Instance)>,
+    deaths: Vec<Death>,
+}
+
+type Slot = Arc<OnceCell<Arc<Plugin>>>;
+/// A process, and what it answered when it was configured.
+type Instance = Arc<OnceCell<(Arc<Plugin>, Reply)>>;
+
+impl Pool {
+    pub(super) fn new(
+        (provider, version): (&ProviderId, &Version),
+        executable: &Path,
+        memory_limit: u64,
+    ) -> Self {
+        Self {
+            name: plugins::file_name(provider, version),
+            executable: executable.to_owned(),
+            memory_limit,
+            is_reconfigurable: RECONFIGURABLE.contains(&provider.to_string().as_str()),
+            first_call: OnceLock::new(),
+            state: Mutex::default(),
+        }
+    }
+
+    pub(super) fn set_first_call(&self, call: Option<&'static str>) {
+        if let Some(call) = call {
+            self.first_call.get_or_init(|| call);
+        }
+    }
+
+    /// Before a command. A process with another folder or other variables is of no use to it.
+    pub(super) fn open(&self, launch: &Launch) {
+        let mut state = locked(&self.state);
+        if state.launch.as_ref() != Some(launch) {
+            *state = State {
+                launch: Some(launch.clone()),
+                ..State::default()
+            };
+        }
+        state.kept.retain(|_, plugin| plugin.is_alive());
+        if state.spare.get().is_some_and(|plugin| !plugin.is_alive()) {
+            state.spare = Slot::default();
+        }
+    }
+
+    /// After a command. Returns the deaths that it saw.
+    pub(super) fn close(&self) -> Vec<Death> {
+        let mut state = locked(&self.state);
+        let instances = std::mem::take(&mut state.instances);
+        if self.is_reconfigurable && !instances.is_empty() {
+            state.kept = instances
+                .into_iter()
+                .filter_map(|(request, instance)| Some((request, instance.get()?.0.clone())))
+                .collect();
+        }
+        std::mem::take(&mut state.deaths)
+    }
+
+    pub(super) fn stop_configured(&self) {
+        locked(&self.state).kept.clear();
+    }
+
+    /// An engine that is interrupted tells its providers to stop, and they stay stopped.
+    pub(super) fn stop_all(&self) {
+        let mut state = locked(&self.state);
+        (state.spare, state.kept) = Default::default();
+        state.instances.clear();
+    }
+
+    /// For the calls that come before an instance is configured, which need no settings.
+    pub(super) async fn unconfigured(&self) -> Result<Arc<Plugin>> {
+        let spare = {
+            let state = locked(&self.state);
+            let configured = state
+                .instances
+                .iter()
+                .filter_map(|(_, it)| Some(&it.get()?.0));
+            let mut running = state.kept.values().chain(configured);
+            if let Some(plugin) = running.find(|plugin| plugin.is_alive())
+                && self.is_reconfigurable
+                && !state.spare.initialized()
+            {
+                return Ok(plugin.clone());
+            }
+            state.spare.clone()
+        };
+        self.started(&spare).await
+    }
+
+    /// Instances with different settings never share a process.
+    pub(super) async fn configure(
+        &self,
+        path: &str,
+        request: Bytes,
+    ) -> Result<(Arc<Plugin>, Reply)> {
+        let instance = {
+            let mut state = locked(&self.state);
+            let mut twins = state
+                .instances
+                .iter()
+                .filter(|(earlier, _)| *earlier == request);
+            match twins.next().filter(|_| self.is_reconfigurable) {
+                Some((_, twin)) => twin.clone(),
+                None => {
+                    let instance = Instance::default();
+                    state.instances.push((request.clone(), instance.clone()));
+                    instance
+                }
+            }
+        };
+        let configuring = async || {
+            let slot = {
+                let mut state = locked(&self.state);
+                match state.kept.remove(&request) {
+                    Some(plugin) => Arc::new(OnceCell::from(plugin)),
+                    None => std::mem::take(&mut state.spare),
+                }
+            };
+            let plugin = self.started(&slot).await?;
+            let reply = plugin.call(path, request.clone()).await?;
+            anyhow::Ok((plugin, reply))
+        };
+        instance.get_or_try_init(configuring).await.cloned()
+    }
+
+    pub(super) fn record(&self, death: Death) {
+        locked(&self.state).deaths.push(death);
+    }
+
+    async fn started(&self, slot: &Slot) -> Result<Arc<Plugin>> {
+        let start = async || {
+            let launch = locked(&self.state)
+                .launch
+                .clone()
+                .context("the pool is not open")?;
+            let begun = std::time::Instant::now();
+            let plugin =
+                Plugin::start(&self.name, &self.executable, &launch, self.memory_limit).await?;
+            if let Some(call) = self.first_call.get() {
+                plugin.call(call, grpc::framed(&[])).await?;
+            }
+            log::note(format!(
+                "starting {} took {:.2?}",
+                self.name,
+                begun.elapsed()
+            ));
+            anyhow::Ok(Arc::new(plugin))
+        };
+        slot.get_or_try_init(start).await.cloned()
+    }
+}

@@ -1,0 +1,18 @@
+//! The worker's log, which travels out with each reply.
+
+use std::sync::{Mutex, PoisonError};
+
+const MOST_LINES: usize = 500;
+
+static LINES: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+pub(super) fn note(line: String) {
+    let mut lines = LINES.lock().unwrap_or_else(PoisonError::into_inner);
+    if lines.len() < MOST_LINES {
+        lines.push(line);
+    }
+}
+
+pub(super) fn take() -> Vec<String> {
+    std::mem::take(&mut LINES.lock().unwrap_or_else(PoisonError::into_inner))
+}

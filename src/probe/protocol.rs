@@ -1,0 +1,85 @@
+//! What the lab and the worker say to each other.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result};
+use serde::{Deserialize, Serialize};
+
+use super::{Step, Toolchain, Untestable};
+use crate::config::{Configuration, Files};
+use crate::environment::Blueprint;
+use crate::release::{Subject, Version};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Request {
+    /// Always first. Answered with `()`.
+    Equip(Kit),
+    /// Empties the state and the services. Answered with [`Begun`].
+    Begin(Box<Begin>),
+    /// Answered with an [`Observation`](super::Observation).
+    Run(Round),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Reply<T> {
+    pub(crate) answer: T,
+    pub(crate) log: Vec<String>,
+}
+
+/// What is mounted, and how to use it.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Kit {
+    /// Executables, by [`release_name`].
+    pub(crate) releases: BTreeMap<String, PathBuf>,
+    pub(crate) programs: BTreeMap<String, PathBuf>,
+    pub(crate) provider_host: bool,
+    /// What earlier probes learned, by [`release_name`].
+    pub(crate) descriptions: BTreeMap<String, Description>,
+    pub(crate) output_limit: u64,
+    pub(crate) memory_limit: u64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Begin {
+    pub(crate) toolchain: Toolchain,
+    /// Those that a later step may upgrade to.
+    pub(crate) upgrades: Vec<Toolchain>,
+    pub(crate) configuration: Configuration,
+    pub(crate) blueprint: Blueprint,
+    pub(crate) will_apply: bool,
+}
+
+/// Holds the descriptions that the kit lacked. They are taken before the configuration is written.
+pub(crate) type Begun = Result<BTreeMap<String, Description>, Untestable>;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Round {
+    pub(crate) steps: Vec<Step>,
+    /// For each `Format` step, the files as their author laid them out.
+    pub(crate) as_written: Vec<Files>,
+}
+
+/// What a provider release says about itself. Only the worker looks inside.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Description {
+    pub(super) protocol: u8,
+    /// Its reply to the schema call, compressed, in base64.
+    pub(super) schemas: String,
+    /// The same for identity schemas, if it knows that call.
+    pub(super) identities: Option<String>,
+}
+
+pub(crate) fn release_name(subject: &Subject, version: &Version) -> String {
+    format!("{subject} {version}")
+}
+
+impl Kit {
+    pub(super) fn executable(&self, subject: &Subject, version: &Version) -> Result<&Path> {
+        let name = release_name(subject, version);
+        self.releases
+            .get(&name)
+            .map(PathBuf::as_path)
+            .with_context(|| format!("{name} is not in the sandbox"))
+    }
+}

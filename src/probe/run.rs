@@ -1,0 +1,292 @@
+//! Takes one scenario through its steps.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context as _, Result};
+
+use super::engine::{Engine, Facilities, Types};
+use super::process::{Finished, Group};
+use super::protocol::{Description, Round};
+use super::workspace::{self, Workspace};
+use super::{Observation, Step, StepResult, Toolchain, Untestable, aside, log, obstacle, read};
+use crate::config::{self, Configuration, Files};
+use crate::release::{EngineKind, ProviderId};
+
+/// Waiting on a service dominates an apply, so far more than the engine's 10 pays.
+const PARALLELISM: &str = "-parallelism=64";
+
+pub(super) struct Run {
+    workspace: Workspace,
+    toolchain: Toolchain,
+    /// Of every configuration so far, since the state may hold resources of any.
+    mentioned: BTreeSet<String>,
+    declared: BTreeMap<String, ProviderId>,
+    /// Given a value, but not declared.
+    undeclared: BTreeSet<String>,
+    hosted: bool,
+    installed: bool,
+    has_plan: bool,
+    /// Why the present step was cut short.
+    stopped: Option<Untestable>,
+    leftovers: Vec<Group>,
+}
+
+impl Run {
+    pub(super) fn new(workspace: Workspace, toolchain: Toolchain) -> Self {
+        Self {
+            workspace,
+            toolchain,
+            mentioned: BTreeSet::new(),
+            declared: BTreeMap::new(),
+            undeclared: BTreeSet::new(),
+            hosted: false,
+            installed: false,
+            has_plan: false,
+            stopped: None,
+            leftovers: Vec::new(),
+        }
+    }
+
+    /// Returns what was not known before.
+    pub(super) async fn describe_providers(
+        &mut self,
+        facilities: &Facilities,
+        upgrades: &[Toolchain],
+    ) -> BTreeMap<String, Description> {
+        let launch = facilities.launch(&self.workspace);
+        let toolchains = std::iter::once(&self.toolchain).chain(upgrades);
+        let learned = facilities.host.describe(toolchains, &launch).await;
+        self.hosted = facilities.host.can_serve(&self.toolchain);
+        learned
+    }
+
+    pub(super) fn change(&mut self, configuration: Configuration) -> Result<()> {
+        self.mentioned
+            .append(&mut workspace::words(&configuration.files));
+        self.declared = config::requirements(&configuration).types;
+        self.undeclared.clear();
+        (self.installed, self.has_plan) = (false, false);
+        self.workspace.change(configuration)
+    }
+
+    pub(super) async fn play(&mut self, facilities: &Facilities, round: Round) -> Observation {
+        if round.steps.contains(&Step::Apply) {
+            facilities.environment.warm_up();
+        }
+        let mut as_written = round.as_written.into_iter();
+        let mut observation = Observation::default();
+        for step in round.steps {
+            let taken = self.take(facilities, step, &mut as_written).await;
+            let mut result = taken.unwrap_or_else(|error| {
+                self.stopped.get_or_insert(obstacle::of_error(error));
+                StepResult::default()
+            });
+            result.record = facilities.environment.take_record();
+            let obstacle = || result.failed.then(|| obstacle::of_failure(&result))?;
+            observation.untestable = self.stopped.take().or_else(obstacle);
+            result.failed |= observation.untestable.is_some();
+            let failed = result.failed;
+            observation.steps.push(result);
+            if failed {
+                break;
+            }
+        }
+        observation
+    }
+
+    async fn take(
+        &mut self,
+        facilities: &Facilities,
+        step: Step,
+        as_written: &mut impl Iterator<Item = Files>,
+    ) -> Result<StepResult> {
+        match step {
+            Step::Format => {
+                let files = as_written.next().context("nothing to format")?;
+                return aside::format(&self.engine(facilities), &files).await;
+            }
+            Step::Schema(types) => return aside::schemas(&self.engine(facilities), &types).await,
+            Step::Change(configuration) => self.change(configuration)?,
+            Step::Upgrade(toolchain) => {
+                self.toolchain = toolchain;
+                (self.installed, self.has_plan) = (false, false);
+                self.describe_providers(facilities, &[]).await;
+            }
+            Step::ForgetState => {
+                self.has_plan = false;
+                self.workspace.forget_state()?;
+            }
+            Step::Validate | Step::Plan | Step::PlanTargets(_) | Step::Apply | Step::Destroy => {
+                return self.operate_until_settled(facilities, &step).await;
+            }
+        }
+        Ok(StepResult::default())
+    }
+
+    /// Tries again after each refusal that is of our making. The engine makes those before it acts.
+    async fn operate_until_settled(
+        &mut self,
+        facilities: &Facilities,
+        step: &Step,
+    ) -> Result<StepResult> {
+        loop {
+            let result = self.operate(facilities, step).await?;
+            if !result.failed || self.stopped.is_some() {
+                return Ok(result);
+            }
+            let known = self.undeclared.len();
+            let given = &self.workspace.configuration().variables;
+            let undeclared = read::undeclared_variables(&result.diagnostics);
+            self.undeclared
+                .extend(undeclared.filter(|name| given.contains_key(name)));
+            if self.undeclared.len() > known {
+                continue;
+            }
+            if !(self.hosted && self.host_is_to_blame(facilities, &result)) {
+                return Ok(result);
+            }
+            log::note("falling back to the ordinary way".to_owned());
+            (self.hosted, self.installed) = (false, false);
+        }
+    }
+
+    fn host_is_to_blame(&self, facilities: &Facilities, result: &StepResult) -> bool {
+        let was_trimmed = |name: String| {
+            !self.mentioned.contains(&name) && facilities.host.has_type(&self.toolchain, &name)
+        };
+        obstacle::wants_init(result) || read::unknown_types(&result.diagnostics).any(was_trimmed)
+    }
+
+    async fn operate(&mut self, facilities: &Facilities, step: &Step) -> Result<StepResult> {
+        if !self.installed {
+            self.workspace.forget_installation()?;
+            let mut install = self.engine(facilities).install().await?;
+            if !install.succeeded {
+                let result = self
+                    .engine(facilities)
+                    .explain_failed_install(&install)
+                    .await;
+                self.stopped = install.stopped.take();
+                return result;
+            }
+            self.installed = true;
+        }
+        match step {
+            Step::Plan => self.plan(facilities, &[]).await,
+            Step::PlanTargets(targets) => self.plan(facilities, targets).await,
+            Step::Apply | Step::Destroy => self.apply(facilities, step).await,
+            _ => {
+                let mut finished = self.engine(facilities).validate().await?;
+                Ok(self.conclude(&mut finished))
+            }
+        }
+    }
+
+    async fn plan(&mut self, facilities: &Facilities, targets: &[String]) -> Result<StepResult> {
+        self.has_plan = false;
+        let mut arguments = self.arguments(facilities, "plan");
+        arguments.push(format!("-out={}", self.plan_file()));
+        arguments.extend(targets.iter().map(|target| format!("-target={target}")));
+        arguments.extend(self.variable_arguments());
+        let mut planned = self.engine(facilities).run(&arguments).await?;
+        let mut result = self.conclude(&mut planned);
+        if result.failed {
+            return Ok(result);
+        }
+        if self.toolchain.is_at_least(0, 12, 0) {
+            let arguments = ["show", "-json", "-no-color", &self.plan_file()];
+            let mut shown = self.engine(facilities).run(&arguments).await?;
+            if !shown.succeeded {
+                return Ok(self.conclude(&mut shown));
+            }
+            read::plan(&shown.stdout, &mut result)?;
+            read::printed_forcing(&planned.stdout, &mut result.changes);
+        } else {
+            let state = read::state(self.workspace.state()?.as_deref())?;
+            read::printed_plan(&planned.stdout, state.resources, &mut result);
+        }
+        self.has_plan = true;
+        Ok(result)
+    }
+
+    async fn apply(&mut self, facilities: &Facilities, step: &Step) -> Result<StepResult> {
+        let verb = if *step == Step::Apply {
+            "apply"
+        } else {
+            "destroy"
+        };
+        let mut arguments = self.arguments(facilities, verb);
+        if std::mem::take(&mut self.has_plan) && *step == Step::Apply {
+            if self.has_ephemeral_variables() {
+                arguments.extend(self.variable_arguments());
+            }
+            arguments.push(self.plan_file());
+        } else {
+            arguments.push("-auto-approve".to_owned());
+            arguments.extend(self.variable_arguments());
+        }
+        let mut finished = self.engine(facilities).run(&arguments).await?;
+        let mut result = self.conclude(&mut finished);
+        match read::state(self.workspace.state()?.as_deref()) {
+            Ok(state) => (result.resources, result.outputs) = (state.resources, state.outputs),
+            // An engine that crashes can leave half a file.
+            Err(_) if result.failed => {}
+            Err(error) => return Err(error),
+        }
+        Ok(result)
+    }
+
+    /// A saved plan leaves those out, so `apply` needs them again.
+    fn has_ephemeral_variables(&self) -> bool {
+        let since = match self.toolchain.engine {
+            EngineKind::Terraform => 10,
+            EngineKind::OpenTofu => 11,
+        };
+        self.toolchain.is_at_least(1, since, 0) && self.mentioned.contains("ephemeral")
+    }
+
+    fn conclude(&mut self, finished: &mut Finished) -> StepResult {
+        self.stopped = finished.stopped.take();
+        self.leftovers.extend(finished.leftovers.take());
+        read::result(finished)
+    }
+
+    fn arguments(&self, facilities: &Facilities, verb: &str) -> Vec<String> {
+        let format = self.engine(facilities).format_flag();
+        [verb, format, "-input=false", "-lock=false", PARALLELISM]
+            .map(str::to_owned)
+            .into()
+    }
+
+    fn variable_arguments(&self) -> Vec<String> {
+        let configuration = self.workspace.configuration();
+        let files = configuration.variable_files.iter();
+        let values = configuration.variables.iter();
+        files
+            .map(|file| format!("-var-file={file}"))
+            .chain(
+                values
+                    .filter(|(name, _)| !self.undeclared.contains(*name))
+                    .map(|(name, value)| format!("-var={name}={value}")),
+            )
+            .collect()
+    }
+
+    fn plan_file(&self) -> String {
+        self.workspace.private("plan").display().to_string()
+    }
+
+    fn engine<'a>(&'a self, facilities: &'a Facilities) -> Engine<'a> {
+        Engine {
+            facilities,
+            toolchain: &self.toolchain,
+            workspace: &self.workspace,
+            folder: self.workspace.root(),
+            data: self.workspace.private("data"),
+            hosted: self.hosted.then_some(Types {
+                mentioned: &self.mentioned,
+                declared: &self.declared,
+            }),
+        }
+    }
+}
