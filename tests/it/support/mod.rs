@@ -1,6 +1,8 @@
 //! Runs the built program in a scrubbed environment.
 #![allow(dead_code)]
 
+pub(crate) mod github;
+
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 

@@ -1,0 +1,117 @@
+//! Issues: when to run one, and where its answer goes.
+
+mod gist;
+mod recheck;
+mod text;
+mod thread;
+
+use anyhow::Result;
+
+pub(super) use self::recheck::recheck_all;
+pub(crate) use self::text::issue_text;
+use self::thread::Thread;
+use super::api::Issue;
+use super::command::{self, Command};
+use super::event::{CommentEvent, Event, IssueEvent};
+use super::job::Job;
+use super::labels;
+use crate::report::{Report, Triage};
+use crate::settings::Settings;
+
+/// Why an issue is looked at.
+enum Occasion {
+    Opened,
+    /// Runs only if the reading changed.
+    Changed,
+    Command(Command),
+}
+
+pub(super) async fn on_change(job: &Job, event: &IssueEvent) -> Result<Option<Report>> {
+    let settings = job.settings()?;
+    let label = event.label.as_ref();
+    let occasion = match event.action.as_str() {
+        "opened" | "reopened" => Occasion::Opened,
+        // An App's labels start workflows.
+        "labeled" if label.is_some_and(|label| is_own_label(&settings, label)) => {
+            return job.skip("the label is one of tfsleuth's");
+        }
+        "edited" | "labeled" => Occasion::Changed,
+        other => return job.skip(&format!("the issue was {other}")),
+    };
+    visit(job, settings, &event.issue, occasion).await
+}
+
+fn is_own_label(settings: &Settings, label: &super::api::Label) -> bool {
+    labels::is_ours(&settings.github.labels, label) && !label.is(&settings.github.require_label)
+}
+
+pub(super) async fn on_comment(job: &Job, event: &CommentEvent) -> Result<Option<Report>> {
+    let occasion = match command::accept(job, event).await? {
+        Some(command) => Occasion::Command(command),
+        None if text::is_addition(&event.issue, &event.comment) => Occasion::Changed,
+        None => {
+            return job.skip("the comment is neither the reporter's nor a maintainer's command");
+        }
+    };
+    visit(job, job.settings()?, &event.issue, occasion).await
+}
+
+async fn visit(
+    job: &Job,
+    mut settings: Settings,
+    issue: &Issue,
+    occasion: Occasion,
+) -> Result<Option<Report>> {
+    let issue = thread::newest(job.repository().await?, issue).await?;
+    let commanded = matches!(occasion, Occasion::Command(_));
+    if let Some(reason) = reason_to_pass_over(&issue, &settings).filter(|_| !commanded) {
+        return job.skip(&reason);
+    }
+    let mut thread = Thread::read(job, &settings, issue).await?;
+    match occasion {
+        Occasion::Changed if thread.is_answered() => {
+            return job.skip("nothing that matters has changed");
+        }
+        Occasion::Opened | Occasion::Changed => {}
+        Occasion::Command(Command::Retry) => settings.fresh = true,
+        Occasion::Command(Command::Bisect(options)) => thread.memory.options = options,
+    }
+    let triage = thread.run(&settings, None).await?;
+    let report = Report::Triage(triage.clone());
+    job.record(&report)?;
+    thread.answer(&settings, &triage, commanded).await?;
+    Ok(Some(report))
+}
+
+fn reason_to_pass_over(issue: &Issue, settings: &Settings) -> Option<String> {
+    let required = settings.github.require_label.trim();
+    if !issue.is_open() {
+        Some("the issue is closed".into())
+    } else if super::marker::is_marked(&issue.body) {
+        Some("the issue is one of tfsleuth's".into())
+    } else if !required.is_empty() && !issue.has_label(required) {
+        Some(format!("the issue does not have the label {required}"))
+    } else {
+        None
+    }
+}
+
+/// Posts the result that another job saved for this event's issue.
+pub(super) async fn publish(
+    job: &Job,
+    settings: &Settings,
+    issue: &Issue,
+    triage: &Triage,
+) -> Result<()> {
+    let command = match &job.event {
+        Event::Comment(event) => command::accept(job, event).await?,
+        _ => None,
+    };
+    let commanded = command.is_some();
+    // The event's text is the one that ran, whatever the issue says by now.
+    let mut thread = Thread::read(job, settings, issue.clone()).await?;
+    if let Some(Command::Bisect(options)) = command {
+        thread.memory.options = options;
+    }
+    thread.answer(settings, triage, commanded).await
+}

@@ -1,0 +1,135 @@
+//! One issue: what it says, what tfsleuth last said on it, and the next answer.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
+
+use super::recheck::Watch;
+use super::text;
+use crate::failure::diagnosis::diagnose;
+use crate::flow;
+use crate::github::api::{Comment, Issue, OrRefused as _, Repository};
+use crate::github::command::bisect_options;
+use crate::github::comment::Sticky;
+use crate::github::job::Job;
+use crate::github::labels;
+use crate::github::marker::Marker;
+use crate::report::{Report, Triage, TriageVerdict};
+use crate::settings::{Settings, Trust};
+
+/// Kept in the comment's marker.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Memory {
+    /// The [`digest`] of the text that was answered.
+    reading: String,
+    /// From the last `/tfsleuth bisect`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) options: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) watch: Option<Watch>,
+}
+
+pub(super) struct Thread<'a> {
+    job: &'a Job,
+    sticky: Sticky<'a>,
+    issue: Issue,
+    text: String,
+    has_comment: bool,
+    pub(super) memory: Memory,
+}
+
+pub(super) fn sticky(repository: &Repository, number: u64) -> Sticky<'_> {
+    Sticky {
+        repository,
+        number,
+        marker: Marker::new("triage", ""),
+    }
+}
+
+/// An event can be old: runs queue, and people re-run them.
+pub(super) async fn newest(repository: &Repository, issue: &Issue) -> Result<Issue> {
+    let now = repository.issue(issue.number).await.unless_denied()?;
+    let newer = now.filter(|now| now.updated_at > issue.updated_at);
+    Ok(newer.unwrap_or_else(|| issue.clone()))
+}
+
+/// Changes only when something that bears on the answer does. Wording counts through what is read from it.
+fn digest(text: &str) -> String {
+    let mut reading = crate::intake::read(text);
+    let diagnoses: Vec<_> = diagnose(&reading).into_iter().map(|each| each.id).collect();
+    (reading.title, reading.prose, reading.secrets_removed) = Default::default();
+    hex::encode(&Sha256::digest(format!("{reading:?}{diagnoses:?}"))[..12])
+}
+
+impl<'a> Thread<'a> {
+    pub(super) async fn read(job: &'a Job, settings: &Settings, issue: Issue) -> Result<Self> {
+        let repository = job.repository().await?;
+        let comments = repository.comments(issue.number).await.unless_denied()?;
+        let comments: Vec<Comment> = comments.unwrap_or_default();
+        let sticky = sticky(repository, issue.number);
+        let own = sticky.among(&comments).await?.into_iter().next();
+        let server = &job.runner.server_url;
+        Ok(Self {
+            job,
+            text: text::gather(repository, server, &issue, &comments, &settings.limits).await?,
+            has_comment: own.is_some(),
+            memory: own
+                .and_then(|own| sticky.marker.state(&own.body))
+                .unwrap_or_default(),
+            sticky,
+            issue,
+        })
+    }
+
+    pub(super) fn is_answered(&self) -> bool {
+        self.memory.reading == digest(&self.text)
+    }
+
+    /// With a `watch`, the search starts where the last one did.
+    pub(super) async fn run(&self, settings: &Settings, watch: Option<&Watch>) -> Result<Triage> {
+        let (mut options, engine) = bisect_options(&self.memory.options)?;
+        let mut settings = settings.clone();
+        settings.engine = engine.or(settings.engine);
+        if let Some(watch) = watch {
+            watch.pin(&mut options);
+        }
+        let request = flow::triage::Request {
+            text: self.text.clone(),
+            origin: format!("{}/issues/{}", self.job.runner.home(), self.issue.number),
+            options,
+            ..Default::default()
+        };
+        flow::triage::run(&self.job.context(settings, Trust::Untrusted)?, &request).await
+    }
+
+    /// What is not a bug report gets no comment, unless one was asked for or an old one would stand.
+    pub(super) async fn answer(
+        &self,
+        settings: &Settings,
+        triage: &Triage,
+        commanded: bool,
+    ) -> Result<()> {
+        let (job, repository) = (self.job, self.sticky.repository);
+        if triage.verdict == TriageVerdict::NotABugReport && !self.has_comment && !commanded {
+            return Ok(());
+        }
+        let memory = Memory {
+            reading: digest(&self.text),
+            options: self.memory.options.clone(),
+            watch: Watch::after(triage, self.memory.watch.as_ref()),
+        };
+        let body = job.body(
+            &self.sticky.marker,
+            &memory,
+            &Report::Triage(triage.clone()),
+        );
+        let write = async {
+            self.sticky.put(&body).await?;
+            let issue = repository.issue(self.issue.number).await.unless_denied()?;
+            let issue = issue.as_ref().unwrap_or(&self.issue);
+            labels::follow(repository, issue, &settings.github.labels, triage).await
+        };
+        job.post("the comment and labels", "issues", write).await
+    }
+}

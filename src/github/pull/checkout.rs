@@ -1,0 +1,196 @@
+//! The files to check, the commit to compare them with, and the settings that apply.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::Code;
+use super::git::{Commit, Git};
+use crate::bad_input::bad_input;
+use crate::github::api::{OrRefused as _, PullRequest, Sha};
+use crate::github::event::MergeGroup;
+use crate::github::job::Job;
+use crate::settings::{FILE_NAME, Settings, SettingsFile};
+
+pub(super) struct Checkout<'a> {
+    tree: WorkTree<'a>,
+    /// What the change is compared with.
+    pub(super) base: Sha,
+    /// The tip of the base branch. A merge base would let a fork choose old settings.
+    trusted: Sha,
+}
+
+struct WorkTree<'a> {
+    /// Runs at the top of the repository.
+    git: Git<'a>,
+    /// The `directory` input, from there.
+    directory: PathBuf,
+    /// The top of the workflow's own checkout.
+    workspace: PathBuf,
+    _fetched: Option<TempDir>,
+}
+
+impl<'a> Checkout<'a> {
+    pub(super) async fn of_pull_request(
+        job: &'a Job,
+        pull: &PullRequest,
+        code: Code,
+    ) -> Result<Self> {
+        let head = &pull.head.sha;
+        let merges = |commit: &Commit| commit.parents.get(1) == Some(head);
+        let mut tree = None;
+        if code == Code::InWorkspace {
+            tree =
+                WorkTree::in_workspace(job, |commit| merges(commit) || commit.sha == *head).await;
+        }
+        let tree = match tree {
+            Some(tree) => tree,
+            None => {
+                let tree = WorkTree::empty(job).await?;
+                let git = &tree.git;
+                // There is no test merge while the pull request conflicts, and it can lag behind.
+                let merge = format!("refs/pull/{}/merge", pull.issue.number);
+                if git.fetch(&merge).await.is_err() || !merges(&git.commit("FETCH_HEAD").await?) {
+                    git.fetch(head.as_str()).await?;
+                }
+                tree.checked_out().await?
+            }
+        };
+        let commit = tree.git.commit("HEAD").await?;
+        match commit.parents.first().filter(|_| merges(&commit)) {
+            Some(base) => tree.against(base, base).await,
+            None => {
+                tree.against(&merge_base(job, pull).await?, &pull.base.sha)
+                    .await
+            }
+        }
+    }
+
+    pub(super) async fn of_merge_group(job: &'a Job, group: &MergeGroup) -> Result<Self> {
+        let tree = match WorkTree::in_workspace(job, |commit| commit.sha == group.head_sha).await {
+            Some(tree) => tree,
+            None => {
+                let tree = WorkTree::empty(job).await?;
+                tree.git.fetch(group.head_sha.as_str()).await?;
+                tree.checked_out().await?
+            }
+        };
+        tree.against(&group.base_sha, &group.base_sha).await
+    }
+
+    /// A pull request can turn the folder into a link to anywhere.
+    pub(super) fn directory(&self) -> Result<PathBuf> {
+        let top = fs_err::canonicalize(&self.tree.git.folder)?;
+        let directory = top.join(&self.tree.directory).canonicalize().ok();
+        directory
+            .filter(|directory| directory.starts_with(&top))
+            .ok_or_else(|| {
+                let name = self.tree.directory.display();
+                bad_input(format!(
+                    "the directory {name} is not a folder of the repository"
+                ))
+            })
+    }
+
+    /// The change says how its roots are run. Everything else comes from the base branch.
+    pub(super) async fn settings(&self) -> Result<Settings> {
+        let tree = &self.tree;
+        // Paths in trusted settings, such as the cache's, must not lead into fetched files.
+        let trusted = tree
+            .settings_file(self.trusted.as_str(), &tree.workspace)
+            .await?;
+        let mut settings = Job::settings_over(trusted)?;
+        let Some(proposed) = tree.settings_file("HEAD", &tree.git.folder).await? else {
+            settings.roots.clear();
+            return Ok(settings);
+        };
+        let proposed = Job::settings_over(Some(proposed))?;
+        settings.folder = proposed.folder;
+        settings.roots = proposed.roots;
+        settings.engine = proposed.engine;
+        Ok(settings)
+    }
+}
+
+/// A shallow clone cannot work this out.
+async fn merge_base(job: &Job, pull: &PullRequest) -> Result<Sha> {
+    let repository = job.repository().await?;
+    let (base, head) = (&pull.base.sha, &pull.head.sha);
+    let path = repository.path(format!("compare/{base}...{head}?per_page=1"));
+    let compared: Option<Value> = repository.client.get(&path).await.unless_denied()?;
+    match compared.unwrap_or_default()["merge_base_commit"]["sha"].as_str() {
+        Some(sha) => sha.to_owned().try_into(),
+        None => Ok(base.clone()),
+    }
+}
+
+impl<'a> WorkTree<'a> {
+    /// The workflow's checkout, if it is of the right commit.
+    async fn in_workspace(job: &'a Job, fits: impl Fn(&Commit) -> bool) -> Option<Self> {
+        let inside = Git {
+            job,
+            folder: job.folder(),
+        };
+        inside.commit("HEAD").await.ok().filter(fits)?;
+        let places = inside
+            .run(&["rev-parse", "--show-toplevel", "--show-prefix"])
+            .await
+            .ok()?;
+        let (top, prefix) = places.split_once('\n')?;
+        Some(Self {
+            git: Git {
+                job,
+                folder: top.into(),
+            },
+            directory: prefix.trim_end_matches(['\n', '/']).into(),
+            workspace: top.into(),
+            _fetched: None,
+        })
+    }
+
+    async fn empty(job: &'a Job) -> Result<Self> {
+        let fetched = TempDir::with_prefix("tfsleuth-pull-")?;
+        let git = Git {
+            job,
+            folder: fs_err::canonicalize(fetched.path())?,
+        };
+        git.run(&["init", "--quiet"]).await?;
+        Ok(Self {
+            git,
+            directory: job.directory.clone().into(),
+            workspace: job.runner.workspace.clone(),
+            _fetched: Some(fetched),
+        })
+    }
+
+    async fn checked_out(self) -> Result<Self> {
+        self.git
+            .run(&["checkout", "--quiet", "--detach", "FETCH_HEAD"])
+            .await?;
+        Ok(self)
+    }
+
+    async fn against(self, base: &Sha, trusted: &Sha) -> Result<Checkout<'a>> {
+        self.git.have(base).await?;
+        self.git.have(trusted).await?;
+        Ok(Checkout {
+            tree: self,
+            base: base.clone(),
+            trusted: trusted.clone(),
+        })
+    }
+
+    /// The nearest in or above the directory. Read through git, it cannot be a link to another file.
+    async fn settings_file(&self, commit: &str, top: &Path) -> Result<Option<SettingsFile>> {
+        for folder in self.directory.ancestors() {
+            let name = format!("{commit}:{}", folder.join(FILE_NAME).display());
+            if self.git.run(&["cat-file", "-e", &name]).await.is_ok() {
+                let text = self.git.run(&["cat-file", "blob", &name]).await?;
+                return SettingsFile::parse(&text, &top.join(folder)).map(Some);
+            }
+        }
+        Ok(None)
+    }
+}

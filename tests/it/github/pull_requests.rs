@@ -1,0 +1,1 @@
+//! `action` on git repositories, with real providers.
