@@ -1,23 +1,42 @@
 //! Versions and constraints, the sources of releases, and the verified store.
 
+mod archive;
+mod conda;
 mod constraint;
+mod http;
+mod layout;
+mod links;
+mod local;
+mod memo;
+mod sources;
+mod store;
 mod subject;
+mod task;
+mod verify;
 mod version;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 
 pub(crate) use self::constraint::Constraint;
+use self::http::Http;
+pub(crate) use self::links::compare_url;
+pub(crate) use self::sources::Releases;
+use self::store::Lease;
+pub(crate) use self::store::{Freed, Store, StoredEntry};
 pub(crate) use self::subject::{EngineKind, ProviderId, Subject};
 pub(crate) use self::version::Version;
 use crate::config::Files;
 use crate::progress::Progress;
-use crate::settings::{Settings, Trust};
 
-/// Everything that a run downloads comes through here. Clones share one store and one set of listings.
-#[derive(Clone)]
-pub(crate) struct Releases {}
+/// What every source works with.
+struct Supplies {
+    store: Store,
+    http: Http,
+    progress: Progress,
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Listed {
@@ -26,10 +45,34 @@ pub(crate) struct Listed {
 }
 
 /// An outage is neither of these: it is an `Err`.
+#[derive(Clone, Debug)]
 pub(crate) enum Fetched<T> {
     Ready(T),
     /// The source lacks it or the allow-list refuses it; the text says which.
     Unavailable(String),
+}
+
+/// The value of a [`Fetched::Ready`]; returns an `Unavailable` to the caller.
+macro_rules! ready {
+    ($fetched:expr) => {
+        match $fetched {
+            $crate::release::Fetched::Ready(value) => value,
+            $crate::release::Fetched::Unavailable(reason) => {
+                return Ok($crate::release::Fetched::Unavailable(reason));
+            }
+        }
+    };
+}
+use ready;
+
+impl<T> Fetched<T> {
+    /// For what a run cannot do without.
+    pub(crate) fn required(self) -> Result<T> {
+        match self {
+            Self::Ready(value) => Ok(value),
+            Self::Unavailable(reason) => Err(anyhow::anyhow!(reason)),
+        }
+    }
 }
 
 /// A verified entry. The store keeps it for as long as a clone of this lives.
@@ -42,10 +85,11 @@ pub(crate) struct Installed {
     pub(crate) executable: PathBuf,
     /// Differs whenever the content does.
     pub(crate) digest: String,
+    lease: Option<Arc<Lease>>,
 }
 
 /// A helper program: taken from `PATH`, or else from conda-forge with its dependencies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Program {
     pub(crate) executable: &'static str,
     /// Conda match specifications.
@@ -56,44 +100,4 @@ pub(crate) struct RemoteModule {
     /// The whole package, since a module may call its siblings.
     pub(crate) files: Files,
     pub(crate) subdirectory: String,
-}
-
-impl Releases {
-    /// Touches neither disk nor network.
-    pub(crate) fn new(settings: &Settings, trust: Trust, progress: Progress) -> Result<Self> {
-        todo!()
-    }
-
-    /// Oldest first, prereleases included. The engine decides which registry is the default.
-    pub(crate) async fn list(
-        &self,
-        engine: EngineKind,
-        subject: &Subject,
-    ) -> Result<Fetched<Vec<Listed>>> {
-        todo!()
-    }
-
-    /// Dropping the future abandons the download and leaves nothing behind.
-    pub(crate) async fn fetch(
-        &self,
-        engine: EngineKind,
-        subject: &Subject,
-        version: &Version,
-    ) -> Result<Fetched<Installed>> {
-        todo!()
-    }
-
-    pub(crate) async fn program(&self, program: &Program) -> Result<Installed> {
-        todo!()
-    }
-
-    /// One run resolves each source and constraint once, so both sides of a comparison get the same code.
-    pub(crate) async fn module(
-        &self,
-        engine: EngineKind,
-        source: &str,
-        constraint: Option<&str>,
-    ) -> Result<Fetched<std::sync::Arc<RemoteModule>>> {
-        todo!()
-    }
 }

@@ -2,6 +2,7 @@
 #![allow(dead_code)]
 
 pub(crate) mod github;
+pub(crate) mod release;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

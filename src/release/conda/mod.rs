@@ -1,0 +1,269 @@
+//! conda-forge: rebuilt engines and providers, and helper programs.
+
+mod environment;
+mod index;
+mod repodata;
+
+use std::io::Read as _;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result};
+use rattler_conda_types::{Channel, ChannelConfig, Subdir};
+use tokio::sync::OnceCell;
+use url::Url;
+
+use self::index::Index;
+use super::archive::{self, Bounds, Member};
+use super::http::shown;
+use super::store::{Contents, Key, Staging};
+use super::task::{Wanted, blocking};
+use super::verify::check_sha256;
+use super::{Fetched, Installed, Listed, ProviderId, Subject, Supplies, Version, layout, ready};
+use crate::pattern::pattern;
+
+pub(super) struct CondaForge {
+    supplies: Arc<Supplies>,
+    channel: Channel,
+    index: OnceCell<Index>,
+}
+
+impl CondaForge {
+    pub(super) fn new(supplies: Arc<Supplies>) -> Self {
+        let defaults = ChannelConfig::default_with_root_dir(PathBuf::from("/"));
+        Self {
+            supplies,
+            channel: Channel::from_name("conda-forge", &defaults),
+            index: OnceCell::new(),
+        }
+    }
+
+    /// There is one package for each provider name, so namespaces share its entry.
+    pub(super) fn key(subject: &Subject, version: &Version) -> Key {
+        Key::new(
+            format!("{} {version} from conda-forge", package_of(subject)),
+            "conda-forge",
+        )
+    }
+
+    pub(super) async fn list(&self, subject: &Subject) -> Result<Fetched<Vec<Listed>>> {
+        let builds = self.index().await?.packages.get(&package_of(subject));
+        let Some(builds) = builds.filter(|_| is_public(subject)) else {
+            return Ok(Fetched::Unavailable(format!(
+                "conda-forge has no build of {subject}"
+            )));
+        };
+        // The index does not say whose provider a package is; only the package does.
+        if matches!(subject, Subject::Provider(provider) if !is_official(&provider.namespace))
+            && let Some(newest) = builds.keys().next_back()
+        {
+            ready!(self.fetch(subject, newest).await?);
+        }
+        let listed = builds.iter().map(|(version, build)| Listed {
+            version: version.clone(),
+            published: build.published,
+        });
+        Ok(Fetched::Ready(listed.collect()))
+    }
+
+    pub(super) async fn fetch(
+        &self,
+        subject: &Subject,
+        version: &Version,
+    ) -> Result<Fetched<Installed>> {
+        if !is_public(subject) {
+            return Ok(lacks(subject, version));
+        }
+        let key = Self::key(subject, version);
+        let fill = |staging| self.fill(subject, version, staging);
+        let installed = ready!(self.supplies.store.obtain(&key, fill).await?);
+        let publisher = installed
+            .lease
+            .as_ref()
+            .and_then(|lease| lease.publisher.as_deref());
+        Ok(match subject {
+            Subject::Provider(provider) if !is_published_by(provider, publisher) => {
+                Fetched::Unavailable(format!(
+                    "conda-forge's {} {version} is built from the source of {}, so it is not {provider}",
+                    package_of(subject),
+                    publisher.unwrap_or("an unnamed publisher"),
+                ))
+            }
+            _ => Fetched::Ready(installed),
+        })
+    }
+
+    /// Asks the channel itself, however fresh the stored index is.
+    pub(super) async fn reach(&self) -> Result<()> {
+        self.read_index(self.stored_index()).await.map(drop)
+    }
+
+    async fn fill(
+        &self,
+        subject: &Subject,
+        version: &Version,
+        staging: Arc<Staging>,
+    ) -> Result<Fetched<Contents>> {
+        let builds = self.index().await?.packages.get(&package_of(subject));
+        let Some(build) = builds.and_then(|builds| builds.get(version)) else {
+            return Ok(lacks(subject, version));
+        };
+        let (path, label) = (
+            staging.scratch().join("package"),
+            format!("{subject} {version}"),
+        );
+        let url = self.url(platform()?, &build.file_name);
+        let Some(sha256) = self.supplies.http.download(url, &path, &label).await? else {
+            return Ok(lacks(subject, version));
+        };
+        check_sha256(&build.file_name, &sha256, &build.sha256)?;
+        let _task = self.supplies.progress.task(format!("Unpacking {label}"));
+        let (subject, is_zip) = (subject.clone(), build.is_zip());
+        blocking(move |wanted| unpack(&path, is_zip, &subject, &staging.content(), wanted))
+            .await
+            .with_context(|| format!("unpacking {}", build.file_name))
+            .map(Fetched::Ready)
+    }
+
+    async fn index(&self) -> Result<&Index> {
+        self.index
+            .get_or_try_init(|| async {
+                match self.stored_index() {
+                    Some(index) if index.is_fresh() => Ok(index),
+                    stale => self.read_index(stale).await,
+                }
+            })
+            .await
+    }
+
+    fn index_name(&self) -> String {
+        format!(
+            "conda-index-1 {} {}",
+            self.channel.base_url,
+            std::env::consts::ARCH
+        )
+    }
+
+    fn stored_index(&self) -> Option<Index> {
+        serde_json::from_slice(&self.supplies.store.recall(&self.index_name())?).ok()
+    }
+
+    async fn read_index(&self, known: Option<Index>) -> Result<Index> {
+        let staging = self.supplies.store.staging().await?;
+        let (path, sha256) = self.download_repodata(platform()?, &staging).await?;
+        let index = match known {
+            Some(index) if index.sha256 == sha256 => index.confirmed(),
+            _ => blocking(move |wanted| Index::derive(&path, sha256, wanted)).await?,
+        };
+        self.supplies
+            .store
+            .keep(&self.index_name(), &serde_json::to_vec(&index)?);
+        Ok(index)
+    }
+
+    async fn download_repodata(
+        &self,
+        subdir: Subdir,
+        staging: &Staging,
+    ) -> Result<(PathBuf, String)> {
+        let (url, path) = (
+            self.url(subdir, "repodata.json.zst"),
+            staging.scratch().join(subdir.as_str()),
+        );
+        let sha256 = self
+            .supplies
+            .http
+            .download(url.clone(), &path, "conda-forge's index")
+            .await?;
+        Ok((
+            path,
+            sha256.with_context(|| format!("{} does not exist", shown(&url)))?,
+        ))
+    }
+
+    fn url(&self, subdir: Subdir, file_name: &str) -> Url {
+        super::http::under(&self.channel.platform_url(subdir), file_name)
+    }
+}
+
+fn platform() -> Result<Subdir> {
+    Subdir::current().context("conda-forge has no packages for this kind of machine")
+}
+
+fn package_of(subject: &Subject) -> String {
+    match subject {
+        Subject::Engine(engine) => engine.to_string(),
+        Subject::Provider(provider) => format!("terraform-provider-{}", provider.name),
+    }
+}
+
+fn lacks<T>(subject: &Subject, version: &Version) -> Fetched<T> {
+    Fetched::Unavailable(format!("conda-forge has no build of {subject} {version}"))
+}
+
+fn is_public(subject: &Subject) -> bool {
+    !matches!(subject, Subject::Provider(ProviderId { host: Some(_), .. }))
+}
+
+/// OpenTofu rebuilds HashiCorp's providers, which once lived under `terraform-providers`.
+fn is_official(namespace: &str) -> bool {
+    matches!(namespace, "hashicorp" | "opentofu" | "terraform-providers")
+}
+
+fn is_published_by(provider: &ProviderId, publisher: Option<&str>) -> bool {
+    let publisher = publisher.unwrap_or("hashicorp");
+    publisher == provider.namespace || (is_official(publisher) && is_official(&provider.namespace))
+}
+
+/// Keeps only the executable, whose folder differs with the package's age.
+fn unpack(
+    package: &Path,
+    is_zip: bool,
+    subject: &Subject,
+    folder: &Path,
+    wanted: &Wanted,
+) -> Result<Contents> {
+    let (mut executable, mut publisher) = (None, None);
+    let mut visit = |path: &str, member: Member<'_>| {
+        let Member::File(reader) = member else {
+            return Ok(());
+        };
+        let name = path.rsplit('/').next().unwrap_or(path);
+        if matches!(
+            path,
+            "info/recipe/meta.yaml"
+                | "info/recipe/recipe.yaml"
+                | "info/recipe/rendered_recipe.yaml"
+        ) {
+            let mut recipe = Vec::new();
+            reader.take(1 << 20).read_to_end(&mut recipe)?;
+            publisher = publisher
+                .take()
+                .or_else(|| publisher_in(&String::from_utf8_lossy(&recipe)));
+        } else if executable.is_none()
+            && !path.starts_with("info/")
+            && layout::is_executable_name(subject, name)
+        {
+            archive::write_executable(reader, &folder.join(name), wanted)?;
+            executable = Some(PathBuf::from(name));
+        }
+        Ok(())
+    };
+    if is_zip {
+        archive::walk_conda(package, &mut visit)?;
+    } else {
+        archive::walk(package, Bounds::RELEASE, &mut visit)?;
+    }
+    let executable = executable.with_context(|| format!("it holds no executable of {subject}"))?;
+    Ok(Contents {
+        executable,
+        publisher,
+    })
+}
+
+/// The owner of the source that was built. A package's folders say `hashicorp` whoever that is.
+fn publisher_in(recipe: &str) -> Option<String> {
+    pattern!(r#"(?m)^[\s-]*(?:git_)?url:\s*["']?https://github\.com/([\w-]+)/terraform-provider-"#)
+        .captures(recipe)
+        .map(|parts| parts[1].to_ascii_lowercase())
+}

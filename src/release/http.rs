@@ -1,0 +1,311 @@
+//! Requests to sources: retried, bounded, and checked at each redirect.
+
+use std::io::Write as _;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, anyhow, bail};
+use bytesize::ByteSize;
+use reqwest::header::{HeaderMap, LOCATION, RETRY_AFTER};
+use reqwest::{Client, ClientBuilder, Response, StatusCode, redirect};
+use serde::de::DeserializeOwned;
+use sha2::{Digest as _, Sha256};
+use tokio::sync::OnceCell;
+use url::Url;
+
+use super::task::blocking;
+use crate::progress::Progress;
+
+const REDIRECTS: usize = 10;
+const DOCUMENT_BYTES: u64 = 32 << 20;
+const DOWNLOAD_BYTES: u64 = 2 << 30;
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy)]
+pub(super) struct Patience {
+    /// The longest that a server may send nothing.
+    pub(super) stall: Duration,
+    /// Doubles with each retry.
+    pub(super) first_pause: Duration,
+    pub(super) retries: u32,
+}
+
+impl Default for Patience {
+    fn default() -> Self {
+        Self {
+            stall: Duration::from_secs(30),
+            first_pause: Duration::from_millis(500),
+            retries: 3,
+        }
+    }
+}
+
+pub(super) struct Http {
+    /// Made on first use: reading the system's certificates is slow.
+    client: OnceCell<Client>,
+    patience: Patience,
+    progress: Progress,
+}
+
+#[derive(Clone)]
+pub(super) struct Get<'a> {
+    pub(super) url: Url,
+    /// Sent only to the origin of `url`.
+    pub(super) token: Option<String>,
+    /// Must allow `url` and each redirect.
+    pub(super) gate: Option<&'a (dyn Fn(&Url) -> bool + Sync)>,
+    pub(super) most_bytes: Option<u64>,
+}
+
+impl From<Url> for Get<'_> {
+    fn from(url: Url) -> Self {
+        Self {
+            url,
+            token: None,
+            gate: None,
+            most_bytes: None,
+        }
+    }
+}
+
+pub(super) struct Document {
+    /// After redirects.
+    pub(super) url: Url,
+    pub(super) headers: HeaderMap,
+    pub(super) body: Vec<u8>,
+}
+
+impl Document {
+    pub(super) fn json<T: DeserializeOwned>(&self) -> Result<T> {
+        let body = self
+            .body
+            .strip_prefix(b"\xef\xbb\xbf")
+            .unwrap_or(&self.body);
+        serde_json::from_slice(body)
+            .with_context(|| format!("reading the reply of {}", shown(&self.url)))
+    }
+}
+
+/// Each holds an address that is fit to show.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Refusal {
+    #[error("{0} is not on the allow-list")]
+    Gate(String),
+    #[error("{0} denied access ({1})")]
+    Denied(String, StatusCode),
+    #[error("{0} sent more than {1}")]
+    TooLarge(String, ByteSize),
+}
+
+/// A failure that another attempt may not meet.
+#[derive(Debug, thiserror::Error)]
+#[error("{address}: {reason}")]
+pub(super) struct Outage {
+    address: String,
+    reason: String,
+    retry_after: Option<Duration>,
+}
+
+impl Outage {
+    fn of(url: &Url, error: reqwest::Error) -> Self {
+        let reason = if error.is_timeout() {
+            "timed out".to_owned()
+        } else {
+            anyhow!(error.without_url()).root_cause().to_string()
+        };
+        Self {
+            address: shown(url),
+            reason,
+            retry_after: None,
+        }
+    }
+}
+
+/// Without the parts that can hold a secret.
+pub(super) fn shown(url: &Url) -> String {
+    let port = url
+        .port()
+        .map(|port| format!(":{port}"))
+        .unwrap_or_default();
+    format!(
+        "{}://{}{port}{}",
+        url.scheme(),
+        url.host_str().unwrap_or_default(),
+        url.path()
+    )
+}
+
+/// `path` under `base`, whether or not `base` ends in a slash.
+pub(super) fn under(base: &Url, path: &str) -> Url {
+    let mut url = base.clone();
+    url.set_path(&format!("{}/{path}", base.path().trim_end_matches('/')));
+    url
+}
+
+impl Http {
+    pub(super) fn new(patience: Patience, progress: Progress) -> Self {
+        Self {
+            client: OnceCell::new(),
+            patience,
+            progress,
+        }
+    }
+
+    pub(super) fn client_builder(&self) -> ClientBuilder {
+        Client::builder()
+            .user_agent(concat!("tfsleuth/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(self.patience.stall / 3)
+            .read_timeout(self.patience.stall)
+            .referer(false)
+    }
+
+    /// `None` if the server has no such document.
+    pub(super) async fn document(&self, get: impl Into<Get<'_>>) -> Result<Option<Document>> {
+        let get = get.into();
+        self.retrying(|| async {
+            let Some(response) = self.send(&get).await? else {
+                return Ok(None);
+            };
+            let (url, headers) = (response.url().clone(), response.headers().clone());
+            let mut body = Vec::new();
+            read_body(
+                response,
+                get.most_bytes.unwrap_or(DOCUMENT_BYTES),
+                |piece| body.write_all(piece),
+            )
+            .await?;
+            Ok(Some(Document { url, headers, body }))
+        })
+        .await
+    }
+
+    /// Saves a file and gives its SHA-256, or `None` if the server has no such file.
+    pub(super) async fn download(
+        &self,
+        get: impl Into<Get<'_>>,
+        path: &Path,
+        label: &str,
+    ) -> Result<Option<String>> {
+        let get = get.into();
+        self.retrying(|| async {
+            let Some(response) = self.send(&get).await? else {
+                return Ok(None);
+            };
+            let task = self.progress.download(label, response.content_length());
+            let mut file = fs_err::File::create(path)?;
+            let mut hasher = Sha256::new();
+            read_body(
+                response,
+                get.most_bytes.unwrap_or(DOWNLOAD_BYTES),
+                |piece| {
+                    hasher.update(piece);
+                    task.advance(piece.len() as u64);
+                    file.write_all(piece)
+                },
+            )
+            .await?;
+            Ok(Some(hex::encode(hasher.finalize())))
+        })
+        .await
+    }
+
+    pub(super) async fn retrying<T, F: Future<Output = Result<T>>>(
+        &self,
+        attempt: impl Fn() -> F,
+    ) -> Result<T> {
+        for retry in 0..self.patience.retries {
+            let outage = match attempt().await {
+                Ok(value) => return Ok(value),
+                Err(error) => error.downcast::<Outage>()?,
+            };
+            tracing::debug!("trying again after {outage}");
+            let pause = outage
+                .retry_after
+                .unwrap_or(self.patience.first_pause * (1 << retry));
+            tokio::time::sleep(pause.min(LONGEST_PAUSE)).await;
+        }
+        attempt().await
+    }
+
+    async fn client(&self) -> Result<&Client> {
+        self.client
+            .get_or_try_init(|| {
+                let builder = self.client_builder().redirect(redirect::Policy::none());
+                blocking(|_| builder.build().context("setting up HTTPS"))
+            })
+            .await
+    }
+
+    async fn send(&self, get: &Get<'_>) -> Result<Option<Response>> {
+        let mut url = get.url.clone();
+        for _ in 0..=REDIRECTS {
+            if get.gate.is_some_and(|allows| !allows(&url)) {
+                bail!(Refusal::Gate(shown(&url)));
+            }
+            if url.scheme() != "https" && (url.scheme(), get.url.scheme()) != ("http", "http") {
+                bail!("{} is not an HTTPS address", shown(&url));
+            }
+            let mut request = self.client().await?.get(url.clone());
+            if let Some(token) = get
+                .token
+                .as_ref()
+                .filter(|_| url.origin() == get.url.origin())
+            {
+                request = request.bearer_auth(token);
+            }
+            let response = request
+                .send()
+                .await
+                .map_err(|error| Outage::of(&url, error))?;
+            match response.headers().get(LOCATION) {
+                Some(target) if response.status().is_redirection() => {
+                    url = url.join(target.to_str()?)?
+                }
+                _ => return successful(response),
+            }
+        }
+        bail!("{} redirects more than {REDIRECTS} times", shown(&get.url))
+    }
+}
+
+fn successful(response: Response) -> Result<Option<Response>> {
+    let (status, address) = (response.status(), shown(response.url()));
+    match status.as_u16() {
+        200..300 => Ok(Some(response)),
+        404 | 410 => Ok(None),
+        401 | 403 => bail!(Refusal::Denied(address, status)),
+        408 | 429 | 500.. => {
+            let seconds = response
+                .headers()
+                .get(RETRY_AFTER)
+                .and_then(|value| value.to_str().ok()?.parse().ok());
+            bail!(Outage {
+                address,
+                reason: status.to_string(),
+                retry_after: seconds.map(Duration::from_secs)
+            })
+        }
+        _ => bail!("{address} answered {status}"),
+    }
+}
+
+async fn read_body(
+    mut response: Response,
+    most_bytes: u64,
+    mut take: impl FnMut(&[u8]) -> std::io::Result<()>,
+) -> Result<()> {
+    let url = response.url().clone();
+    let mut received = 0;
+    while let Some(piece) = response
+        .chunk()
+        .await
+        .map_err(|error| Outage::of(&url, error))?
+    {
+        received += piece.len() as u64;
+        if received > most_bytes {
+            bail!(Refusal::TooLarge(shown(&url), ByteSize(most_bytes)));
+        }
+        take(&piece)?;
+    }
+    Ok(())
+}

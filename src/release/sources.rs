@@ -1,0 +1,296 @@
+//! Sends each request to the one source that the settings name. There is no fall-back.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::conda::CondaForge;
+use super::http::{Http, Outage, Patience, Refusal, shown};
+use super::local::{self, Shelf};
+use super::memo::Memo;
+use super::{
+    EngineKind, Fetched, Installed, Listed, Program, ProviderId, RemoteModule, Store, Subject,
+    Supplies, Version, layout, ready,
+};
+use crate::bad_input::bad_input;
+use crate::progress::Progress;
+use crate::settings::{EngineSource, Settings, Source, Trust};
+
+/// Everything that a run downloads comes through here. Clones share one store and one set of listings.
+#[derive(Clone)]
+pub(crate) struct Releases(Arc<Sources>);
+
+struct Sources {
+    settings: Settings,
+    trust: Trust,
+    supplies: Arc<Supplies>,
+    conda: CondaForge,
+    listings: Memo<(EngineKind, Subject), Fetched<Vec<Listed>>>,
+    local_engines: Memo<EngineKind, Shelf>,
+    programs: Memo<Program, Installed>,
+}
+
+/// Where one subject comes from.
+enum Route<'a> {
+    CondaForge,
+    Registry(&'a ProviderId),
+    NetworkMirror(&'a url::Url, &'a ProviderId),
+    MirrorDirectory(&'a Path, &'a ProviderId),
+    ReleaseIndex(EngineKind),
+    /// In a folder, or else on `PATH`.
+    LocalEngine(EngineKind, Option<&'a Path>),
+}
+
+impl Releases {
+    /// Touches neither disk nor network.
+    pub(crate) fn new(settings: &Settings, trust: Trust, progress: Progress) -> Result<Self> {
+        let supplies = Arc::new(Supplies {
+            store: Store::new(&settings.cache_dir, settings.cache_limit)?,
+            http: Http::new(Patience::default(), progress.clone()),
+            progress,
+        });
+        Ok(Self(Arc::new(Sources {
+            settings: settings.clone(),
+            trust,
+            conda: CondaForge::new(Arc::clone(&supplies)),
+            supplies,
+            listings: Memo::default(),
+            local_engines: Memo::default(),
+            programs: Memo::default(),
+        })))
+    }
+
+    pub(crate) fn store(&self) -> &Store {
+        &self.0.supplies.store
+    }
+
+    /// Oldest first, prereleases included. The engine decides which registry is the default.
+    pub(crate) async fn list(
+        &self,
+        engine: EngineKind,
+        subject: &Subject,
+    ) -> Result<Fetched<Vec<Listed>>> {
+        ready!(self.0.admit(subject));
+        let listing = self
+            .0
+            .listings
+            .get(
+                (engine, subject.clone()),
+                Box::pin(self.0.list(engine, subject)),
+            )
+            .await;
+        listing.map_err(|error| self.0.advise(subject, error))
+    }
+
+    /// Dropping the future abandons the download and leaves nothing behind.
+    pub(crate) async fn fetch(
+        &self,
+        engine: EngineKind,
+        subject: &Subject,
+        version: &Version,
+    ) -> Result<Fetched<Installed>> {
+        ready!(self.0.admit(subject));
+        let fetched = Box::pin(self.0.fetch(engine, subject, version)).await;
+        fetched.map_err(|error| self.0.advise(subject, error))
+    }
+
+    /// Whether fetching it would download nothing. Cheap, and only a hint.
+    pub(crate) fn is_on_disk(
+        &self,
+        engine: EngineKind,
+        subject: &Subject,
+        version: &Version,
+    ) -> bool {
+        let key = match self.0.route(subject) {
+            Route::CondaForge => CondaForge::key(subject, version),
+            Route::MirrorDirectory(..) | Route::LocalEngine(..) => return true,
+            _ => return false,
+        };
+        self.store().holds(&key)
+    }
+
+    /// Checks that the source of a subject answers.
+    pub(crate) async fn reach(&self, engine: EngineKind, subject: &Subject) -> Result<()> {
+        let reached = match self.0.route(subject) {
+            Route::CondaForge => self.0.conda.reach().await,
+            Route::LocalEngine(..) => self
+                .0
+                .list(engine, subject)
+                .await
+                .and_then(Fetched::required)
+                .map(drop),
+            _ => self.0.list(engine, subject).await.map(drop),
+        };
+        reached.map_err(|error| self.0.advise(subject, error))
+    }
+
+    pub(crate) async fn program(&self, program: &Program) -> Result<Installed> {
+        self.0
+            .programs
+            .get(*program, Box::pin(self.0.program(program)))
+            .await
+    }
+
+    /// One run resolves each source and constraint once, so both sides of a comparison get the same code.
+    pub(crate) async fn module(
+        &self,
+        engine: EngineKind,
+        source: &str,
+        constraint: Option<&str>,
+    ) -> Result<Fetched<Arc<RemoteModule>>> {
+        todo!()
+    }
+}
+
+impl Sources {
+    fn admit(&self, subject: &Subject) -> Fetched<()> {
+        match subject {
+            Subject::Provider(provider)
+                if self.trust == Trust::Untrusted
+                    && !self.settings.allow.allows_provider(provider) =>
+            {
+                Fetched::Unavailable(format!(
+                    "the provider {provider} is not on the allow-list; a maintainer can add it to `providers` under [allow] in tfsleuth.toml"
+                ))
+            }
+            _ => Fetched::Ready(()),
+        }
+    }
+
+    fn route<'a>(&'a self, subject: &'a Subject) -> Route<'a> {
+        match subject {
+            Subject::Provider(provider) => match &self.settings.source {
+                Source::Registry => Route::Registry(provider),
+                Source::CondaForge => Route::CondaForge,
+                Source::MirrorDirectory(mirror) => Route::MirrorDirectory(mirror, provider),
+                Source::MirrorUrl(mirror) => Route::NetworkMirror(mirror, provider),
+            },
+            Subject::Engine(engine) => match &self.settings.engine_source {
+                EngineSource::Registry => Route::ReleaseIndex(*engine),
+                EngineSource::CondaForge => Route::CondaForge,
+                EngineSource::Directory(folder) => Route::LocalEngine(*engine, Some(folder)),
+                EngineSource::Path => Route::LocalEngine(*engine, None),
+            },
+        }
+    }
+
+    async fn list(&self, engine: EngineKind, subject: &Subject) -> Result<Fetched<Vec<Listed>>> {
+        let undated = |shelf: Shelf| {
+            shelf
+                .into_keys()
+                .map(|version| Listed {
+                    version,
+                    published: None,
+                })
+                .collect()
+        };
+        let route = self.route(subject);
+        let mut listed: Vec<Listed> = match route {
+            Route::CondaForge => ready!(self.conda.list(subject).await?),
+            Route::MirrorDirectory(mirror, provider) => {
+                undated(local::mirrored(mirror, engine, provider)?)
+            }
+            Route::LocalEngine(kind, folder) => undated(self.local_engines(kind, folder).await?),
+            _ => todo!(),
+        };
+        listed.sort_by(|left, right| left.version.cmp(&right.version));
+        listed.dedup_by(|left, right| left.version == right.version);
+        if listed.is_empty() {
+            return Ok(route.lacks(&format!("release of {subject}")));
+        }
+        Ok(Fetched::Ready(listed))
+    }
+
+    async fn fetch(
+        &self,
+        engine: EngineKind,
+        subject: &Subject,
+        version: &Version,
+    ) -> Result<Fetched<Installed>> {
+        let route = self.route(subject);
+        let shelf = match route {
+            Route::CondaForge => return self.conda.fetch(subject, version).await,
+            Route::MirrorDirectory(mirror, provider) => local::mirrored(mirror, engine, provider)?,
+            Route::LocalEngine(kind, folder) => self.local_engines(kind, folder).await?,
+            _ => todo!(),
+        };
+        match shelf.get(version) {
+            Some(found) => found
+                .install(&self.supplies.store, subject, version)
+                .await
+                .map(Fetched::Ready),
+            None => Ok(route.lacks(&format!("{subject} {version}"))),
+        }
+    }
+
+    async fn local_engines(&self, engine: EngineKind, folder: Option<&Path>) -> Result<Shelf> {
+        let search = async {
+            match folder {
+                Some(folder) => local::engines_in(folder, engine).await,
+                None => Ok(local::engine_on_path(engine).await),
+            }
+        };
+        self.local_engines.get(engine, search).await
+    }
+
+    async fn program(&self, program: &Program) -> Result<Installed> {
+        let (name, fetchable) = (program.executable, !program.packages.is_empty());
+        match local::program_on_path(&self.supplies.store, name, fetchable).await? {
+            Some(installed) => Ok(installed),
+            None if fetchable => self.conda.program(program).await,
+            None => Err(bad_input(format!(
+                "the program {name} is not on PATH, and no conda-forge package is named for it"
+            ))),
+        }
+    }
+
+    /// Names the other sources when this one cannot be reached.
+    fn advise(&self, subject: &Subject, error: anyhow::Error) -> anyhow::Error {
+        if !error.is::<Outage>() && !matches!(error.downcast_ref(), Some(Refusal::Denied(..))) {
+            return error;
+        }
+        let route = self.route(subject);
+        let others = match (subject, &route) {
+            (Subject::Engine(_), Route::CondaForge) => {
+                "--engine-source registry or --engine-source DIR"
+            }
+            (Subject::Engine(_), _) => {
+                "--source conda-forge, --engine-source conda-forge or --engine-source DIR"
+            }
+            (_, Route::CondaForge) => "--source registry, or a mirror (--source DIR or URL)",
+            (_, Route::Registry(_)) => "--source conda-forge, or a mirror (--source DIR or URL)",
+            _ => "--source registry or --source conda-forge",
+        };
+        error.context(format!(
+            "cannot reach {} for {subject}; try again later, or use {others}",
+            route.name()
+        ))
+    }
+}
+
+impl Route<'_> {
+    fn name(&self) -> String {
+        match self {
+            Self::CondaForge => "conda-forge".to_owned(),
+            Self::Registry(_) => "the registry".to_owned(),
+            Self::NetworkMirror(mirror, _) => format!("the mirror {}", shown(mirror)),
+            Self::MirrorDirectory(mirror, _) => format!("the mirror {}", mirror.display()),
+            Self::ReleaseIndex(_) => "the release index".to_owned(),
+            Self::LocalEngine(_, Some(folder)) => format!("the folder {}", folder.display()),
+            Self::LocalEngine(_, None) => "PATH".to_owned(),
+        }
+    }
+
+    fn lacks<T>(&self, what: &str) -> Fetched<T> {
+        let hint = match self {
+            Self::LocalEngine(_, None) => "; install it there, or choose an --engine-source",
+            _ => "",
+        };
+        Fetched::Unavailable(format!(
+            "{} has no {what} for {}{hint}",
+            self.name(),
+            layout::platform()
+        ))
+    }
+}

@@ -1,0 +1,75 @@
+//! Work outside the runtime's threads that stops when its future is dropped.
+
+use std::io::{self, Read};
+use std::process::{Output, Stdio};
+
+use anyhow::{Context as _, Result};
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::process::Command;
+use tokio_util::sync::CancellationToken;
+
+/// Says whether anyone still waits for the work.
+pub(super) struct Wanted(CancellationToken);
+
+impl Wanted {
+    pub(super) fn check(&self) -> io::Result<()> {
+        if self.0.is_cancelled() {
+            return Err(io::Error::other("abandoned"));
+        }
+        Ok(())
+    }
+
+    /// Hands each piece of `reader` to `take`, for as long as the work is wanted.
+    pub(super) fn each_piece(
+        &self,
+        mut reader: impl Read,
+        mut take: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let mut buffer = vec![0; 128 << 10];
+        loop {
+            self.check()?;
+            match reader.read(&mut buffer)? {
+                0 => return Ok(()),
+                length => take(&buffer[..length])?,
+            }
+        }
+    }
+
+    #[cfg(test)]
+    pub(super) fn always() -> Self {
+        Self(CancellationToken::new())
+    }
+}
+
+pub(super) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce(&Wanted) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let token = CancellationToken::new();
+    let _cancel = token.clone().drop_guard();
+    tokio::task::spawn_blocking(move || work(&Wanted(token))).await?
+}
+
+/// Runs a program to its end. Dropping the future kills it and its children.
+pub(super) async fn output_of(command: &mut Command) -> Result<Output> {
+    let child = command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .process_group(0)
+        .spawn()
+        .with_context(|| format!("starting {}", command.as_std().get_program().display()))?;
+    let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
+    let output = child.wait_with_output().await?;
+    group.0 = None;
+    Ok(output)
+}
+
+struct Group(Option<Pid>);
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        if let Some(leader) = self.0 {
+            let _ = kill_process_group(leader, Signal::KILL);
+        }
+    }
+}
