@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::api::{Comment, Issue, Label, PullRequest, RepositoryRef, Sha};
+use super::api::{Comment, Issue, PullRequest, RepositoryRef, Sha};
 use crate::bad_input::bad_input;
 use crate::pattern::pattern;
 
@@ -27,7 +27,6 @@ pub(super) enum Event {
 pub(super) struct IssueEvent {
     pub(super) action: String,
     pub(super) issue: Issue,
-    pub(super) label: Option<Label>,
 }
 
 #[derive(Debug, Deserialize)]

@@ -63,11 +63,6 @@ fn earned<'a>(names: &'a LabelNames, triage: &Triage) -> [(&'a str, &'static str
     .map(|(name, colour, earned)| (name.trim(), colour, earned))
 }
 
-pub(super) fn is_ours(names: &LabelNames, label: &super::api::Label) -> bool {
-    let all = earned(names, &Triage::default());
-    all.iter().any(|(name, ..)| label.is(name))
-}
-
 /// Creates the label if the repository lacks it.
 pub(super) async fn define(repository: &Repository, name: &str, colour: &str) -> Result<()> {
     let path = repository.path(format!("labels/{}", escaped(name)));

@@ -33,14 +33,14 @@ impl User {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(untagged)]
-pub(in crate::github) enum Label {
+enum Label {
     Named { name: String },
     Bare(String),
 }
 
 impl Label {
     /// GitHub's label names ignore case.
-    pub(in crate::github) fn is(&self, wanted: &str) -> bool {
+    fn is(&self, wanted: &str) -> bool {
         let (Self::Named { name } | Self::Bare(name)) = self;
         name.to_lowercase() == wanted.trim().to_lowercase()
     }
@@ -79,6 +79,7 @@ impl Issue {
 #[derive(Clone, Debug, Deserialize)]
 pub(in crate::github) struct Comment {
     pub(in crate::github) id: u64,
+    pub(in crate::github) updated_at: Option<Timestamp>,
     #[serde(default, deserialize_with = "or_default")]
     pub(in crate::github) body: String,
     #[serde(default, deserialize_with = "or_default")]

@@ -14,7 +14,6 @@ use super::api::Issue;
 use super::command::{self, Command};
 use super::event::{CommentEvent, Event, IssueEvent};
 use super::job::Job;
-use super::labels;
 use crate::report::{Report, Triage};
 use crate::settings::Settings;
 
@@ -27,22 +26,12 @@ enum Occasion {
 }
 
 pub(super) async fn on_change(job: &Job, event: &IssueEvent) -> Result<Option<Report>> {
-    let settings = job.settings()?;
-    let label = event.label.as_ref();
     let occasion = match event.action.as_str() {
         "opened" | "reopened" => Occasion::Opened,
-        // An App's labels start workflows.
-        "labeled" if label.is_some_and(|label| is_own_label(&settings, label)) => {
-            return job.skip("the label is one of tfsleuth's");
-        }
         "edited" | "labeled" => Occasion::Changed,
         other => return job.skip(&format!("the issue was {other}")),
     };
-    visit(job, settings, &event.issue, occasion).await
-}
-
-fn is_own_label(settings: &Settings, label: &super::api::Label) -> bool {
-    labels::is_ours(&settings.github.labels, label) && !label.is(&settings.github.require_label)
+    visit(job, job.settings()?, &event.issue, occasion).await
 }
 
 pub(super) async fn on_comment(job: &Job, event: &CommentEvent) -> Result<Option<Report>> {
@@ -67,7 +56,7 @@ async fn visit(
     if let Some(reason) = reason_to_pass_over(&issue, &settings).filter(|_| !commanded) {
         return job.skip(&reason);
     }
-    let mut thread = Thread::read(job, &settings, issue).await?;
+    let mut thread = Thread::read(job, &settings, issue, None).await?;
     match occasion {
         Occasion::Changed if thread.is_answered() => {
             return job.skip("nothing that matters has changed");
@@ -108,8 +97,12 @@ pub(super) async fn publish(
         _ => None,
     };
     let commanded = command.is_some();
-    // The event's text is the one that ran, whatever the issue says by now.
-    let mut thread = Thread::read(job, settings, issue.clone()).await?;
+    // The run is only known to have seen what there was at the event.
+    let cutoff = match &job.event {
+        Event::Comment(event) => event.comment.updated_at.max(issue.updated_at),
+        _ => issue.updated_at,
+    };
+    let mut thread = Thread::read(job, settings, issue.clone(), cutoff).await?;
     if let Some(Command::Bisect(options)) = command {
         thread.memory.options = options;
     }

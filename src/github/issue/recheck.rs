@@ -125,7 +125,7 @@ async fn recheck(job: &Job, context: &Context, issue: Issue) -> Result<()> {
         "Trying issue {number} on {} {newest}.",
         watch.subject()
     ));
-    let mut thread = Thread::read(job, settings, issue).await?;
+    let mut thread = Thread::read(job, settings, issue, None).await?;
     let triage = thread.run(settings, Some(&watch)).await?;
     let bisection = reproduced(&triage);
     if bisection.is_none_or(|it| it.stopped.is_none()) {

@@ -1,6 +1,7 @@
 //! One issue: what it says, what tfsleuth last said on it, and the next answer.
 
 use anyhow::Result;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
@@ -35,6 +36,8 @@ pub(super) struct Thread<'a> {
     sticky: Sticky<'a>,
     issue: Issue,
     text: String,
+    /// The [`digest`] of `text`.
+    reading: String,
     has_comment: bool,
     pub(super) memory: Memory,
 }
@@ -63,16 +66,25 @@ fn digest(text: &str) -> String {
 }
 
 impl<'a> Thread<'a> {
-    pub(super) async fn read(job: &'a Job, settings: &Settings, issue: Issue) -> Result<Self> {
+    /// Leaves out of the text what was written after `cutoff`.
+    pub(super) async fn read(
+        job: &'a Job,
+        settings: &Settings,
+        issue: Issue,
+        cutoff: Option<Timestamp>,
+    ) -> Result<Self> {
         let repository = job.repository().await?;
         let comments = repository.comments(issue.number).await.unless_denied()?;
-        let comments: Vec<Comment> = comments.unwrap_or_default();
+        let mut comments: Vec<Comment> = comments.unwrap_or_default();
         let sticky = sticky(repository, issue.number);
         let own = sticky.among(&comments).await?.into_iter().next();
+        comments.retain(|comment| cutoff.is_none() || comment.updated_at <= cutoff);
         let server = &job.runner.server_url;
+        let text = text::gather(repository, server, &issue, &comments, &settings.limits).await?;
         Ok(Self {
             job,
-            text: text::gather(repository, server, &issue, &comments, &settings.limits).await?,
+            reading: digest(&text),
+            text,
             has_comment: own.is_some(),
             memory: own
                 .and_then(|own| sticky.marker.state(&own.body))
@@ -83,7 +95,7 @@ impl<'a> Thread<'a> {
     }
 
     pub(super) fn is_answered(&self) -> bool {
-        self.memory.reading == digest(&self.text)
+        self.memory.reading == self.reading
     }
 
     /// With a `watch`, the search starts where the last one did.
@@ -103,6 +115,12 @@ impl<'a> Thread<'a> {
         flow::triage::run(&self.job.context(settings, Trust::Untrusted)?, &request).await
     }
 
+    async fn is_superseded(&self, settings: &Settings) -> Result<bool> {
+        let issue = newest(self.sticky.repository, &self.issue).await?;
+        let now = Thread::read(self.job, settings, issue, None).await?;
+        Ok(now.is_answered() && now.reading != self.reading)
+    }
+
     /// What is not a bug report gets no comment, unless one was asked for or an old one would stand.
     pub(super) async fn answer(
         &self,
@@ -115,7 +133,7 @@ impl<'a> Thread<'a> {
             return Ok(());
         }
         let memory = Memory {
-            reading: digest(&self.text),
+            reading: self.reading.clone(),
             options: self.memory.options.clone(),
             watch: Watch::after(triage, self.memory.watch.as_ref()),
         };
@@ -125,6 +143,11 @@ impl<'a> Thread<'a> {
             &Report::Triage(triage.clone()),
         );
         let write = async {
+            if self.is_superseded(settings).await? {
+                job.progress
+                    .note("A later run has answered the issue as it is now.");
+                return Ok(());
+            }
             self.sticky.put(&body).await?;
             let issue = repository.issue(self.issue.number).await.unless_denied()?;
             let issue = issue.as_ref().unwrap_or(&self.issue);

@@ -91,6 +91,28 @@ fn an_old_event_answers_the_issue_as_it_is_now() {
 }
 
 #[test]
+fn a_slow_run_does_not_overwrite_the_answer_to_a_later_edit() {
+    let github = with_issue();
+    let slow = on_issue(&github, "opened");
+    github.edit_issue(
+        1,
+        json!({"body": INCOMPLETE_REPORT.replace("3.5.0", "3.4.3")}),
+    );
+    on_issue(&github, "edited").publish(&[saved_triage("not-reproduced")], 0);
+    slow.publish(&[saved_regression()], 0);
+    assert_has(&only(github.comments(1)), "Not reproduced");
+}
+
+#[test]
+fn a_comment_made_during_a_run_is_not_taken_as_answered() {
+    let github = with_issue();
+    let first = on_issue(&github, "opened");
+    let later = github.comment(1, REPORTER, "```\nError: Something else\n```");
+    first.publish(&[saved_triage("needs-info")], 0);
+    assert!(ran(&github.job("issue_comment", &later).action(0)));
+}
+
+#[test]
 fn what_is_not_a_bug_report_gets_no_comment() {
     for body in [
         Value::Null,

@@ -117,7 +117,9 @@ impl State {
 
     fn add_comment(&mut self, number: u64, author: &str, body: &str) -> Value {
         let id = self.next_id();
-        let comment = json!({"id": id, "issue": number, "user": user(author), "body": body.trim()});
+        let mut comment =
+            json!({"id": id, "issue": number, "user": user(author), "body": body.trim()});
+        comment["updated_at"] = json!(jiff::Timestamp::from_second(id as i64).unwrap());
         self.comments.push(comment.clone());
         comment
     }
