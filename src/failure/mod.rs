@@ -2,7 +2,7 @@
 
 pub(crate) mod diagnosis;
 mod diagnostic;
-mod printed;
+pub(crate) mod printed;
 
 pub(crate) use self::diagnostic::{Diagnostic, Panic, Severity};
 pub(crate) use self::printed::{Printed, read_printed};

@@ -1,10 +1,53 @@
 //! Report text to a [`Reading`].
+//!
+//! The text becomes a [`Document`] of bare lines. The readers of logs, errors, plans and code each
+//! claim the lines that they know, in that order. What is left is the reporter's prose.
 
+mod code;
+mod document;
+mod errors;
+mod http;
+mod intent;
+mod plan;
+mod prefix;
+mod prose;
 mod reading;
+mod section;
+mod text;
+mod values;
+mod versions;
 
+use self::document::Document;
+use self::prose::Prose;
 pub(crate) use self::reading::*;
+use crate::report::redact::redact;
 
 /// A first line `# ...` is the title. Secrets are gone from everything in the result.
 pub(crate) fn read(text: &str) -> Reading {
-    todo!()
+    let (text, secrets_removed) = redact(&text::normalise(text));
+    let mut document = Document::parse(&text);
+    let mut reading = Reading {
+        title: document.title.map(str::to_owned),
+        secrets_removed,
+        exchanges: http::read(&mut document),
+        errors: errors::read(&mut document),
+        planned: plan::read(&mut document),
+        ..Reading::default()
+    };
+    let snippets = code::find(&mut document);
+    let prose = Prose::of(&document);
+    if reading.errors.is_empty() {
+        reading.errors = errors::within_sentences(&prose);
+    }
+    code::assemble(&snippets, &prose, &mut reading);
+    versions::read(&document, &prose, &snippets, &mut reading);
+    reading.stated_values = values::stated(&document, &prose, &reading);
+    reading.wrong_outputs = values::wrong_outputs(&document, &prose, &reading);
+    reading.failing_step = intent::failing_step(&document, &prose, &reading);
+    reading.is_bug_report = intent::is_bug_report(&document, &prose, &reading);
+    reading.prose = prose.text();
+    reading
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,286 @@
+//! Finds the pieces of code in a report, with what the text around each calls it.
+
+use super::diff::Diff;
+use super::outline::{self, Block, is_comment, joined};
+use crate::config::contained_path;
+use crate::failure::printed::Place;
+use crate::intake::document::{Document, Fence, Role};
+use crate::intake::section::Topic;
+use crate::pattern::ascii_pattern;
+
+const MOST_SNIPPETS: usize = 200;
+const LONGEST_LABEL: usize = 400;
+
+#[derive(Debug)]
+pub(in crate::intake) struct Snippet {
+    pub(super) name: Option<String>,
+    /// The line of prose, heading or comment that introduces it.
+    pub(in crate::intake) label: String,
+    pub(in crate::intake) topic: Topic,
+    pub(in crate::intake) content: Content,
+}
+
+#[derive(Debug)]
+pub(in crate::intake) enum Content {
+    Blocks(Vec<Block>),
+    /// Arguments or nested blocks with nothing around them: variable values, or part of a block.
+    Loose(String),
+    Diff(Diff),
+    /// Not HCL, or not a module's: a template, a script, variable values.
+    File(String),
+}
+
+impl Snippet {
+    /// Its HCL without comments; of a diff, the old side and then the new.
+    pub(in crate::intake) fn code(&self) -> Vec<String> {
+        match &self.content {
+            Content::Blocks(blocks) => vec![
+                blocks
+                    .iter()
+                    .map(|block| outline::without_comments(&block.text) + "\n")
+                    .collect(),
+            ],
+            Content::Loose(text) => vec![outline::without_comments(text)],
+            Content::Diff(diff) => diff.sides().into(),
+            Content::File(_) => Vec::new(),
+        }
+    }
+}
+
+pub(in crate::intake) fn find(document: &mut Document) -> Vec<Snippet> {
+    let mut finder = Finder {
+        document,
+        snippets: Vec::new(),
+        name: None,
+        label: String::new(),
+        blocks: Vec::new(),
+        loose: String::new(),
+        gap: String::new(),
+        at: 0,
+    };
+    while finder.at < finder.document.lines.len() && finder.snippets.len() < MOST_SNIPPETS {
+        finder.step();
+    }
+    finder.flush();
+    finder.snippets
+}
+
+struct Finder<'d, 'a> {
+    document: &'d mut Document<'a>,
+    snippets: Vec<Snippet>,
+    name: Option<String>,
+    label: String,
+    blocks: Vec<Block>,
+    loose: String,
+    /// Comments and blank lines since the last block, kept so that line numbers match the error's.
+    gap: String,
+    at: usize,
+}
+
+impl Finder<'_, '_> {
+    fn step(&mut self) {
+        let line = self.document.lines[self.at];
+        let read = match self.document.roles[self.at] {
+            Role::Unclaimed => self.code(line.text, line.place),
+            Role::Heading => {
+                self.introduce(line.text);
+                1
+            }
+            Role::Marker => {
+                self.flush();
+                let fences = &self.document.fences;
+                let opened = fences
+                    .binary_search_by_key(&(self.at + 1), |fence| fence.lines.start)
+                    .map(|index| fences[index].clone());
+                1 + opened.map_or(0, |fence| self.whole_fence(&fence))
+            }
+            _ => {
+                self.flush();
+                self.name = None;
+                1
+            }
+        };
+        self.at += read;
+    }
+
+    /// Takes a fence that is not to be searched for blocks, and returns its length.
+    fn whole_fence(&mut self, fence: &Fence) -> usize {
+        self.name = file_name(fence.language).or(self.name.take());
+        if !fence
+            .lines
+            .clone()
+            .all(|line| self.document.is_unclaimed(line))
+        {
+            return 0;
+        }
+        let lines: Vec<&str> = self.document.lines[fence.lines.clone()]
+            .iter()
+            .map(|line| line.text)
+            .collect();
+        let titled = lines
+            .first()
+            .filter(|first| names_file(first))
+            .and_then(|first| file_name(first));
+        let several = lines.iter().skip(1).any(|line| names_file(line));
+        let body = &lines[usize::from(titled.is_some())..];
+        let name = titled.or(self.name.clone());
+        let content = if let Some(diff) = Diff::parse(&lines, fence.language) {
+            Content::Diff(diff)
+        } else if !several && is_other_file(name.as_deref(), body) {
+            self.name = name;
+            Content::File(joined(body))
+        } else {
+            return 0;
+        };
+        self.push(content);
+        self.name = None;
+        self.document.claim(fence.lines.clone(), Role::Code);
+        fence.lines.len()
+    }
+
+    fn code(&mut self, text: &str, place: Place) -> usize {
+        if let Some(key) = outline::opening(text) {
+            let (text, length) = self.take_extent(place);
+            let block = std::mem::take(&mut self.gap) + &text;
+            if !ascii_pattern!(
+                r"\(known after apply\)|= \(sensitive value\)|^\s*provider \S+ \{\s*\.\.\.\s*\}\s*$"
+            )
+            .is_match(&block)
+            {
+                self.blocks.push(Block::new(&key, &block));
+            }
+            return length;
+        }
+        if text.trim_start().starts_with("/*") {
+            let (comment, length) = self.take_extent(place);
+            self.gap.push_str(&comment);
+            return length;
+        }
+        if names_file(text) || ascii_pattern!(r"(?i)^\s*(?:#|//)\W*(?:before|after|old|new|v\d|step \d|then|initial|updated|works|fails)\b.{0,40}$").is_match(text) {
+            self.introduce(text);
+        } else if text.trim().is_empty() || is_comment(text) {
+            if !(self.blocks.is_empty() && self.gap.is_empty() && text.trim().is_empty()) {
+                self.gap.extend([text, "\n"]);
+            }
+        } else if place == Place::Verbatim && ascii_pattern!(r#"^\s*(?:[\w-]+\s*=[^=>]|[a-z_]+(?: "[^"]*")* \{)"#).is_match(text) {
+            return self.loose_part();
+        } else if place == Place::Prose && ascii_pattern!(r"^\s*(?:required_providers|[\w-]+ +=) \{\s*$").is_match(text) {
+            return self.loose_part();
+        } else if place == Place::Prose && text.contains(char::is_alphanumeric) {
+            self.introduce(text);
+        }
+        1
+    }
+
+    /// The lines stay unclaimed: an output's value and a lock file look the same, and have their own readers.
+    fn loose_part(&mut self) -> usize {
+        let document = &self.document;
+        let lines = || {
+            (self.at..)
+                .take_while(|line| document.is_unclaimed(*line))
+                .map(|line| document.lines[line].text)
+        };
+        let length = outline::extent(lines(), false).max(1);
+        let part = joined(&lines().take(length).collect::<Vec<_>>());
+        // A block inside a wrapper, as in a test's source, is still a block.
+        if part
+            .lines()
+            .skip(1)
+            .any(|line| line.contains("resource \"") && outline::opening(line).is_some())
+            && length > 1
+        {
+            self.blocks.extend(outline::blocks(&part));
+        } else {
+            self.loose.push_str(&part);
+        }
+        length
+    }
+
+    fn take_extent(&mut self, place: Place) -> (String, usize) {
+        let document = &self.document;
+        // `## Note` inside a block is a comment.
+        let inside = |line: &usize| match document.roles.get(*line) {
+            Some(Role::Unclaimed) => true,
+            Some(Role::Heading) => document.lines[*line].text.starts_with([' ', '\t']),
+            _ => false,
+        };
+        let lines = || {
+            (self.at..)
+                .take_while(inside)
+                .map(|line| document.lines[line].text)
+        };
+        let length = outline::extent(lines(), place == Place::Prose).max(1);
+        let text = joined(&lines().take(length).collect::<Vec<_>>());
+        self.document.claim(self.at..self.at + length, Role::Code);
+        (text, length)
+    }
+
+    fn introduce(&mut self, text: &str) {
+        self.flush();
+        let text = text.trim();
+        text[text.ceil_char_boundary(text.len().saturating_sub(LONGEST_LABEL))..]
+            .clone_into(&mut self.label);
+        let about_file = text.ends_with(':') || text.split_whitespace().nth(8).is_none();
+        self.name = file_name(&self.label).filter(|_| about_file);
+    }
+
+    fn flush(&mut self) {
+        self.gap.clear();
+        let (blocks, loose) = (
+            std::mem::take(&mut self.blocks),
+            std::mem::take(&mut self.loose),
+        );
+        if blocks.is_empty() && loose.is_empty() {
+            return;
+        }
+        if !is_other_tool(&loose) && !blocks.iter().any(|block| &*block.key == "terraform.source") {
+            if !blocks.is_empty() {
+                self.push(Content::Blocks(blocks));
+            }
+            if !loose.is_empty() {
+                self.push(Content::Loose(loose));
+            }
+        }
+        self.name = None;
+        self.label.clear();
+    }
+
+    fn push(&mut self, content: Content) {
+        let topic = self.document.section_at(self.at.saturating_sub(1)).topic;
+        self.snippets.push(Snippet {
+            name: self.name.clone(),
+            label: self.label.clone(),
+            topic,
+            content,
+        });
+    }
+}
+
+/// Terragrunt, Nomad and Packer write HCL too, and a lock file is nobody's configuration.
+fn is_other_tool(loose: &str) -> bool {
+    ascii_pattern!(r#"(?m)^(?:include(?: "[^"]*")? \{|inputs += |(?:dependency|generate|job|source|run|provider) "|remote_state \{)"#).is_match(loose)
+}
+
+fn is_other_file(name: Option<&str>, lines: &[&str]) -> bool {
+    let module_code = || {
+        lines
+            .iter()
+            .any(|line| ascii_pattern!(r#"^\s*(?:resource|data|module) ""#).is_match(line))
+    };
+    name.is_some_and(|name| !ascii_pattern!(r"\.(?:tf|tofu|lock\.hcl)$").is_match(name))
+        && !module_code()
+}
+
+/// `# main.tf`, `// file: a/b.tf` or `$ cat main.tf`.
+fn names_file(line: &str) -> bool {
+    ascii_pattern!(r"(?i)^\s*(?:(?:#|//)[\s#=*/-]*(?:file(?:name)?:? *|in )?|(?:\S*[$>❯%] *)?cat +|==> )[\w./\\-]+\.\w+[\s#=*:<-]*$").is_match(line) && file_name(line).is_some()
+}
+
+/// The last file that the text names, if that is inside the configuration's folder.
+pub(super) fn file_name(text: &str) -> Option<String> {
+    let names = ascii_pattern!(
+        r"[\w./\\-]*\w\.(?:tf\.json|tfvars\.json|tfvars|tftpl|tf|tofu|tpl|tmpl|json|ya?ml|txt|sh|ps1|hcl|nomad|py|js|csv|xml|toml|ini|conf|cfg|sql|md|html|pem)\b"
+    );
+    let name = names.find_iter(text).last()?.as_str().replace('\\', "/");
+    contained_path(&name).or_else(|| name.rsplit('/').next().map(str::to_owned))
+}

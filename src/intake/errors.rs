@@ -1,0 +1,254 @@
+//! The report's errors, grouped and counted.
+
+use std::collections::{HashMap, HashSet};
+
+use super::document::{Document, Role};
+use super::prose::Prose;
+use super::reading::ReportedError;
+use crate::failure::printed::{LogEntry, scan};
+use crate::failure::{Diagnostic, Panic, Severity, read_printed};
+use crate::pattern::ascii_pattern;
+use crate::report::redact::redact;
+
+const MOST_ERRORS: usize = 200;
+
+pub(super) fn read(document: &mut Document) -> Vec<ReportedError> {
+    let roles = &mut document.roles;
+    let printed = scan(&document.lines, |lines| roles[lines].fill(Role::Error));
+    let mut diagnostics = printed.diagnostics;
+    diagnostics.retain(|diagnostic| diagnostic.severity == Severity::Error);
+    if diagnostics.is_empty() && printed.panics.is_empty() {
+        diagnostics = logged(document);
+    }
+    let wrappers: Vec<Diagnostic> = if printed.panics.is_empty() {
+        // With no trace, the wrappers are all there is; the closing line only repeats them.
+        let alone = diagnostics.len() == 1;
+        diagnostics.retain(|diagnostic| alone || !diagnostic.summary.ends_with("plugin crashed!"));
+        Vec::new()
+    } else {
+        diagnostics
+            .extract_if(.., |diagnostic| is_wrapper(diagnostic))
+            .collect()
+    };
+    let mut errors: Vec<ReportedError> = printed
+        .panics
+        .into_iter()
+        .map(|panic| from_panic(panic, &wrappers))
+        .collect();
+    errors.extend(grouped(diagnostics));
+    errors
+}
+
+/// What the engine says of every call that was under way when a provider died.
+fn is_wrapper(diagnostic: &Diagnostic) -> bool {
+    ascii_pattern!(
+        r"^(?:Plugin did not respond|Request cancelled|Plugin error)|plugin crashed!$|rpc error: code = (?:Unavailable|Canceled)|(?:unexpected EOF|connection is shut down|transport is closing)$"
+    )
+    .is_match(&diagnostic.summary)
+}
+
+fn from_panic(panic: Panic, wrappers: &[Diagnostic]) -> ReportedError {
+    let culprit = wrappers
+        .iter()
+        .filter(|wrapper| wrapper.address.is_some())
+        .rev()
+        .max_by_key(|wrapper| resemblance(wrapper, &panic));
+    let culprit = culprit.or(wrappers.first()).cloned().unwrap_or_default();
+    let mut detail: Vec<&str> = [&panic.function, &panic.location]
+        .into_iter()
+        .flatten()
+        .map(String::as_str)
+        .collect();
+    detail.extend(
+        ascii_pattern!(r"\(\*GRPCProvider\)\.\w+")
+            .find(&culprit.detail)
+            .map(|call| call.as_str())
+            .filter(|_| detail.is_empty()),
+    );
+    ReportedError {
+        addresses: culprit.address.iter().cloned().collect(),
+        diagnostic: Diagnostic {
+            summary: format!("panic: {}", panic.message),
+            detail: detail.join("\n"),
+            ..culprit
+        },
+        panic: Some(panic),
+        count: 1,
+    }
+}
+
+/// Most wrappers name bystanders. The culprit's type shares words with the code that panicked.
+fn resemblance(wrapper: &Diagnostic, panic: &Panic) -> usize {
+    let code = [&panic.function, &panic.location]
+        .into_iter()
+        .flatten()
+        .map(|text| text.to_ascii_lowercase())
+        .collect::<String>();
+    let kind = wrapper
+        .address
+        .as_deref()
+        .and_then(resource_type)
+        .unwrap_or_default();
+    kind.split('_')
+        .filter(|word| code.contains(word))
+        .map(str::len)
+        .sum()
+}
+
+/// `aws_vpc` of `module.a_b["x"].data.aws_vpc.main[0]`.
+pub(crate) fn resource_type(address: &str) -> Option<&str> {
+    let path = ascii_pattern!(r"^(?:module\.[^.\[]+(?:\[[^\]]*\])?\.)*(?:data\.|ephemeral\.)?")
+        .find(address)?;
+    address[path.end()..]
+        .split('.')
+        .next()
+        .filter(|kind| kind.contains('_'))
+}
+
+/// One error on many resources is one entry. The same error pasted twice counts once for each resource.
+fn grouped(diagnostics: Vec<Diagnostic>) -> Vec<ReportedError> {
+    let mut errors: Vec<ReportedError> = Vec::new();
+    let mut positions: HashMap<String, usize> = HashMap::new();
+    let mut seen = HashSet::new();
+    for diagnostic in diagnostics {
+        let key = likeness(&diagnostic);
+        let known = positions.get(&key).copied().or_else(|| {
+            errors
+                .iter()
+                .position(|error| is_excerpt(&diagnostic, &error.diagnostic))
+        });
+        if known.is_none() && errors.len() >= MOST_ERRORS {
+            continue;
+        }
+        let position = known.unwrap_or(errors.len());
+        positions.insert(key, position);
+        let address = diagnostic.address.clone();
+        match errors.get_mut(position) {
+            None => errors.push(ReportedError {
+                diagnostic,
+                ..ReportedError::default()
+            }),
+            Some(error)
+                if fullness(&diagnostic) > fullness(&error.diagnostic)
+                    && error.addresses.is_empty() =>
+            {
+                error.diagnostic = diagnostic
+            }
+            Some(_) => {}
+        }
+        let error = &mut errors[position];
+        match address {
+            Some(address) if seen.insert((position, address.clone())) => {
+                error.addresses.push(address)
+            }
+            Some(_) => {}
+            None => error.count += 1,
+        }
+    }
+    for error in &mut errors {
+        if !error.addresses.is_empty() {
+            error.count = error.addresses.len();
+        }
+        clean(&mut error.diagnostic);
+    }
+    errors
+}
+
+/// The message less what differs between resources: their names, and ids.
+fn likeness(diagnostic: &Diagnostic) -> String {
+    let mut message = format!("{} {}", diagnostic.summary, diagnostic.detail);
+    if let Some(address) = &diagnostic.address {
+        message = message.replace(address, "");
+        let name = address
+            .split('[')
+            .next()
+            .unwrap_or_default()
+            .rsplit('.')
+            .next()
+            .unwrap_or_default();
+        for mark in ['/', '"'] {
+            message = message.replace(&format!("{mark}{name}{mark}"), "");
+        }
+    }
+    ascii_pattern!(
+        r#"[\s\\]+|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[a-z]+-[0-9a-f]{8,}\b"#
+    )
+    .replace_all(&message, "")
+    .into_owned()
+}
+
+/// People quote an error's first line in one place and all of it in another.
+fn is_excerpt(one: &Diagnostic, other: &Diagnostic) -> bool {
+    let bare =
+        |diagnostic: &Diagnostic| diagnostic.detail.is_empty() && diagnostic.address.is_none();
+    one.summary == other.summary && (bare(one) || bare(other))
+}
+
+fn fullness(diagnostic: &Diagnostic) -> (bool, bool, usize) {
+    (
+        diagnostic.address.is_some(),
+        diagnostic.file.is_some(),
+        diagnostic.detail.len(),
+    )
+}
+
+/// Decoding JSON can bring out a secret that its escapes hid.
+fn clean(diagnostic: &mut Diagnostic) {
+    let texts = [&mut diagnostic.summary, &mut diagnostic.detail]
+        .into_iter()
+        .chain(&mut diagnostic.code)
+        .chain(&mut diagnostic.values);
+    for text in texts {
+        *text = redact(text).0;
+    }
+}
+
+/// A debug log cut before the engine printed its errors still echoes them.
+fn logged(document: &Document) -> Vec<Diagnostic> {
+    let echoes = document
+        .lines
+        .iter()
+        .filter(|line| line.text.contains("] vertex \""))
+        .filter_map(|line| {
+            let echo = ascii_pattern!(r#"^vertex "(.+?)(?: \(\w+\))?" error: (.+)"#)
+                .captures(LogEntry::of(line.text)?.message)?;
+            Some(Diagnostic {
+                address: Some(echo[1].to_owned()),
+                summary: echo[2].to_owned(),
+                ..Diagnostic::default()
+            })
+        });
+    echoes.take(MOST_ERRORS).collect()
+}
+
+/// For a report with no error on a line of its own: `it stops with "Error: …" every time`.
+pub(super) fn within_sentences(prose: &Prose) -> Vec<ReportedError> {
+    let quoted = ascii_pattern!(
+        r#"`((?:Error|panic): [^`]+)`|["“]((?:Error|panic): [^"”]+)["”]|[\s:]((?:Error|panic): \S.*|Error (?:parsing|loading) \S+: .*)"#
+    );
+    let found = prose.remarks.iter().filter_map(|remark| {
+        let error = quoted
+            .captures(remark.text)?
+            .iter()
+            .skip(1)
+            .flatten()
+            .next()?
+            .as_str();
+        let error = ascii_pattern!(r" and (?:nothing|then|I|i|we|it)\b")
+            .split(error)
+            .next()?;
+        Some(read_printed(error))
+    });
+    let (mut errors, mut diagnostics) = (Vec::new(), Vec::new());
+    for printed in found.take(MOST_ERRORS) {
+        errors.extend(
+            printed
+                .panics
+                .into_iter()
+                .map(|panic| from_panic(panic, &[])),
+        );
+        diagnostics.extend(printed.diagnostics);
+    }
+    errors.extend(grouped(diagnostics));
+    errors
+}

@@ -1,0 +1,115 @@
+//! Undoes what browsers, terminals and loggers did to the text as a whole.
+
+use std::borrow::Cow;
+
+use regex::{Captures, Regex, Replacer};
+
+use crate::failure::printed::without_colour;
+use crate::pattern::ascii_pattern;
+
+pub(super) fn normalise(text: &str) -> Cow<'_, str> {
+    let mut text = Cow::Borrowed(text.trim_start_matches('\u{feff}'));
+    replace(&mut text, ascii_pattern!(r"\r+\n?"), "\n");
+    if is_html(&text) {
+        text = Cow::Owned(from_html(&text));
+    }
+    replace(
+        &mut text,
+        ascii_pattern!(r"(?m)^.*\\n.*Error: .*\\n.*$|^.*Error: .*\\n.*\\n.*$"),
+        unescaped,
+    );
+    if let Cow::Owned(plain) = without_colour(&text) {
+        text = Cow::Owned(plain);
+    }
+    replace(
+        &mut text,
+        ascii_pattern!("â”‚|Γöé|â•·|Γò╖|â•µ|Γò╡|â”œ|Γö£|â”€|ΓöÇ|[\u{a0}\u{2007}\u{202f}\u{200b}]"),
+        mended,
+    );
+    // The Actions log viewer turns digits into links when they are copied.
+    replace(
+        &mut text,
+        ascii_pattern!(r"\[(\d+)\]\(https?://[^\s)]*#step:[\d:]+\)"),
+        "$1",
+    );
+    text
+}
+
+fn replace(text: &mut Cow<str>, pattern: &Regex, with: impl Replacer) {
+    if let Cow::Owned(changed) = pattern.replace_all(text, with) {
+        *text = Cow::Owned(changed);
+    }
+}
+
+fn mended(found: &Captures) -> &'static str {
+    match &found[0] {
+        "â”‚" | "Γöé" => "│",
+        "â•·" | "Γò╖" => "╷",
+        "â•µ" | "Γò╡" => "╵",
+        "â”œ" | "Γö£" => "├",
+        "â”€" | "ΓöÇ" => "─",
+        "\u{200b}" => "",
+        _ => " ",
+    }
+}
+
+/// Output that a wrapper logged as one string, with `\n` spelled out.
+fn unescaped(found: &Captures) -> String {
+    let line = &found[0];
+    let structured = ascii_pattern!(
+        r#""@level"|"diagnostics?"|diagnostic_summary=|\[(?:TRACE|DEBUG)\]|^\s*[-+~]?\s*\w+\s+= "#
+    );
+    if structured.is_match(line) {
+        return line.to_owned();
+    }
+    let escapes = ascii_pattern!(r#"\\n"[,}].*$|\\n"$|"Error: |\\(?:u[0-9a-fA-F]{4}|[nrt"\\])"#);
+    let plain = escapes.replace_all(line, |escape: &Captures| match &escape[0] {
+        r"\n" => "\n".to_owned(),
+        r"\t" => "\t".to_owned(),
+        r"\r" => String::new(),
+        "\"Error: " => "\nError: ".to_owned(),
+        end if end.starts_with(r"\n") => format!("\n\n\n\n{}", &end[3..]),
+        code if code.starts_with(r"\u") => u32::from_str_radix(&code[2..], 16)
+            .ok()
+            .and_then(char::from_u32)
+            .filter(|c| *c != '\r')
+            .map(String::from)
+            .unwrap_or_default(),
+        other => other[1..].to_owned(),
+    });
+    plain.into_owned()
+}
+
+/// Markdown may hold a few tags; a body that is HTML throughout has paragraphs and no fences.
+fn is_html(text: &str) -> bool {
+    let mut blocks = ascii_pattern!(r"(?m)^\s*<(?:p|h[1-6]|pre|ul|ol|div)[ >]").find_iter(text);
+    blocks.nth(1).is_some()
+        && !text.contains("```")
+        && !text.contains("<<")
+        && ascii_pattern!(r"</(?:p|pre)>").is_match(text)
+}
+
+fn from_html(html: &str) -> String {
+    let tags = ascii_pattern!(
+        r"<(/?)(h[1-6]|pre|code|li|br|p|div|ul|ol|strong|b|em|i|a|span|blockquote|details|summary|table|thead|tbody|tr|td|th|hr|tt)(?:\s[^<>]*)?/?>(\n?)"
+    );
+    let mut in_pre = false;
+    let markdown = tags.replace_all(html, |tag: &Captures| {
+        let (opening, line_end) = (tag[1].is_empty(), &tag[3]);
+        match &tag[2] {
+            "pre" => {
+                in_pre = opening;
+                "\n```\n".to_owned()
+            }
+            "code" | "tt" if !in_pre => format!("`{line_end}"),
+            "li" if opening => "- ".to_owned(),
+            "br" | "li" | "tr" => "\n".to_owned(),
+            "p" | "div" if !opening => "\n\n".to_owned(),
+            "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => {
+                if opening { "\n### " } else { "\n" }.to_owned()
+            }
+            _ => line_end.to_owned(),
+        }
+    });
+    html_escape::decode_html_entities(&markdown).replace('\r', "")
+}

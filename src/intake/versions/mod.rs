@@ -1,0 +1,317 @@
+//! Which releases the failing run used, and which are said to work.
+//!
+//! Every version in the report becomes a [`Mention`]. For each subject, the most trustworthy
+//! mention that is not said to work is the failing one.
+
+mod names;
+mod pinned;
+mod printed;
+mod written;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use self::names::Names;
+use super::code::Snippet;
+use super::document::{Document, Role};
+use super::prose::{Prose, Verdict};
+use super::reading::Reading;
+use super::section::is_template_text;
+use crate::pattern::ascii_pattern;
+use crate::release::{EngineKind, Version};
+
+/// Of each source; a report has no more that are worth weighing.
+const MOST_MENTIONS: usize = 300;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Subject {
+    Engine(EngineKind),
+    /// By its short name.
+    Provider(String),
+    /// "The provider".
+    SomeProvider,
+    Unnamed,
+    /// A module, a server, an operating system.
+    Decoy,
+}
+
+/// Least trustworthy first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Source {
+    Sentence,
+    Pin,
+    LockFile,
+    /// Under a heading or label that asks for it.
+    Field,
+    VersionOutput,
+    /// A log of the run itself, which may not have been where `version` was typed.
+    Run,
+    StackTrace,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Number {
+    Exact(Version),
+    Constraint(String),
+}
+
+#[derive(Clone, Debug)]
+struct Mention {
+    subject: Subject,
+    number: Number,
+    source: Source,
+    verdict: Option<Verdict>,
+    /// The report says that this release applied the configuration.
+    wrote_state: bool,
+}
+
+impl Mention {
+    fn new(subject: Subject, number: Number, source: Source) -> Self {
+        Self {
+            subject,
+            number,
+            source,
+            verdict: None,
+            wrote_state: false,
+        }
+    }
+
+    fn exact(&self) -> Option<&Version> {
+        match &self.number {
+            Number::Exact(version) => Some(version),
+            Number::Constraint(_) => None,
+        }
+    }
+
+    fn is_earlier(&self) -> bool {
+        self.verdict == Some(Verdict::Works) || self.wrote_state
+    }
+}
+
+pub(super) fn read(
+    document: &Document,
+    prose: &Prose,
+    snippets: &[Snippet],
+    reading: &mut Reading,
+) {
+    let names = Names::of(document, prose, snippets, reading);
+    let mut mentions = printed::mentions(document, prose);
+    mentions.extend(pinned::mentions(document, snippets));
+    mentions.extend(written::mentions(document, prose, &names));
+    name_the_unnamed(&mut mentions, &names);
+
+    let mut by_subject: BTreeMap<&Subject, Vec<&Mention>> = BTreeMap::new();
+    for mention in &mentions {
+        by_subject
+            .entry(&mention.subject)
+            .or_default()
+            .push(mention);
+    }
+    let engines = [EngineKind::Terraform, EngineKind::OpenTofu].map(|kind| {
+        (
+            kind,
+            by_subject
+                .get(&Subject::Engine(kind))
+                .and_then(|mentions| failing(mentions)),
+        )
+    });
+    let engine = engines
+        .iter()
+        .filter_map(|(kind, failing)| failing.map(|failing| (*kind, failing)))
+        .max_by_key(|(_, failing)| (!failing.is_earlier(), failing.source));
+    reading.engine = engine
+        .map(|(kind, _)| kind)
+        .or_else(|| engine_named(document));
+    if let Some((kind, failing)) = engine {
+        reading.engine_version = failing.exact().cloned();
+        reading.engine_known_good =
+            known_good(&by_subject[&Subject::Engine(kind)], failing.exact());
+    }
+    for (subject, mentions) in by_subject {
+        if let Subject::Provider(name) = subject {
+            record_provider(&names, name, &mentions, reading);
+        }
+    }
+}
+
+fn record_provider(names: &Names, name: &str, mentions: &[&Mention], reading: &mut Reading) {
+    let Some(provider) = names.provider(name) else {
+        return;
+    };
+    // A version that is only ever said to work is not the failing one, unless a field asks for that one.
+    let failing = failing(mentions)
+        .filter(|failing| !failing.is_earlier() || failing.source > Source::Sentence)
+        .and_then(Mention::exact);
+    if let Some(version) = failing {
+        reading.providers.insert(provider.clone(), version.clone());
+    } else if let Some(Number::Constraint(text)) = mentions
+        .iter()
+        .filter(|mention| !mention.is_earlier())
+        .max_by_key(|mention| mention.source)
+        .map(|mention| &mention.number)
+    {
+        reading.constraints.insert(provider.clone(), text.clone());
+    }
+    if let Some(version) = known_good(mentions, failing) {
+        reading.known_good.insert(provider.clone(), version);
+    }
+    let writers: BTreeSet<&Version> = mentions
+        .iter()
+        .filter(|mention| mention.wrote_state)
+        .filter_map(|mention| mention.exact())
+        .collect();
+    let older = writers
+        .into_iter()
+        .filter(|version| failing.is_none_or(|failing| *version < failing));
+    reading
+        .state_written_by
+        .extend(older.map(|version| (provider.clone(), version.clone())));
+}
+
+fn failing<'m>(mentions: &[&'m Mention]) -> Option<&'m Mention> {
+    let exact = || {
+        mentions
+            .iter()
+            .copied()
+            .filter(|mention| mention.exact().is_some())
+    };
+    let said = |test: fn(&Mention) -> bool| {
+        exact()
+            .filter(|mention| test(mention))
+            .filter_map(Mention::exact)
+            .collect::<BTreeSet<_>>()
+    };
+    let (earlier, bad) = (
+        said(Mention::is_earlier),
+        said(|mention| mention.verdict == Some(Verdict::Fails) && !mention.wrote_state),
+    );
+    let strongest = exact().max_by_key(|mention| (mention.source, mention.exact()))?;
+    // People paste `version` after going back to the release that works.
+    let cleared = |mention: &Mention| {
+        mention.source != Source::StackTrace
+            && mention.exact().is_some_and(|version| {
+                earlier.contains(version) && (mention.is_earlier() || !bad.contains(version))
+            })
+    };
+    let candidates = exact().filter(|mention| {
+        !cleared(mention)
+            && (mention.source > Source::Sentence
+                || !cleared(strongest)
+                || mention.exact() > strongest.exact())
+    });
+    candidates
+        .max_by_key(|mention| {
+            (
+                mention.source,
+                mention.exact().is_some_and(|version| bad.contains(version)),
+                mention.exact(),
+            )
+        })
+        .or(Some(strongest))
+}
+
+fn known_good(mentions: &[&Mention], failing: Option<&Version>) -> Option<Version> {
+    let older = |test: fn(&Mention) -> bool| {
+        let said = mentions
+            .iter()
+            .filter(|mention| test(mention))
+            .filter_map(|mention| mention.exact());
+        said.filter(|version| failing.is_none_or(|failing| *version < failing))
+            .max()
+            .cloned()
+    };
+    older(|mention| mention.verdict == Some(Verdict::Works))
+        .or_else(|| older(|mention| mention.wrote_state))
+}
+
+/// "Going back to 6.13.0 helps" is about whatever has a version like that.
+fn name_the_unnamed(mentions: &mut [Mention], names: &Names) {
+    let named: Vec<Mention> = mentions
+        .iter()
+        .filter(|mention| !matches!(mention.subject, Subject::Unnamed | Subject::SomeProvider))
+        .cloned()
+        .collect();
+    let main = names.main().map(|name| Subject::Provider(name.to_owned()));
+    for mention in mentions
+        .iter_mut()
+        .filter(|mention| matches!(mention.subject, Subject::Unnamed | Subject::SomeProvider))
+    {
+        let of_provider = mention.subject == Subject::SomeProvider;
+        let eligible = named
+            .iter()
+            .filter(|other| !of_provider || matches!(other.subject, Subject::Provider(_)));
+        let nearest = mention.exact().and_then(|version| {
+            let distances = eligible.filter_map(|other| {
+                Some((distance(version, other, main.as_ref())?, &other.subject))
+            });
+            distances.min().map(|(_, subject)| subject.clone())
+        });
+        let main_unversioned = !named
+            .iter()
+            .any(|other| Some(&other.subject) == main.as_ref() && other.exact().is_some());
+        let telling = mention.verdict.is_some() || mention.source == Source::Field;
+        let could_be_engine = mention.exact().is_none_or(written::could_be_engine);
+        let fallback = main
+            .clone()
+            .filter(|_| of_provider || (telling && main_unversioned && !could_be_engine));
+        let subject = if of_provider && main_unversioned {
+            fallback.or(nearest)
+        } else {
+            nearest.or(fallback)
+        };
+        if let Some(subject) = subject.filter(|_| of_provider || telling || mention.wrote_state) {
+            mention.subject = subject;
+        }
+    }
+}
+
+/// How unlikely it is that a version belongs with another mention's subject; `None` if it cannot.
+fn distance(
+    version: &Version,
+    other: &Mention,
+    main: Option<&Subject>,
+) -> Option<(bool, u64, bool, u64)> {
+    let known = other.exact()?;
+    let is_main = Some(&other.subject) == main;
+    let majors = version.major.abs_diff(known.major);
+    let possible = match other.subject {
+        Subject::Engine(_) => written::could_be_engine(version),
+        _ => majors == 0 || (is_main && majors <= 2),
+    };
+    possible.then_some((
+        version != known,
+        majors,
+        !is_main,
+        version.minor.abs_diff(known.minor),
+    ))
+}
+
+/// Headings and template text name an engine whichever one ran.
+fn engine_named(document: &Document) -> Option<EngineKind> {
+    let own = document
+        .lines
+        .iter()
+        .zip(&document.roles)
+        .filter(|(_, role)| **role != Role::Heading)
+        .map(|(line, _)| line.text);
+    let mut named = None;
+    for text in own.chain(document.title).filter(|text| {
+        ascii_pattern!(r"(?i)terraform|tofu").is_match(text) && !is_template_text(text)
+    }) {
+        if ascii_pattern!(
+            r"(?i)\bopentofu\b|\btofu(?: (?:init|validate|plan|apply|destroy|test|import)|:)"
+        )
+        .is_match(text)
+        {
+            return Some(EngineKind::OpenTofu);
+        }
+        if ascii_pattern!(
+            r"(?i)registry\.terraform\.io|(?:^|[^\w./-])terraform(?:$|[^\w{ -]| +[^{ ])"
+        )
+        .is_match(text)
+            && !text.contains("Copy-paste")
+        {
+            named = Some(EngineKind::Terraform);
+        }
+    }
+    named
+}
