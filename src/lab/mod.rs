@@ -42,11 +42,12 @@ impl Lab {
         releases: Releases,
         progress: Progress,
     ) -> Self {
+        let store = releases.store().clone();
         Self(Arc::new(Shared {
             settings: settings.clone(),
             releases,
             progress,
-            memory: Memory::new(&settings.cache_dir, trust, settings.fresh),
+            memory: Memory::new(store, trust, settings.fresh),
             slots: Slots::new(settings.jobs, slots::available_memory()),
             sandbox: OnceCell::new(),
         }))

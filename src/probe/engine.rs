@@ -12,9 +12,10 @@ use super::host::{Host, Launch};
 use super::process::{self, Finished};
 use super::protocol::Kit;
 use super::workspace::Workspace;
-use super::{StepResult, Toolchain, log, plugins, read};
+use super::{Toolchain, log, obstacle, plugins, read};
 use crate::environment::Environment;
-use crate::release::Subject;
+use crate::failure::{Diagnostic, Severity};
+use crate::release::{EngineKind, ProviderId, Subject};
 
 /// A big provider's whole schema is far larger than anything that a configuration prints.
 const SCHEMA_BYTES: u64 = 512 << 20;
@@ -43,7 +44,7 @@ pub(super) struct Types<'a> {
     /// A superset of the types in use.
     pub(super) mentioned: &'a BTreeSet<String>,
     /// The types in use, each with its provider.
-    pub(super) declared: &'a BTreeMap<String, crate::release::ProviderId>,
+    pub(super) declared: &'a BTreeMap<String, ProviderId>,
 }
 
 impl Facilities {
@@ -88,22 +89,27 @@ impl Engine<'_> {
             .await
     }
 
-    pub(super) async fn validate(&self) -> Result<Finished> {
-        let mut arguments = vec!["validate", self.format_flag()];
+    /// Terraform 0.11 asks no provider unless every required variable has a value.
+    pub(super) async fn validate(&self, variables: Vec<String>) -> Result<Finished> {
+        let mut arguments = vec!["validate".to_owned(), self.format_flag().to_owned()];
         if !self.toolchain.is_at_least(0, 12, 0) {
-            arguments.push("-check-variables=false");
+            let finished = self.run(&[arguments.clone(), variables].concat()).await?;
+            if !finished.stderr.contains("Required variable not set") {
+                return Ok(finished);
+            }
+            arguments.push("-check-variables=false".to_owned());
         }
         self.run(&arguments).await
     }
 
-    /// `init` prints its errors wrapped, for people. `validate` gives most of the same ones whole.
-    pub(super) async fn explain_failed_install(&self, install: &Finished) -> Result<StepResult> {
-        let mut result = read::result(install);
-        if self.format_flag() == "-json" && install.stopped.is_none() {
-            let exact = read::result(&self.validate().await?);
-            read::prefer_exact(&mut result.diagnostics, &exact.diagnostics);
-        }
-        Ok(result)
+    /// A mistake in the files is best told by `validate`: whole, with its place, and in the same
+    /// words whether or not anything had to be installed.
+    pub(super) async fn mistakes_in_files(&self) -> Result<Vec<Diagnostic>> {
+        let mut found = read::result(&self.validate(Vec::new()).await?).diagnostics;
+        found.retain(|found| {
+            found.severity == Severity::Error && found.file.is_some() && !obstacle::wants_init(found)
+        });
+        Ok(found)
     }
 
     pub(super) async fn run(&self, arguments: &[impl AsRef<str>]) -> Result<Finished> {
@@ -131,6 +137,9 @@ impl Engine<'_> {
             if ["get", "validate", "plan", "apply", "destroy"].contains(&verb) {
                 visit.warm_up();
             }
+        } else if self.toolchain.engine == EngineKind::OpenTofu {
+            // Some releases show a provider's panic nowhere but in this log.
+            command.env("TF_LOG_PROVIDER", "error");
         }
         let limit = match verb {
             "providers" => SCHEMA_BYTES,

@@ -51,13 +51,11 @@ pub(super) fn of_failure(result: &StepResult) -> Option<Untestable> {
 }
 
 /// Whether the engine stopped, before doing anything, for want of something that `init` sets up.
-pub(super) fn wants_init(result: &StepResult) -> bool {
-    errors(result).any(|error| {
-        pattern!(
-            r"(?i)^(missing required provider|inconsistent dependency lock file|required plugins are not installed|failed to load plugin schemas|could not load plugin|backend initialization required|module not installed|provider requirements cannot be satisfied|.* initialization required)"
-        )
-        .is_match(&error.summary)
-    })
+pub(super) fn wants_init(error: &Diagnostic) -> bool {
+    pattern!(
+        r"(?i)^(missing required provider|inconsistent dependency lock file|required plugins are not installed|failed to load plugin schemas|could not load plugin|module not installed|provider requirements cannot be satisfied|.* initialization required)|unavailable provider"
+    )
+    .is_match(&error.summary)
 }
 
 fn errors(result: &StepResult) -> impl Iterator<Item = &Diagnostic> {
@@ -67,7 +65,7 @@ fn errors(result: &StepResult) -> impl Iterator<Item = &Diagnostic> {
 
 fn sentence(error: &Diagnostic) -> String {
     let words = error.detail.split_whitespace().take(80).join(" ");
-    format!("{}: {words}", error.summary)
+    format!("{}: {words}", error.summary).trim_end_matches([':', ' ']).to_owned()
 }
 
 fn limit(text: &str) -> Option<Untestable> {
@@ -85,7 +83,7 @@ fn limit(text: &str) -> Option<Untestable> {
 
 fn loading(text: &str) -> Option<Untestable> {
     if let Some(versions) =
-        pattern!(r"Incompatible API version with plugin\. Plugin version: ([0-9]+)").captures(text)
+        pattern!(r"(?i)incompatible API version with plugin\. Plugin version: ([0-9]+)").captures(text)
     {
         return Some(Untestable::Unloadable(format!(
             "the provider speaks plugin protocol {}, which this engine cannot load",
@@ -96,7 +94,7 @@ fn loading(text: &str) -> Option<Untestable> {
         r"(?i)^(failed to load plugin schemas|could not load plugin)|failed to instantiate provider|unrecognized remote plugin message|failed to retrieve (provider )?schema"
     );
     let absent = pattern!(
-        r"(?i)^(failed to query available provider packages|failed to install providers?|failed to resolve provider packages|missing provider|no provider .* plugins meet)"
+        r"(?i)^(failed to query available provider packages|failed to install providers?|failed to resolve provider packages|missing provider|missing required providers\.|no provider .* plugins meet)"
     );
     if unloadable.is_match(text) {
         Some(Untestable::Unloadable(format!(

@@ -60,11 +60,12 @@ impl Run {
         learned
     }
 
-    pub(super) fn change(&mut self, configuration: Configuration) -> Result<()> {
+    pub(super) fn change(&mut self, facilities: &Facilities, configuration: Configuration) -> Result<()> {
         self.mentioned
             .append(&mut workspace::words(&configuration.files));
         self.declared = config::requirements(&configuration).types;
         self.undeclared.clear();
+        self.hosted = facilities.host.can_serve(&self.toolchain);
         (self.installed, self.has_plan) = (false, false);
         self.workspace.change(configuration)
     }
@@ -106,7 +107,7 @@ impl Run {
                 return aside::format(&self.engine(facilities), &files).await;
             }
             Step::Schema(types) => return aside::schemas(&self.engine(facilities), &types).await,
-            Step::Change(configuration) => self.change(configuration)?,
+            Step::Change(configuration) => self.change(facilities, configuration)?,
             Step::Upgrade(toolchain) => {
                 self.toolchain = toolchain;
                 (self.installed, self.has_plan) = (false, false);
@@ -154,29 +155,43 @@ impl Run {
         let was_trimmed = |name: String| {
             !self.mentioned.contains(&name) && facilities.host.has_type(&self.toolchain, &name)
         };
-        obstacle::wants_init(result) || read::unknown_types(&result.diagnostics).any(was_trimmed)
+        let diagnostics = &result.diagnostics;
+        diagnostics.iter().any(obstacle::wants_init) || read::unknown_types(diagnostics).any(was_trimmed)
+    }
+
+    /// Returns the failure, if there is one.
+    async fn install(&mut self, facilities: &Facilities) -> Result<Option<StepResult>> {
+        self.workspace.forget_installation()?;
+        let mut finished = self.engine(facilities).install().await?;
+        self.installed = finished.succeeded;
+        if self.installed {
+            return Ok(None);
+        }
+        let mut failure = self.conclude(&mut finished);
+        if self.stopped.is_none() && failure.panic.is_none() {
+            let mistakes = self.engine(facilities).mistakes_in_files().await?;
+            if !mistakes.is_empty() {
+                failure.diagnostics = mistakes;
+            } else if std::mem::take(&mut self.hosted) {
+                return Box::pin(self.install(facilities)).await;
+            }
+        }
+        Ok(Some(failure))
     }
 
     async fn operate(&mut self, facilities: &Facilities, step: &Step) -> Result<StepResult> {
-        if !self.installed {
-            self.workspace.forget_installation()?;
-            let mut install = self.engine(facilities).install().await?;
-            if !install.succeeded {
-                let result = self
-                    .engine(facilities)
-                    .explain_failed_install(&install)
-                    .await;
-                self.stopped = install.stopped.take();
-                return result;
-            }
-            self.installed = true;
+        if !self.installed
+            && let Some(failure) = self.install(facilities).await?
+        {
+            return Ok(failure);
         }
         match step {
             Step::Plan => self.plan(facilities, &[]).await,
             Step::PlanTargets(targets) => self.plan(facilities, targets).await,
             Step::Apply | Step::Destroy => self.apply(facilities, step).await,
             _ => {
-                let mut finished = self.engine(facilities).validate().await?;
+                let variables = self.variable_arguments();
+let mut finished = self.engine(facilities).validate(variables).await?;
                 Ok(self.conclude(&mut finished))
             }
         }

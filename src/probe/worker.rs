@@ -107,7 +107,7 @@ impl Worker {
         }
         let mut run = Run::new(workspace, begin.toolchain);
         let learned = run.describe_providers(facilities, &begin.upgrades).await;
-        run.change(begin.configuration)?;
+        run.change(facilities, begin.configuration)?;
         self.run = Some(run);
         Ok(learned)
     }

@@ -76,14 +76,18 @@ impl From<JsonDiagnostic> for Diagnostic {
 
 pub(in crate::probe) fn result(finished: &Finished) -> StepResult {
     let (mut diagnostics, text) = split(&finished.stdout);
-    // A command that works may still print a user's text, which can look like anything.
-    let printed = read_printed(&format!("{text}\n{}", finished.stderr));
     let failed = !finished.succeeded;
-    diagnostics.extend(printed.diagnostics.into_iter().filter(|diagnostic| {
-        (failed || diagnostic.severity == Severity::Warning)
-            && !diagnostic.summary.ends_with("plugin crashed!")
-    }));
-    let panic = printed.panics.into_iter().find(|_| failed);
+    let (said, complained) = (read_printed(&text), read_printed(&finished.stderr));
+    // Standard output may quote a user's text, which can look like anything.
+    let stdout_counts = failed && complained.diagnostics.is_empty() && diagnostics.is_empty();
+    for (printed, counts) in [(said.diagnostics, stdout_counts), (complained.diagnostics, failed)] {
+        let printed = printed.into_iter();
+        diagnostics.extend(printed.filter(|found| {
+            (counts || found.severity == Severity::Warning) && !found.summary.ends_with("plugin crashed!")
+        }));
+    }
+    let mut panics = complained.panics.into_iter().chain(said.panics.into_iter().filter(|_| stdout_counts));
+    let panic = panics.find(|_| failed);
     let explained = panic.is_some() || diagnostics.iter().any(|d| d.severity == Severity::Error);
     if failed && !explained {
         diagnostics.extend(unframed(&finished.stderr).or_else(|| unframed(&text)));
@@ -98,6 +102,7 @@ pub(in crate::probe) fn result(finished: &Finished) -> StepResult {
             found.detail.clone(),
         )
     });
+    diagnostics.dedup();
     StepResult {
         failed,
         diagnostics,
@@ -112,6 +117,8 @@ fn split(stdout: &str) -> (Vec<Diagnostic>, String) {
         Ok(whole) => (vec![whole], Vec::new()),
         Err(_) => stdout
             .lines()
+            // Old engines print this straight after the last warning.
+            .filter(|line| !line.starts_with("Success! The configuration is valid"))
             .map(|line| {
                 let is_event = line.starts_with("{\"@");
                 let message = is_event.then(|| serde_json::from_str(line).ok()).flatten();
@@ -137,26 +144,6 @@ fn unframed(text: &str) -> Option<Diagnostic> {
         detail: lines.take(40).join("\n"),
         ..Diagnostic::default()
     })
-}
-
-/// Swaps each printed diagnostic for the exact one that says the same of the same place.
-pub(in crate::probe) fn prefer_exact(printed: &mut [Diagnostic], exact: &[Diagnostic]) {
-    let gist = |found: &Diagnostic| {
-        let letters: String = found.detail.split_whitespace().collect();
-        (
-            found.summary.clone(),
-            found.file.clone(),
-            found.line,
-            letters,
-        )
-    };
-    let exact: std::collections::HashMap<_, _> =
-        exact.iter().map(|found| (gist(found), found)).collect();
-    for diagnostic in printed {
-        if let Some(twin) = exact.get(&gist(diagnostic)) {
-            diagnostic.clone_from(twin);
-        }
-    }
 }
 
 /// The variables that `-var` set and the root module does not declare.

@@ -6,7 +6,7 @@ mod printed_plan;
 mod schemas;
 mod state;
 
-pub(super) use self::diagnostics::{prefer_exact, result, undeclared_variables, unknown_types};
+pub(super) use self::diagnostics::{result, undeclared_variables, unknown_types};
 pub(super) use self::plan::plan;
 pub(super) use self::printed_plan::{printed_forcing, printed_plan};
 pub(super) use self::schemas::schemas;
