@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::support::github::Fault;
+use crate::support::github::{ACTIONS_BOT, Fault};
+use crate::support::release::{add_to_mirror, mirror_with};
 
 fn on_schedule(github: &GitHub) -> Job {
     github.job("schedule", &json!({"schedule": "17 5 * * *"}))
@@ -112,4 +113,78 @@ fn a_break_in_thousands_of_roots_fits_one_issue() {
         .collect();
     let roots: Vec<_> = names.iter().map(|name| (name.as_str(), "breaks")).collect();
     assert_eq!(publish(&github, &roots), "open");
+}
+
+fn from_mirror(job: Job, mirror: &tempfile::TempDir) -> Job {
+    job.input("source", mirror.path())
+        .input("engine_source", "conda-forge")
+        .env("TFSLEUTH_FRESH", "false")
+}
+
+const CERTIFICATE: &str = r#"
+resource "tls_private_key" "key" {
+  algorithm = "ED25519"
+}
+
+resource "tls_self_signed_cert" "cert" {
+  private_key_pem       = tls_private_key.key.private_key_pem
+  validity_period_hours = 24
+  allowed_uses          = ["server_auth"]
+
+  subject {
+    common_name = "example.com"
+  }
+}
+"#;
+
+#[test]
+fn three_real_runs_leave_one_issue_and_the_fix_closes_it() {
+    let (github, mirror) = (GitHub::start(), mirror_with("tls", &["4.1.0", "4.2.0"]));
+    let lock = "provider \"registry.terraform.io/hashicorp/tls\" {\n  version = \"4.1.0\"\n}\n";
+    let files = [("main.tf", CERTIFICATE), (".terraform.lock.hcl", lock)];
+    let run = |status| {
+        from_mirror(on_schedule(&github), &mirror)
+            .files(&files)
+            .action(status)
+    };
+    assert_eq!(run(1).output("first_bad"), "4.2.0");
+    github.take_writes();
+    run(1);
+    run(1);
+    assert_eq!(github.take_writes(), [""; 0]);
+    let issue = only(github.state().issues.clone());
+    assert_has(issue["body"].as_str().unwrap(), "tls_self_signed_cert.cert");
+
+    add_to_mirror(mirror.path(), "tls", "4.2.1");
+    assert_eq!(run(0).output("verdict"), "safe");
+    assert_eq!(only(github.state().issues.clone())["state"], "closed");
+    assert_eq!(github.comments(1), [""; 0]);
+}
+
+#[test]
+fn a_reproduced_issue_gets_one_comment_when_a_release_fixes_it() {
+    let (github, mirror) = (GitHub::start(), mirror_with("random", &["3.4.3", "3.5.0"]));
+    let (title, body) = example_issue();
+    github.open_issue(&title, &body);
+    let first = from_mirror(on_issue(&github, "opened"), &mirror).action(0);
+    assert_eq!(
+        [first.output("first_bad"), first.output("fixed_in")],
+        ["3.5.0", ""]
+    );
+    let runs_again = || {
+        let job = from_mirror(on_schedule(&github), &mirror).action(0);
+        job.log.contains("Trying issue 1")
+    };
+    github.take_writes();
+    assert!(!runs_again());
+    assert_eq!(github.take_writes(), [""; 0]);
+
+    add_to_mirror(mirror.path(), "random", "3.5.1");
+    assert!(runs_again());
+    assert!(!runs_again());
+    let [answer, notice] = github.comments_by(ACTIONS_BOT).try_into().unwrap();
+    assert_has(&answer, "fixed in 3.5.1");
+    assert_has(&notice, "looks fixed in");
+    assert_has(&notice, "3.5.1");
+    assert_eq!(github.issue(1)["state"], "open");
 }
