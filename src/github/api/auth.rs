@@ -83,13 +83,13 @@ pub(super) async fn install(app: &Client, name: &RepositoryName) -> Result<(Clie
 }
 
 /// Who a token posts as. `/user` is closed to the tokens of Actions and Apps; GraphQL knows them.
-pub(super) async fn login(client: &Client, graphql: &Url) -> Result<String> {
+pub(super) async fn login(client: &Client, graphql: &Client) -> Result<String> {
     if let Some(user) = client.get::<User>("/user").await.unless_denied()? {
         return Ok(user.login);
     }
     let query = json!({"query": "{ viewer { login } }"});
-    let answer: Option<Value> = client
-        .send(Method::POST, graphql.as_str(), Some(&query))
+    let answer: Option<Value> = graphql
+        .send(Method::POST, "/graphql", Some(&query))
         .await
         .unless_denied()?;
     let answer = answer.unwrap_or_default();

@@ -46,7 +46,7 @@ pub(in crate::github) struct Repository {
     pub(in crate::github) client: Client,
     pub(in crate::github) name: RepositoryName,
     pub(in crate::github) api: Url,
-    graphql: Url,
+    graphql: Client,
     login: OnceCell<String>,
 }
 
@@ -71,14 +71,13 @@ impl Repository {
             Credentials::None => (client, Some(String::new())),
         };
         // On Enterprise Server, REST is under /api/v3 and GraphQL is beside it.
-        let mut graphql = api.clone();
-        let stem = api.path().trim_end_matches('/').trim_end_matches("/v3");
-        graphql.set_path(&format!("{stem}/graphql"));
+        let mut beside = api.clone();
+        beside.set_path(api.path().trim_end_matches('/').trim_end_matches("/v3"));
         Ok(Self {
             client,
             name,
             api: api.clone(),
-            graphql,
+            graphql: credentials.client(&beside)?,
             login: OnceCell::new_with(login),
         })
     }
