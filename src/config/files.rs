@@ -49,6 +49,11 @@ impl Files {
         }
     }
 
+    /// Adds or replaces a file. A path outside the folder is ignored.
+    pub(crate) fn put(&mut self, path: &str, content: impl AsRef<[u8]>) {
+        self.insert(path, content).ok();
+    }
+
     /// The files in a folder, at any depth.
     pub(crate) fn within(&self, folder: &str) -> impl Iterator<Item = (&str, &[u8])> {
         let prefix = match folder {

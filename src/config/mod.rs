@@ -5,7 +5,9 @@ mod files;
 mod json;
 mod load;
 pub(crate) mod modules;
+mod minimise;
 mod outline;
+pub(crate) mod repair;
 mod requirements;
 mod syntax;
 #[cfg(test)]
@@ -20,6 +22,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::detach::detach;
 pub(crate) use self::files::{Files, contained_path};
 pub(crate) use self::load::{is_variable_file, load, load_from};
+pub(crate) use self::minimise::{Grain, minimise};
 pub(crate) use self::outline::{Edit, Node, Outline};
 pub(crate) use self::requirements::{Requirements, requirements};
 pub(crate) use self::syntax::parse;
