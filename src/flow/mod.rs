@@ -6,6 +6,7 @@ pub(crate) mod check;
 mod context;
 mod explain;
 mod hunt;
+mod reproduce;
 pub(crate) mod triage;
 
 pub(crate) use self::context::Context;

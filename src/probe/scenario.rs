@@ -82,3 +82,12 @@ impl Step {
         )
     }
 }
+
+impl Toolchain {
+    pub(crate) fn version_of(&self, subject: &crate::release::Subject) -> Option<&Version> {
+        match subject {
+            crate::release::Subject::Engine(_) => Some(&self.engine_version),
+            crate::release::Subject::Provider(provider) => self.providers.get(provider),
+        }
+    }
+}

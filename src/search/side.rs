@@ -106,8 +106,8 @@ impl<'a> Side<'a> {
 
     /// With no pass yet: the release said to be good, the strides, then wherever one could hide.
     fn outward(&self) -> Option<usize> {
-        let said_good =
-            (1..=self.end()).find(|distance| Some(self.release(*distance)) == self.search.said_good);
+        let said_good = (1..=self.end())
+            .find(|distance| Some(self.release(*distance)) == self.search.said_good);
         let [wide, narrow] = STRIDE_FACTORS;
         said_good
             .into_iter()

@@ -7,11 +7,7 @@ use crate::report::Outcome::{self, Differs, Fails, Passes, Skipped};
 /// Every run that the search asked for, by release.
 type Seen = Vec<Vec<Outcome>>;
 
-fn drive(
-    search: &mut Search,
-    budget: usize,
-    mut run: impl FnMut(usize, usize) -> Outcome,
-) -> Seen {
+fn drive(search: &mut Search, budget: usize, mut run: impl FnMut(usize, usize) -> Outcome) -> Seen {
     let mut seen: Seen = vec![Vec::new(); search.runs.len()];
     seen[search.reported].push(Fails);
     for _ in 0..budget {

@@ -1,4 +1,4 @@
-//! The `[bisect]` table. `tfsleuth bisect` has a flag for each key, and the flag wins.
+//! The `[bisect]` table. Where `tfsleuth bisect` has a flag for a key, the flag wins.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -38,6 +38,16 @@ pub(crate) struct BisectSettings {
     pub(crate) until: Option<StepKind>,
     /// `--var NAME=VALUE`, as the engine's own `-var`.
     pub(crate) variables: BTreeMap<String, String>,
+    /// The attributes whose change is the failure; empty means any.
+    pub(crate) expect_attributes: Vec<String>,
+    /// The release of each provider, in place of the locked or the newest one.
+    pub(crate) releases: BTreeMap<ProviderId, Version>,
+    /// This read of each new object, counted from 1, is answered "not found".
+    pub(crate) stale_read: Option<std::num::NonZeroU8>,
+    /// No server listens.
+    pub(crate) no_server: bool,
+    /// Responses that are laid over the environment's.
+    pub(crate) replay: Vec<crate::environment::Exchange>,
 }
 
 #[derive(Debug, Args)]
@@ -128,6 +138,7 @@ impl BisectSettings {
                 self.expect_replace,
                 self.expect_output,
             ] = failure;
+            self.expect_attributes.clear();
         }
         self.good = flags.good.or(self.good);
         self.bad = flags.bad.or(self.bad);

@@ -39,7 +39,9 @@ pub(super) fn conclude(trail: &Trail, settings: &Settings, stopped: Option<Strin
         first_bad: cause.map(|cause| name(cause.bad)),
         fixed_in: fix.map(|fix| name(fix.good)),
         last_bad: fix.map(|fix| name(fix.bad)),
-        skipped: with(|outcome| outcome == Outcome::Skipped).map(name).collect(),
+        skipped: with(|outcome| outcome == Outcome::Skipped)
+            .map(name)
+            .collect(),
         cause_is_range: cause.is_some_and(is_range),
         fix_is_range: fix.is_some_and(is_range),
         searched: Searched {
@@ -88,7 +90,12 @@ fn constraint(
         let avoided = &versions[cause.good + 1..fix.good];
         let complete = lists_every_release || unbroken(&versions[cause.good..=fix.good]);
         if complete && avoided.len() <= MOST_EXCLUSIONS {
-            return Some(avoided.iter().map(|version| format!("!= {version}")).join(", "));
+            return Some(
+                avoided
+                    .iter()
+                    .map(|version| format!("!= {version}"))
+                    .join(", "),
+            );
         }
     }
     fix.map(|fix| format!(">= {}", versions[fix.good]))
@@ -100,20 +107,35 @@ mod tests {
     use super::*;
 
     fn constraint_for(listed: &str, cause: Option<usize>, fix: Option<usize>) -> Option<String> {
-        let versions = listed.split(' ').map(|text| text.parse().unwrap()).collect_vec();
-        let cause = cause.map(|good| Boundary { good, bad: good + 1 });
-        let fix = fix.map(|good| Boundary { good, bad: good - 1 });
+        let versions = listed
+            .split(' ')
+            .map(|text| text.parse().unwrap())
+            .collect_vec();
+        let cause = cause.map(|good| Boundary {
+            good,
+            bad: good + 1,
+        });
+        let fix = fix.map(|good| Boundary {
+            good,
+            bad: good - 1,
+        });
         constraint(&versions, cause, fix, false)
     }
 
     #[test]
     fn the_constraint_lets_in_no_release_that_may_be_bad() {
         let whole = "1.4.3 1.5.0 1.5.1 2.0.0";
-        assert_eq!(constraint_for(whole, Some(0), Some(3)).unwrap(), "!= 1.5.0, != 1.5.1");
+        assert_eq!(
+            constraint_for(whole, Some(0), Some(3)).unwrap(),
+            "!= 1.5.0, != 1.5.1"
+        );
         assert_eq!(constraint_for(whole, Some(0), None).unwrap(), "<= 1.4.3");
         assert_eq!(constraint_for(whole, None, Some(2)).unwrap(), ">= 1.5.1");
         assert_eq!(constraint_for(whole, None, None), None);
         let with_a_gap = "1.1.0 1.4.1 1.4.2";
-        assert_eq!(constraint_for(with_a_gap, Some(0), Some(2)).unwrap(), ">= 1.4.2");
+        assert_eq!(
+            constraint_for(with_a_gap, Some(0), Some(2)).unwrap(),
+            ">= 1.4.2"
+        );
     }
 }

@@ -148,7 +148,10 @@ async fn follow(
 
         // A download that a probe has come to need goes on, since the probe waits for the same one.
         download.take_if(|(release, _)| {
-            !queue.iter().chain(&waiting).any(|trial| trial.release == *release)
+            !queue
+                .iter()
+                .chain(&waiting)
+                .any(|trial| trial.release == *release)
         });
         if download.is_none()
             && let Some(next) = waiting.iter().find(|trial| trial.attempt == 0)
@@ -160,10 +163,15 @@ async fn follow(
 
         let (index, result) = std::future::poll_fn(|waker| {
             download.take_if(|(_, fetch)| fetch.poll_unpin(waker).is_ready());
-            let mut polled = running.iter_mut().map(|(_, probe)| probe.poll_unpin(waker)).enumerate();
+            let mut polled = running
+                .iter_mut()
+                .map(|(_, probe)| probe.poll_unpin(waker))
+                .enumerate();
             polled
                 .find(|(_, poll)| poll.is_ready())
-                .map_or(Poll::Pending, |(index, poll)| poll.map(|result| (index, result)))
+                .map_or(Poll::Pending, |(index, poll)| {
+                    poll.map(|result| (index, result))
+                })
         })
         .await;
         finished.insert(running.swap_remove(index).0, result);

@@ -1,0 +1,243 @@
+//! What is said to fail, and where: from a report, or from a folder and its options.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use crate::config::Configuration;
+use crate::environment::{Conditions, Exchange, Fault};
+use crate::failure::signature::{Resource, Signature, Symptom};
+use crate::intake::{Reading, ReportedChange, ReportedError, WrongOutput};
+use crate::pattern::pattern;
+use crate::probe::{Action, StepKind};
+use crate::release::{EngineKind, ProviderId, Version};
+use crate::settings::BisectSettings;
+
+/// A log may hold thousands of distinct errors, and each is compared with every observed one.
+const MOST_SIGNATURES: usize = 20;
+
+#[derive(Clone, Debug, Default)]
+pub(in crate::flow) struct Claim {
+    pub(in crate::flow) revisions: Vec<Configuration>,
+    /// Any one of these is the failure.
+    pub(in crate::flow) signatures: Vec<Signature>,
+    pub(super) failing_step: Option<StepKind>,
+    pub(super) engine: Option<EngineKind>,
+    pub(super) engine_version: Option<Version>,
+    pub(super) engine_known_good: Option<Version>,
+    pub(super) providers: BTreeMap<ProviderId, Version>,
+    pub(super) constraints: BTreeMap<ProviderId, String>,
+    pub(super) known_good: BTreeMap<ProviderId, Version>,
+    pub(super) state_written_by: Vec<(ProviderId, Version)>,
+    pub(super) stated_values: BTreeMap<String, String>,
+    pub(super) exchanges: Vec<Exchange>,
+    /// A folder is whole and its options are exact; a report is neither.
+    pub(super) is_report: bool,
+    /// These beat everything above.
+    pub(super) options: BisectSettings,
+}
+
+impl Claim {
+    pub(in crate::flow) fn of_report(reading: &Reading, options: BisectSettings) -> Self {
+        let revisions = reading.revisions.iter().filter(|files| !files.is_empty());
+        let mut signatures = expected(&options);
+        if signatures.is_empty() {
+            signatures = reported(reading);
+        }
+        let mut stated_values = reading.stated_values.clone();
+        stated_values.extend(reading.errors.iter().flat_map(values_in));
+        Self {
+            revisions: revisions
+                .map(|files| Configuration {
+                    files: files.clone(),
+                    variables: options.variables.clone(),
+                    ..Configuration::default()
+                })
+                .collect(),
+            signatures,
+            failing_step: reading.failing_step,
+            engine: reading.engine,
+            engine_version: reading.engine_version.clone(),
+            engine_known_good: reading.engine_known_good.clone(),
+            providers: reading.providers.clone(),
+            constraints: reading.constraints.clone(),
+            known_good: reading.known_good.clone(),
+            state_written_by: reading.state_written_by.clone(),
+            stated_values,
+            exchanges: reading.exchanges.clone(),
+            is_report: true,
+            options,
+        }
+    }
+
+    pub(in crate::flow) fn of_folder(
+        mut revisions: Vec<Configuration>,
+        options: BisectSettings,
+    ) -> Self {
+        for revision in &mut revisions {
+            revision.variables.extend(options.variables.clone());
+        }
+        let mut signatures = expected(&options);
+        if signatures.is_empty() {
+            signatures.push(Signature::anywhere(Symptom::AnyError));
+        }
+        Self {
+            revisions,
+            signatures,
+            failing_step: options.until,
+            providers: options.releases.clone(),
+            options,
+            ..Self::default()
+        }
+    }
+
+    /// Whether the options say what the failure is.
+    pub(in crate::flow) fn is_spelled_out(&self) -> bool {
+        !expected(&self.options).is_empty()
+    }
+
+    pub(super) fn given_conditions(&self) -> Conditions {
+        let stale_read = self
+            .options
+            .stale_read
+            .map(|read| Fault::StaleRead(read.get()));
+        Conditions {
+            replay: self.options.replay.clone(),
+            fault: stale_read.or(self.options.no_server.then_some(Fault::NoServer)),
+        }
+    }
+
+    pub(super) fn rename_provider(&mut self, from: &ProviderId, to: &ProviderId) {
+        for versions in [&mut self.providers, &mut self.known_good] {
+            let version = versions.remove(from);
+            versions.extend(version.map(|version| (to.clone(), version)));
+        }
+        let writers = self.state_written_by.iter_mut().map(|(writer, _)| writer);
+        for provider in writers
+            .chain(&mut self.options.provider)
+            .filter(|provider| *provider == from)
+        {
+            *provider = to.clone();
+        }
+    }
+
+    pub(super) fn culprits(&self) -> impl Iterator<Item = &Resource> {
+        self.signatures
+            .iter()
+            .flat_map(|signature| &signature.resources)
+    }
+
+    /// Whether the text of any reported error matches.
+    pub(super) fn says(&self, pattern: &regex::Regex) -> bool {
+        (self.signatures.iter().filter_map(Signature::describe))
+            .any(|text| pattern.is_match(&text.split_whitespace().join(" ")))
+    }
+}
+
+fn on(addresses: &[String], symptom: Symptom) -> Signature {
+    Signature {
+        resources: addresses
+            .iter()
+            .filter_map(|address| Resource::at(address))
+            .sorted()
+            .dedup()
+            .collect(),
+        ..Signature::anywhere(symptom)
+    }
+}
+
+fn of_change(change: &ReportedChange) -> Signature {
+    on(
+        std::slice::from_ref(&change.address),
+        Symptom::Change(change.clone()),
+    )
+}
+
+/// A crash explains the errors around it, and an error matters more than the plan before it.
+fn reported(reading: &Reading) -> Vec<Signature> {
+    let errors = reading
+        .errors
+        .iter()
+        .sorted_by_key(|error| error.panic.is_none());
+    let errors = errors.take(MOST_SIGNATURES).map(|error| {
+        let symptom = (error.panic.clone())
+            .map_or_else(|| Symptom::Error(error.diagnostic.clone()), Symptom::Panic);
+        let mut signature = on(&error.addresses, symptom);
+        if signature.resources.is_empty() {
+            signature.resources.extend(Resource::of(&error.diagnostic));
+        }
+        signature
+    });
+    let outputs = (reading.wrong_outputs.iter())
+        .map(|output| Signature::anywhere(Symptom::Output(output.clone())));
+    let changes = |action: Action| {
+        let planned = reading
+            .planned
+            .iter()
+            .filter(|change| change.action == action);
+        planned.take(MOST_SIGNATURES).map(of_change).collect_vec()
+    };
+    [
+        errors.collect(),
+        outputs.collect(),
+        changes(Action::Replace),
+        changes(Action::Update),
+    ]
+    .into_iter()
+    .find(|signatures| !signatures.is_empty())
+    .unwrap_or_default()
+}
+
+fn expected(options: &BisectSettings) -> Vec<Signature> {
+    let change = |address: &String, action: Action| {
+        of_change(&ReportedChange {
+            address: address.clone(),
+            action,
+            attributes: options.expect_attributes.clone(),
+            forcing: options.expect_attributes.clone(),
+        })
+    };
+    let any_change = [Action::Update, Action::Replace, Action::Create];
+    let text = options
+        .expect
+        .iter()
+        .map(|text| Symptom::Text(text.clone()));
+    let output = options.expect_output.iter().filter_map(|text| {
+        let (name, value) = text.split_once('=')?;
+        Some(Symptom::Output(WrongOutput {
+            name: name.trim().to_owned(),
+            actual: value.trim().to_owned(),
+            expected: None,
+        }))
+    });
+    (text.chain(output).map(Signature::anywhere))
+        .chain(
+            options
+                .expect_replace
+                .iter()
+                .map(|address| change(address, Action::Replace)),
+        )
+        .chain(
+            options
+                .expect_change
+                .iter()
+                .flat_map(|address| any_change.map(|action| change(address, action))),
+        )
+        .collect()
+}
+
+/// The engine quotes the values in a failing expression: `var.size is 0`.
+fn values_in(error: &ReportedError) -> impl Iterator<Item = (String, String)> {
+    error.diagnostic.values.iter().filter_map(|note| {
+        let found = pattern!(r"^(?:var|local)\.([\w-]+) is (.+)$").captures(note.trim())?;
+        let value = match &found[2] {
+            "empty tuple" => "[]",
+            "object with no attributes" => "{}",
+            other if other.starts_with("empty list") || other.starts_with("empty set") => "[]",
+            other if other.starts_with("empty map") => "{}",
+            other if pattern!(r#"^(?:".*"|-?[\d.]+|true|false|null)$"#).is_match(other) => other,
+            _ => return None,
+        };
+        Some((found[1].to_owned(), value.to_owned()))
+    })
+}

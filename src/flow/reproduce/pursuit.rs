@@ -1,0 +1,231 @@
+//! Tries the ways in which a claim could be true, repairing as it goes, until its failure appears.
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::claim::Claim;
+use super::experiment::{Experiment, Finding, overlaid};
+use super::preparation::Prepared;
+use super::variations::{self, Variation};
+use crate::config;
+use crate::config::repair::{Complaint, Draft, references::declared_by};
+use crate::failure::signature::{Resource, Sighting, Signature, errors};
+use crate::flow::Context;
+use crate::lab::Session;
+use crate::probe::{Observation, Scenario, Schemas, Step, StepResult};
+
+/// Validation shows errors in layers, and a value may take several candidates.
+const MOST_ROUNDS: usize = 30;
+
+/// One variation, run until no repair was left to make.
+pub(super) struct Attempt {
+    pub(super) experiment: Experiment,
+    pub(super) draft: Draft,
+    pub(super) observation: Observation,
+    pub(super) ending: Ending,
+}
+
+pub(super) enum Ending {
+    Reproduced(Box<Reproduction>),
+    Passed,
+    /// This step failed another way.
+    Failed(usize),
+    Untestable(String),
+}
+
+pub(super) struct Reproduction {
+    pub(super) reported: Signature,
+    pub(super) sighting: Sighting,
+    /// What the environment had to do, in sentences.
+    pub(super) conditions: Vec<String>,
+    /// Nothing in the report shows that the conditions held.
+    pub(super) is_guess: bool,
+}
+
+struct Pursuit<'a> {
+    context: &'a Context,
+    claim: &'a Claim,
+    session: Session,
+    schemas: Option<Schemas>,
+}
+
+/// The attempt that reproduced the failure, or else the one that ran what the claim describes.
+pub(super) async fn pursue(
+    context: &Context,
+    claim: &Claim,
+    prepared: &Prepared,
+) -> Result<Attempt> {
+    let mut pursuit = Pursuit {
+        context,
+        claim,
+        session: context.lab.session(),
+        schemas: None,
+    };
+    let (first, further) = variations::as_claimed(claim, prepared);
+    let mut decisive = pursuit.attempt(&first, prepared.draft.clone()).await?;
+    for variation in further {
+        if !matches!(decisive.ending, Ending::Passed) {
+            break;
+        }
+        let attempt = pursuit.attempt(&variation, decisive.draft.clone()).await?;
+        if variation.decides || matches!(attempt.ending, Ending::Reproduced(_)) {
+            decisive = attempt;
+        }
+    }
+    if matches!(decisive.ending, Ending::Reproduced(_)) {
+        return Ok(decisive);
+    }
+    for (variation, draft) in variations::guessed(claim, prepared, &decisive) {
+        let attempt = pursuit.attempt(&variation, draft).await?;
+        if matches!(attempt.ending, Ending::Reproduced(_)) {
+            return Ok(attempt);
+        }
+    }
+    Ok(decisive)
+}
+
+impl Pursuit<'_> {
+    /// The text runs unrepaired first, since a slip may be the very bug.
+    async fn attempt(&mut self, variation: &Variation, mut draft: Draft) -> Result<Attempt> {
+        let _task = self.context.progress.task("Reproducing");
+        // Leaving out a failing bystander counts only if the failure then appears.
+        let mut with_bystanders: Option<Attempt> = None;
+        let mut round = 0;
+        loop {
+            let experiment = variation.experiment(draft.configurations());
+            let observation = self.session.run(&experiment.scenario()).await?;
+            let (ending, stopped_at) = self.conclude(variation, &experiment, &observation).await?;
+            let mut attempt = Attempt {
+                experiment,
+                draft: draft.clone(),
+                observation,
+                ending,
+            };
+            if let (Ending::Reproduced(_), Some(step)) = (&attempt.ending, stopped_at) {
+                attempt.experiment = attempt.experiment.up_to(step);
+                return Ok(attempt);
+            }
+            round += 1;
+            let Some(step) = stopped_at.filter(|_| round < MOST_ROUNDS) else {
+                return Ok(with_bystanders.unwrap_or(attempt));
+            };
+            let skipped_revisions =
+                draft.configurations().len() - attempt.experiment.revisions.len();
+            let complaint = Complaint {
+                revision: skipped_revisions + attempt.experiment.revision_at(step),
+                errors: errors(&attempt.observation.steps[step]).collect(),
+            };
+            tracing::debug!(
+                "round {round} stopped at step {step}: {:#?}",
+                complaint.errors
+            );
+            let is_gap = matches!(attempt.ending, Ending::Untestable(_));
+            if !is_gap && draft.mend(&complaint, self.schemas(&attempt.experiment, &draft).await?) {
+                continue;
+            }
+            if !self.leave_out_bystanders(&mut draft, &attempt.observation.steps[step]) {
+                return Ok(with_bystanders.unwrap_or(attempt));
+            }
+            with_bystanders.get_or_insert(attempt);
+        }
+    }
+
+    /// Also gives the step that showed the symptom or that stopped the run.
+    async fn conclude(
+        &self,
+        variation: &Variation,
+        experiment: &Experiment,
+        observation: &Observation,
+    ) -> Result<(Ending, Option<usize>)> {
+        let mut other = (Ending::Passed, None);
+        for signature in &self.claim.signatures {
+            match experiment.read(signature, observation) {
+                Finding::Fails(step, sighting) => {
+                    if let Some(doubt) = self
+                        .doubt(&experiment.up_to(step), signature, observation)
+                        .await?
+                    {
+                        return Ok((Ending::Untestable(doubt), None));
+                    }
+                    let reproduction = Reproduction {
+                        reported: signature.clone(),
+                        sighting: *sighting,
+                        conditions: variation.sentences.clone(),
+                        is_guess: variation.is_guess,
+                    };
+                    return Ok((Ending::Reproduced(Box::new(reproduction)), Some(step)));
+                }
+                Finding::Passes => {}
+                Finding::Differs(step) => other = (Ending::Failed(step), Some(step)),
+                Finding::Gap(step, why) => other = (Ending::Untestable(why), Some(step)),
+                Finding::Untestable(why) => other = (Ending::Untestable(why), None),
+            }
+        }
+        Ok(other)
+    }
+
+    /// Why a failure under a replayed or injected response does not count.
+    async fn doubt(
+        &self,
+        experiment: &Experiment,
+        signature: &Signature,
+        observation: &Observation,
+    ) -> Result<Option<String>> {
+        if !experiment.is_overlaid() {
+            return Ok(None);
+        }
+        let control = experiment.without_conditions();
+        let controlled = self.context.lab.probe(&control.scenario(), 0).await?;
+        let passes = matches!(control.read(signature, &controlled), Finding::Passes);
+        Ok((!passes || overlaid(observation) == 0).then(|| {
+            "the control run, without the replayed or injected response, does not pass".to_owned()
+        }))
+    }
+
+    /// Empty until the text parses, and for an engine too old to print them.
+    async fn schemas(&mut self, experiment: &Experiment, draft: &Draft) -> Result<&Schemas> {
+        static NONE: std::sync::LazyLock<Schemas> = std::sync::LazyLock::new(Schemas::default);
+        if self.schemas.is_none() && draft.parses() {
+            let types = (experiment.revisions.iter())
+                .flat_map(|revision| config::requirements(revision).types.into_keys());
+            let scenario = Scenario {
+                toolchain: experiment.toolchain.clone(),
+                steps: vec![Step::Schema(types.sorted().dedup().collect())],
+                ..experiment.scenario()
+            };
+            let mut observation = self.session.run(&scenario).await?;
+            self.schemas = Some(
+                observation
+                    .steps
+                    .pop()
+                    .map(|step| step.schemas)
+                    .unwrap_or_default(),
+            );
+        }
+        Ok(self.schemas.as_ref().unwrap_or(&NONE))
+    }
+
+    fn leave_out_bystanders(&self, draft: &mut Draft, step: &StepResult) -> bool {
+        let signatures = &self.claim.signatures;
+        let is_bystander = |resource: &Resource| {
+            !signatures
+                .iter()
+                .any(|signature| signature.covers(Some(resource)))
+        };
+        let in_the_root = errors(step).filter(|error| {
+            !error
+                .address
+                .as_ref()
+                .is_some_and(|address| address.starts_with("module."))
+        });
+        let failing = in_the_root
+            .filter_map(Resource::of)
+            .filter(is_bystander)
+            .map(|resource| resource.to_string())
+            .collect_vec();
+        step.panic.is_none()
+            && draft.leave_out("it fails here for a reason of its own", |_, _, node| {
+                declared_by(node).iter().any(|name| failing.contains(name))
+            })
+    }
+}
