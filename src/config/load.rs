@@ -5,8 +5,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::modules::{Module, folder_of, is_source, join, local_source, name_of, quoted, relative};
-use super::requirements::{LOCK_FILE, VERSION_FILES, ancestors};
+use super::modules::{
+    Module, ancestors, folder_of, is_source, join, local_source, name_of, quoted, relative,
+};
+use super::requirements::{LOCK_FILE, VERSION_FILES};
 use super::syntax::nests_deeper_than;
 use super::tree::{Disk, Resolved, Tree};
 use super::{Configuration, Files};
@@ -178,11 +180,7 @@ impl Loader<'_> {
         }
         self.admit(1, bytes)?;
         let content = self.tree.read(&real)?;
-        // The engines refuse UTF-16 and a byte-order mark in JSON. Line ends stay, since heredocs keep them.
-        let marked = encoding_rs::Encoding::for_bom(&content).is_some();
-        if (is_source(path) || is_variable_file(path))
-            && (marked || str::from_utf8(&content).is_err())
-        {
+        if is_source(path) || is_variable_file(path) {
             self.files.insert(path, decode(&content))
         } else {
             self.files.insert(path, content)
@@ -196,7 +194,7 @@ impl Loader<'_> {
             format!("more than {files} files (limits.config_files)")
         } else if bytes > size {
             format!(
-                "more than {} (limits.config_bytes)",
+                "more than {} (limits.config_size)",
                 bytesize::ByteSize(size)
             )
         } else {

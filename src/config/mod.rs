@@ -2,13 +2,17 @@
 
 mod detach;
 mod files;
+mod git;
+pub(crate) mod graph;
 mod json;
 mod load;
-pub(crate) mod modules;
 mod minimise;
+pub(crate) mod modules;
 mod outline;
+pub(crate) mod placeholders;
 pub(crate) mod repair;
 mod requirements;
+mod roots;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -21,10 +25,12 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::detach::detach;
 pub(crate) use self::files::{Files, contained_path};
+pub(crate) use self::git::{Commit, Git, WorkingTree};
 pub(crate) use self::load::{is_variable_file, load, load_from};
 pub(crate) use self::minimise::{Grain, minimise};
 pub(crate) use self::outline::{Edit, Node, Outline};
 pub(crate) use self::requirements::{Requirements, requirements};
+pub(crate) use self::roots::{find_roots, is_module};
 pub(crate) use self::syntax::parse;
 pub(crate) use self::tree::{Disk, Entry, Resolved, Tree};
 pub(crate) use self::vendor::{VENDORED, vendor_modules};

@@ -22,6 +22,11 @@ pub(crate) fn name_of(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
+/// A folder, and then each one above it, up to the top.
+pub(crate) fn ancestors(folder: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(folder), |it| (!it.is_empty()).then(|| folder_of(it)))
+}
+
 /// `None` if the result would be outside the top folder.
 pub(crate) fn join(folder: &str, path: &str) -> Option<String> {
     contained_path(&format!("./{folder}/{path}")).filter(|_| !path.starts_with('/'))

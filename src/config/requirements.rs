@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::modules::{Module, folder_of, join, modules};
+use super::modules::{Module, ancestors, join, modules};
 use super::{Configuration, Outline};
 use crate::pattern::pattern;
 use crate::release::{Constraint, EngineKind, ProviderId, Version};
@@ -104,11 +104,6 @@ impl Requirements {
             }
         }
     }
-}
-
-/// A folder, and then each one above it, up to the top.
-pub(super) fn ancestors(folder: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(folder), |it| (!it.is_empty()).then(|| folder_of(it)))
 }
 
 fn pinned_engine(configuration: &Configuration) -> Option<(EngineKind, Version)> {

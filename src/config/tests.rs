@@ -196,7 +196,7 @@ fn each_limit_is_named() {
                 config_bytes: 5,
                 ..usual()
             },
-            "config_bytes",
+            "config_size",
         ),
         (usual(), "config_nesting"),
     ] {

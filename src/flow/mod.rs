@@ -3,6 +3,7 @@
 pub(crate) mod bisect;
 pub(crate) mod canary;
 pub(crate) mod check;
+mod compare;
 mod context;
 mod explain;
 mod hunt;

@@ -59,7 +59,12 @@ impl Lab {
     }
 
     pub(crate) fn session(&self) -> Session {
-        Session::new(self.0.clone(), 0)
+        self.session_for(0)
+    }
+
+    /// A session that is remembered apart, as a probe's `attempt` is.
+    pub(crate) fn session_for(&self, attempt: usize) -> Session {
+        Session::new(self.0.clone(), attempt)
     }
 
     /// Gets releases ready for a probe that may come. A failure is left for that probe to meet.

@@ -275,31 +275,21 @@ impl Check {
 
     /// Joins the shards of one run. Refuses a set with one missing, repeated or from another run.
     pub(crate) fn merge(parts: Vec<Self>) -> Result<Self> {
-        let run = |part: &Self| {
-            (
-                part.commit.clone(),
-                part.base.clone(),
-                part.shard.map(|it| it.count),
-            )
-        };
-        if !parts.iter().map(run).all_equal() {
+        if !parts
+            .iter()
+            .map(|part| (&part.commit, &part.base))
+            .all_equal()
+        {
             return Err(bad_input(
-                "the reports are not from one run: their commits or numbers of shards differ",
+                "the reports are not from one run: their commits differ",
             ));
         }
-        let indexes = parts.iter().map(|part| part.shard.map_or(1, |it| it.index));
-        let indexes: Vec<_> = indexes.sorted().collect();
+        Shard::require_all(parts.iter().map(|part| part.shard))?;
         let mut parts = parts.into_iter();
         let mut whole = parts
             .next()
             .ok_or_else(|| bad_input("there is no report"))?;
-        let count = whole.shard.take().map_or(1, |shard| shard.count);
-        if let Some(missing) = (1..=count).find(|index| indexes.binary_search(index).is_err()) {
-            anyhow::bail!("shard {missing}/{count} did not report, so the check is incomplete");
-        }
-        if indexes.len() != count {
-            return Err(bad_input("two of the reports are for the same shard"));
-        }
+        whole.shard = None;
         for part in parts {
             whole.roots.extend(part.roots);
             whole.unaffected = whole.unaffected.saturating_add(part.unaffected);
@@ -345,7 +335,7 @@ mod tests {
         };
         for (parts, why) in [
             (vec![first.clone()], "shard 2/2"),
-            (vec![first.clone(), second.clone(), second], "same shard"),
+            (vec![first.clone(), second.clone(), second], "twice"),
             (vec![first, foreign], "one run"),
         ] {
             assert!(Check::merge(parts).unwrap_err().to_string().contains(why));

@@ -45,7 +45,7 @@ impl Report {
     pub(crate) fn document(&self) -> Document {
         match self {
             Self::Triage(triage) | Self::Bisect(triage) => triage.document(),
-            Self::Check(check) => todo!(),
+            Self::Check(check) => check.document(),
             Self::Canary(canary) => canary.document(),
         }
     }
@@ -53,7 +53,7 @@ impl Report {
     /// Only a check has findings at a file and line.
     pub(crate) fn to_sarif(&self) -> Option<String> {
         match self {
-            Self::Check(check) => todo!("Some(json::print(check.sarif()))"),
+            Self::Check(check) => Some(json::print(check.sarif())),
             Self::Triage(_) | Self::Bisect(_) | Self::Canary(_) => None,
         }
     }
@@ -62,7 +62,7 @@ impl Report {
     pub(crate) fn failed(&self) -> bool {
         match self {
             Self::Triage(_) | Self::Bisect(_) => false,
-            Self::Check(check) => todo!(),
+            Self::Check(check) => check.failed(),
             Self::Canary(canary) => canary.failed(),
         }
     }
@@ -71,7 +71,7 @@ impl Report {
     pub(crate) fn unfinished(&self) -> Option<String> {
         match self {
             Self::Triage(_) | Self::Bisect(_) => None,
-            Self::Check(check) => todo!(),
+            Self::Check(check) => check.unfinished(),
             Self::Canary(canary) => canary.unfinished(),
         }
     }

@@ -1,11 +1,92 @@
 //! The `[check]` and `[[roots]]` tables.
 
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use globset::{GlobBuilder, GlobMatcher};
 use serde::Deserialize;
+use serde_json::Value;
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct CheckSettings {}
+use super::Period;
+use crate::report::Depth;
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct RootSettings {}
+pub(crate) struct CheckSettings {
+    pub(crate) deletions: Deletions,
+    pub(crate) depth: Depth,
+    /// Whether to warn of files that `fmt` would change.
+    pub(crate) format: bool,
+    /// What one root may take before it settles for a lesser depth.
+    pub(crate) root_time: Period,
+}
+
+impl Default for CheckSettings {
+    fn default() -> Self {
+        Self {
+            deletions: Deletions::Warn,
+            depth: Depth::Apply,
+            format: true,
+            root_time: Period(Duration::from_mins(5)),
+        }
+    }
+}
+
+/// What a deletion or a replacement does to the verdict.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Deletions {
+    Warn,
+    Fail,
+}
+
+/// Of the tables that match a root, a later one adds to and overrides an earlier one.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct RootSettings {
+    pub(crate) path: RootPattern,
+    /// Relative to the root.
+    #[serde(default)]
+    pub(crate) var_files: Vec<String>,
+    #[serde(default)]
+    pub(crate) variables: BTreeMap<String, Value>,
+    pub(crate) workspace: Option<String>,
+    pub(crate) depth: Option<Depth>,
+    /// The folder of a configuration that is applied first, relative to the settings file.
+    pub(crate) setup: Option<String>,
+    pub(crate) ignore: Option<bool>,
+}
+
+/// A folder relative to the settings file, with `*` and `**` if need be.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct RootPattern(GlobMatcher);
+
+impl TryFrom<String> for RootPattern {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let path = crate::config::contained_path(&text.trim().replace('\\', "/"))
+            .ok_or_else(|| format!("{text:?} is outside the settings file's folder"))?;
+        let glob = GlobBuilder::new(&path).literal_separator(true).build();
+        Ok(Self(
+            glob.map_err(|error| error.to_string())?.compile_matcher(),
+        ))
+    }
+}
+
+impl RootPattern {
+    /// `a/**` matches `a` too.
+    pub(crate) fn matches(&self, folder: &str) -> bool {
+        self.0.is_match(folder) || self.text().strip_suffix("/**") == Some(folder)
+    }
+
+    /// The one folder that it names, if it has no wildcard.
+    pub(crate) fn folder(&self) -> Option<&str> {
+        Some(self.text()).filter(|text| !text.contains(['*', '?', '[', '{']))
+    }
+
+    fn text(&self) -> &str {
+        self.0.glob().glob()
+    }
+}

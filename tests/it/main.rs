@@ -1,6 +1,7 @@
 //! Tests of the built program, with real engines and providers.
 #![allow(clippy::unwrap_used, clippy::print_stderr)]
 
+mod check;
 mod cli;
 mod github;
 mod support;

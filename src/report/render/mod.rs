@@ -2,5 +2,7 @@
 
 pub(crate) mod bisection;
 mod canary;
+mod check;
 mod pins;
+mod sarif;
 mod triage;

@@ -4,6 +4,8 @@
 pub(crate) mod github;
 pub(crate) mod release;
 
+pub(crate) mod check;
+
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 

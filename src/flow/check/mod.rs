@@ -1,0 +1,82 @@
+//! What a change does to infrastructure built from the base commit.
+
+mod bump;
+mod format;
+mod root;
+mod work;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use futures_util::{StreamExt, TryStreamExt, stream};
+
+use super::Context;
+use super::compare::Project;
+use crate::bad_input::bad_input;
+use crate::config::modules::join;
+use crate::config::{Commit, Disk, Git, Resolved, Tree};
+use crate::report::{Check, Shard};
+
+#[derive(Debug, Default)]
+pub(crate) struct Request {
+    pub(crate) directory: PathBuf,
+    pub(crate) base: Option<String>,
+    /// The commit to name in the report, if not `HEAD`: a pull request is checked out as a merge.
+    pub(crate) commit: Option<String>,
+    pub(crate) shard: Option<Shard>,
+    pub(crate) deletions_accepted: bool,
+}
+
+/// The two sides of a change. Without a base, every root is new.
+struct Commits {
+    base: Option<Project>,
+    head: Project,
+}
+
+pub(crate) async fn run(context: &Context, request: &Request) -> Result<Check> {
+    let commits = match &request.base {
+        Some(base) => {
+            let [base, head] = Project::open_change(context, &request.directory, base)?;
+            Commits {
+                base: Some(base),
+                head,
+            }
+        }
+        None => Commits {
+            base: None,
+            head: Project::open(context, &request.directory)?,
+        },
+    };
+    let (affected, unaffected) = work::find(context, &commits, request)?;
+    let roots = stream::iter(&affected)
+        .map(|work| root::check(context, &commits, work, request.deletions_accepted))
+        .buffer_unordered(context.settings.jobs)
+        .try_collect()
+        .await?;
+    let check = Check {
+        commit: request.commit.clone().or(commits.head.commit),
+        base: commits.base.and_then(|base| base.commit),
+        shard: request.shard,
+        source: context.settings.source.to_string(),
+        roots,
+        unaffected,
+        ..Check::default()
+    };
+    Ok(check.concluded())
+}
+
+/// A text file as a commit has it. `path` is relative to `directory`.
+pub(crate) fn file_at(directory: &Path, reference: &str, path: &str) -> Result<Option<String>> {
+    let (disk, within) = Disk::around(directory)?;
+    let git = Git::at(&disk.0).ok_or_else(|| {
+        bad_input(format!(
+            "{} is not in a git repository",
+            directory.display()
+        ))
+    })?;
+    let commit = Commit::open(&git, &git.commit(reference)?)?;
+    match join(&within, path).map(|path| commit.resolve(&path)) {
+        Some(Resolved::File(real, _)) => Ok(Some(crate::encoding::decode(&commit.read(&real)?))),
+        _ => Ok(None),
+    }
+}
