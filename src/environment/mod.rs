@@ -1,13 +1,31 @@
 //! Inside the sandbox: the gateway, services, replay and faults.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+mod adapt;
+mod aws;
+mod blueprint;
+mod call;
+mod fields;
+mod gap;
+mod gateway;
+mod google;
+mod journal;
+mod message;
+mod overlay;
+mod running;
+mod services;
+mod wire;
 
-use anyhow::Result;
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use crate::config::Configuration;
-use crate::release::{Program, ProviderId};
+pub(crate) use self::adapt::adapt;
+pub(crate) use self::blueprint::Blueprint;
+pub(crate) use self::gap::is_gap_message;
+pub(crate) use self::overlay::{logged_stale_read, telling};
+pub(crate) use self::running::Environment;
+pub(crate) use self::services::CustomService;
+pub(crate) use self::wire::wire_difference;
 
 /// What is laid over the ordinary environment.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -55,83 +73,16 @@ pub(crate) struct Call {
     pub(crate) status: u16,
 }
 
-/// One `[[services]]` table.
+/// Whether one service starts and answers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct CustomService {
+pub(crate) struct ServiceCheck {
     pub(crate) name: String,
+    pub(crate) problem: Option<String>,
 }
 
-/// Decided outside the sandbox, and sent to the worker.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Blueprint {}
-
-impl Blueprint {
-    pub(crate) fn new(
-        providers: &[ProviderId],
-        configurations: &[&Configuration],
-        conditions: &Conditions,
-        custom: &[CustomService],
-    ) -> Self {
-        Self {}
-    }
-
-    /// What to fetch and mount for any step beyond validate.
-    pub(crate) fn programs(&self) -> Vec<Program> {
-        Vec::new()
-    }
-}
-
-/// Overrides provider settings that point at a real account or server, keeping every line where it was.
-/// Returns a sentence for each.
-pub(crate) fn adapt(configuration: &mut Configuration, conditions: &Conditions) -> Vec<String> {
-    Vec::new()
-}
-
-/// The logged exchanges that may explain a failure, each with a sentence that describes it.
-pub(crate) fn telling(exchanges: &[Exchange]) -> Vec<(Exchange, String)> {
-    Vec::new()
-}
-
-/// Whether an error's text comes from a gap in the environment.
-pub(crate) fn is_gap_message(text: &str) -> bool {
-    false
-}
-
-/// Dropping it stops the services.
-pub(crate) struct Environment {}
-
-impl Environment {
-    /// Returns at once: a service starts on its first call, or on `warm_up`.
-    /// `programs` maps each [`Program::executable`] to its path.
-    pub(crate) async fn start(
-        blueprint: &Blueprint,
-        programs: &BTreeMap<String, PathBuf>,
-        scratch: &Path,
-    ) -> Result<Self> {
-        Ok(Self {})
-    }
-
-    /// For the engine and the providers. They stay the same through `reset`.
-    pub(crate) fn variables(&self) -> BTreeMap<String, String> {
-        BTreeMap::new()
-    }
-
-    /// Starts the services in the background, because an apply is coming.
-    pub(crate) fn warm_up(&self) {}
-
-    /// Empties every service and takes on new conditions, at the same addresses.
-    pub(crate) async fn reset(&mut self, blueprint: &Blueprint) -> Result<()> {
-        Ok(())
-    }
-
-    /// The calls since the last take.
-    pub(crate) fn take_record(&self) -> Record {
-        Record::default()
-    }
-
-    /// Resolves, with the reason, when waiting longer is pointless: polling is stuck, or a service died.
-    pub(crate) async fn broken(&self) -> String {
-        std::future::pending().await
-    }
+/// For the gateway's shared state, which stays usable after one request panics.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
 }
