@@ -69,7 +69,9 @@ impl Memory {
     }
 
     fn of_this_run(&self) -> MutexGuard<'_, HashSet<Key>> {
-        self.of_this_run.lock().unwrap_or_else(PoisonError::into_inner)
+        self.of_this_run
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 }
 

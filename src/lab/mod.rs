@@ -12,10 +12,13 @@ use anyhow::Result;
 use tokio::sync::OnceCell;
 
 use self::memory::Memory;
+use self::session::Live;
 pub(crate) use self::session::Session;
 use self::slots::Slots;
 use self::supplies::Need;
-use crate::probe::{Observation, Scenario, Toolchain};
+use crate::environment::{Blueprint, ServiceCheck};
+use crate::probe::protocol::Request;
+use crate::probe::{Observation, Scenario, Untestable};
 use crate::progress::Progress;
 use crate::release::Releases;
 use crate::sandbox::Sandbox;
@@ -67,14 +70,17 @@ impl Lab {
         Session::new(self.0.clone(), attempt)
     }
 
-    /// Gets releases ready for a probe that may come. A failure is left for that probe to meet.
-    pub(crate) async fn prefetch(&self, toolchain: &Toolchain) {
-        // A release that was tried before is probably wanted for a remembered result.
-        let is_new = |need: &Need| self.0.settings.fresh || self.0.known_digest(need).is_none();
-        let needs: Vec<Need> = Need::of(toolchain).filter(is_new).collect();
-        if let Err(error) = self.0.fetch(&needs).await {
-            tracing::debug!("fetching ahead failed: {error:#}");
-        }
+    /// Fetches every service, and starts each in a sandbox.
+    pub(crate) async fn check_services(&self) -> Result<Vec<ServiceCheck>> {
+        let blueprint = Blueprint::everything(&self.0.settings.services);
+        let programs = blueprint.programs().into_iter();
+        let supplies = self
+            .0
+            .fetch(&programs.map(Need::Program).collect::<Vec<_>>())
+            .await?;
+        let mut live = Live::start(&self.0, supplies).await?;
+        let checked: Result<_, Untestable> = live.ask(&Request::CheckServices(blueprint)).await?;
+        Ok(checked?)
     }
 
     /// The kind of sandbox that probes run in, after a trial start.

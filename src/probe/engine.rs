@@ -107,7 +107,9 @@ impl Engine<'_> {
     pub(super) async fn mistakes_in_files(&self) -> Result<Vec<Diagnostic>> {
         let mut found = read::result(&self.validate(Vec::new()).await?).diagnostics;
         found.retain(|found| {
-            found.severity == Severity::Error && found.file.is_some() && !obstacle::wants_init(found)
+            found.severity == Severity::Error
+                && found.file.is_some()
+                && !obstacle::wants_init(found)
         });
         Ok(found)
     }

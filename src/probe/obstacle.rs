@@ -65,7 +65,9 @@ fn errors(result: &StepResult) -> impl Iterator<Item = &Diagnostic> {
 
 fn sentence(error: &Diagnostic) -> String {
     let words = error.detail.split_whitespace().take(80).join(" ");
-    format!("{}: {words}", error.summary).trim_end_matches([':', ' ']).to_owned()
+    format!("{}: {words}", error.summary)
+        .trim_end_matches([':', ' '])
+        .to_owned()
 }
 
 fn limit(text: &str) -> Option<Untestable> {
@@ -83,7 +85,8 @@ fn limit(text: &str) -> Option<Untestable> {
 
 fn loading(text: &str) -> Option<Untestable> {
     if let Some(versions) =
-        pattern!(r"(?i)incompatible API version with plugin\. Plugin version: ([0-9]+)").captures(text)
+        pattern!(r"(?i)incompatible API version with plugin\. Plugin version: ([0-9]+)")
+            .captures(text)
     {
         return Some(Untestable::Unloadable(format!(
             "the provider speaks plugin protocol {}, which this engine cannot load",

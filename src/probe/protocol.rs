@@ -19,6 +19,8 @@ pub(crate) enum Request {
     Begin(Box<Begin>),
     /// Answered with an [`Observation`](super::Observation).
     Run(Round),
+    /// Answered with a check of each service, or why none could be made.
+    CheckServices(Blueprint),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

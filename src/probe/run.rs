@@ -60,7 +60,11 @@ impl Run {
         learned
     }
 
-    pub(super) fn change(&mut self, facilities: &Facilities, configuration: Configuration) -> Result<()> {
+    pub(super) fn change(
+        &mut self,
+        facilities: &Facilities,
+        configuration: Configuration,
+    ) -> Result<()> {
         self.mentioned
             .append(&mut workspace::words(&configuration.files));
         self.declared = config::requirements(&configuration).types;
@@ -156,7 +160,8 @@ impl Run {
             !self.mentioned.contains(&name) && facilities.host.has_type(&self.toolchain, &name)
         };
         let diagnostics = &result.diagnostics;
-        diagnostics.iter().any(obstacle::wants_init) || read::unknown_types(diagnostics).any(was_trimmed)
+        diagnostics.iter().any(obstacle::wants_init)
+            || read::unknown_types(diagnostics).any(was_trimmed)
     }
 
     /// Returns the failure, if there is one.
@@ -191,7 +196,7 @@ impl Run {
             Step::Apply | Step::Destroy => self.apply(facilities, step).await,
             _ => {
                 let variables = self.variable_arguments();
-let mut finished = self.engine(facilities).validate(variables).await?;
+                let mut finished = self.engine(facilities).validate(variables).await?;
                 Ok(self.conclude(&mut finished))
             }
         }

@@ -12,7 +12,7 @@ use super::protocol::{Begin, Begun, Description, Kit, Reply, Request};
 use super::run::Run;
 use super::workspace::Workspace;
 use super::{log, obstacle};
-use crate::environment::Environment;
+use crate::environment::{Blueprint, Environment};
 use crate::sandbox::SCRATCH;
 use crate::sandbox::inside::Channel;
 
@@ -59,6 +59,13 @@ async fn serve() -> Result<()> {
                 let begun: Begun = worker.begin(*begin).await.map_err(obstacle::of_error);
                 reply(&mut channel, begun).await?;
             }
+            Request::CheckServices(blueprint) => {
+                let checked = match worker.facilities(&blueprint).await {
+                    Ok(facilities) => Ok(facilities.environment.check().await),
+                    Err(error) => Err(obstacle::of_error(error)),
+                };
+                reply(&mut channel, checked).await?;
+            }
             Request::Run(round) => {
                 let (Some(run), Some(facilities)) = (&mut worker.run, &worker.facilities) else {
                     bail!("steps came before a scenario");
@@ -82,26 +89,31 @@ struct Worker {
 }
 
 impl Worker {
-    async fn begin(&mut self, begin: Begin) -> Result<BTreeMap<String, Description>> {
-        self.run = None;
-        let scratch = Path::new(SCRATCH);
-        let workspace = Workspace::empty(scratch, &begin.configuration.root)?;
-        let facilities = match &mut self.facilities {
-            Some(facilities) => {
-                facilities.environment.reset(&begin.blueprint).await?;
+    /// With fresh services.
+    async fn facilities(&mut self, blueprint: &Blueprint) -> Result<&Facilities> {
+        let facilities = match self.facilities.take() {
+            Some(mut facilities) => {
+                facilities.environment.reset(blueprint).await?;
                 facilities
             }
             None => {
+                let scratch = Path::new(SCRATCH);
                 let folder = scratch.join("environment");
                 fs_err::create_dir_all(&folder)?;
-                let programs = &self.kit.programs;
-                self.facilities.insert(Facilities {
-                    environment: Environment::start(&begin.blueprint, programs, &folder).await?,
+                Facilities {
+                    environment: Environment::start(blueprint, &self.kit.programs, &folder).await?,
                     host: Host::new(self.kit.clone(), scratch.join("host")),
                     kit: self.kit.clone(),
-                })
+                }
             }
         };
+        Ok(self.facilities.insert(facilities))
+    }
+
+    async fn begin(&mut self, begin: Begin) -> Result<BTreeMap<String, Description>> {
+        self.run = None;
+        let workspace = Workspace::empty(Path::new(SCRATCH), &begin.configuration.root)?;
+        let facilities = self.facilities(&begin.blueprint).await?;
         if begin.will_apply {
             facilities.environment.warm_up();
         }

@@ -4,4 +4,5 @@
 mod check;
 mod cli;
 mod github;
+mod probe;
 mod support;

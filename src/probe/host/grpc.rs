@@ -69,11 +69,7 @@ impl Reply {
 
     pub(super) fn message(&self) -> Result<Bytes> {
         ensure!(self.has(Status::Ok), "a call failed: {:?}", self.trailers);
-        ensure!(
-            self.body.len() >= PREFIX && self.body[0] == 0,
-            "a reply has no plain message"
-        );
-        Ok(self.body.slice(PREFIX..))
+        unframed(&self.body)
     }
 
     pub(super) fn into_response(self) -> Response<BoxBody<Bytes, Infallible>> {
@@ -92,6 +88,14 @@ pub(super) fn framed(message: &[u8]) -> Bytes {
     body.put_u32(message.len() as u32);
     body.put_slice(message);
     body.freeze()
+}
+
+pub(super) fn unframed(body: &Bytes) -> Result<Bytes> {
+    ensure!(
+        body.len() >= PREFIX && body[0] == 0,
+        "a message is absent or compressed"
+    );
+    Ok(body.slice(PREFIX..))
 }
 
 pub(super) fn request(path: &str, body: Bytes) -> Result<Request<Full<Bytes>>> {

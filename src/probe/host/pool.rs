@@ -18,6 +18,10 @@ use crate::release::{ProviderId, Version};
 /// may remember what a server said (kubernetes keeps its list of kinds), so they serve one command.
 const RECONFIGURABLE: [&str; 3] = ["hashicorp/aws", "hashicorp/google", "hashicorp/google-beta"];
 
+/// Field numbers: in the request that configures, and in the reply that validates.
+const SETTINGS: u32 = 2;
+const DIAGNOSTICS: u32 = 2;
+
 pub(super) struct Pool {
     name: String,
     executable: PathBuf,
@@ -32,11 +36,13 @@ struct State {
     launch: Option<Launch>,
     /// Not yet configured, and perhaps not yet started.
     spare: Slot,
-    /// Configured by an earlier command, by the request that did it.
+    /// Configured by an earlier command, by their settings.
     kept: HashMap<Bytes, Arc<Plugin>>,
     /// Configured by this command.
     instances: Vec<(Bytes, Instance)>,
     deaths: Vec<Death>,
+    /// Settings that were found valid, with the reply that said so.
+    accepted: Arc<tokio::sync::Mutex<HashMap<Bytes, Reply>>>,
 }
 
 type Slot = Arc<OnceCell<Arc<Plugin>>>;
@@ -87,7 +93,7 @@ impl Pool {
         if self.is_reconfigurable && !instances.is_empty() {
             state.kept = instances
                 .into_iter()
-                .filter_map(|(request, instance)| Some((request, instance.get()?.0.clone())))
+                .filter_map(|(settings, instance)| Some((settings, instance.get()?.0.clone())))
                 .collect();
         }
         std::mem::take(&mut state.deaths)
@@ -124,23 +130,46 @@ impl Pool {
         self.started(&spare).await
     }
 
+    /// The engine asks before each use of a provider, and aws checks its whole schema each time.
+    pub(super) async fn validate_settings(&self, path: &str, request: Bytes) -> Result<Reply> {
+        let accepted = locked(&self.state).accepted.clone();
+        let mut accepted = accepted.lock().await;
+        if let Some(reply) = accepted.get(&request) {
+            return Ok(reply.clone());
+        }
+        let reply = self
+            .unconfigured()
+            .await?
+            .call(path, request.clone())
+            .await?;
+        // A complaint may be about a file, and the next round may have that file.
+        let is_clean = reply
+            .message()
+            .is_ok_and(|it| grpc::field(&it, DIAGNOSTICS).is_err());
+        if self.is_reconfigurable && is_clean {
+            accepted.insert(request, reply.clone());
+        }
+        Ok(reply)
+    }
+
     /// Instances with different settings never share a process.
     pub(super) async fn configure(
         &self,
         path: &str,
         request: Bytes,
     ) -> Result<(Arc<Plugin>, Reply)> {
+        let settings = grpc::field(&grpc::unframed(&request)?, SETTINGS)?;
         let instance = {
             let mut state = locked(&self.state);
-            let mut twins = state
+            let twin = state
                 .instances
                 .iter()
-                .filter(|(earlier, _)| *earlier == request);
-            match twins.next().filter(|_| self.is_reconfigurable) {
+                .find(|(earlier, _)| *earlier == settings);
+            match twin.filter(|_| self.is_reconfigurable) {
                 Some((_, twin)) => twin.clone(),
                 None => {
                     let instance = Instance::default();
-                    state.instances.push((request.clone(), instance.clone()));
+                    state.instances.push((settings.clone(), instance.clone()));
                     instance
                 }
             }
@@ -148,7 +177,7 @@ impl Pool {
         let configuring = async || {
             let slot = {
                 let mut state = locked(&self.state);
-                match state.kept.remove(&request) {
+                match state.kept.remove(&settings) {
                     Some(plugin) => Arc::new(OnceCell::from(plugin)),
                     None => std::mem::take(&mut state.spare),
                 }

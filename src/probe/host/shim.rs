@@ -105,6 +105,9 @@ impl Shim {
             ("PrepareProviderConfig" | "ValidateProviderConfig", None) if self.lacks_a_type => {
                 Ok(Reply::of(&[]))
             }
+            ("PrepareProviderConfig" | "ValidateProviderConfig", None) => {
+                self.pool.validate_settings(&path, body).await
+            }
             ("Configure" | "ConfigureProvider", _) => {
                 let (plugin, reply) = self.pool.configure(&path, body).await?;
                 *locked(attached) = Some(plugin);

@@ -80,13 +80,20 @@ pub(in crate::probe) fn result(finished: &Finished) -> StepResult {
     let (said, complained) = (read_printed(&text), read_printed(&finished.stderr));
     // Standard output may quote a user's text, which can look like anything.
     let stdout_counts = failed && complained.diagnostics.is_empty() && diagnostics.is_empty();
-    for (printed, counts) in [(said.diagnostics, stdout_counts), (complained.diagnostics, failed)] {
+    for (printed, counts) in [
+        (said.diagnostics, stdout_counts),
+        (complained.diagnostics, failed),
+    ] {
         let printed = printed.into_iter();
         diagnostics.extend(printed.filter(|found| {
-            (counts || found.severity == Severity::Warning) && !found.summary.ends_with("plugin crashed!")
+            (counts || found.severity == Severity::Warning)
+                && !found.summary.ends_with("plugin crashed!")
         }));
     }
-    let mut panics = complained.panics.into_iter().chain(said.panics.into_iter().filter(|_| stdout_counts));
+    let mut panics = complained
+        .panics
+        .into_iter()
+        .chain(said.panics.into_iter().filter(|_| stdout_counts));
     let panic = panics.find(|_| failed);
     let explained = panic.is_some() || diagnostics.iter().any(|d| d.severity == Severity::Error);
     if failed && !explained {

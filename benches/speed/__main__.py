@@ -1,0 +1,122 @@
+"""Times tfsleuth beside a hand-written bisect, and with and without its provider host.
+
+Prints Markdown tables for docs/performance.md, which describes the method.
+"""
+
+import argparse
+import dataclasses
+import os
+import statistics
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import baseline
+from case import Case, Search
+from product import Tfsleuth
+
+HERE = Path(__file__).resolve().parent
+TARGET = HERE.parent.parent / "target"
+CYCLE_ENGINE = "terraform@1.15.5"
+
+
+def arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python3 benches/speed", description=__doc__)
+    parser.add_argument(
+        "cases",
+        nargs="*",
+        type=Path,
+        default=[HERE / "cases/random-password"],
+        help="folders with main.tf, truth.json and perhaps step2.tf",
+    )
+    parser.add_argument("--binary", type=Path, default=TARGET / "release/tfsleuth")
+    parser.add_argument("--cache-dir", type=Path, default=TARGET / "speed-cache")
+    parser.add_argument("--cache-limit", default="30GiB")
+    parser.add_argument("--runs", type=int, default=3, help="timed runs of each; the median is shown")
+    parser.add_argument("--cycle", type=Path, default=HERE / "cases/aws-cycle", help="the root for one full cycle")
+    parser.add_argument("--only", choices=["bisect", "cycle"])
+    parser.add_argument("--cold", action="store_true", help="also bisect each case from an empty cache")
+    parsed = parser.parse_args()
+    if parsed.runs < 1:
+        parser.error("--runs must be at least 1")
+    if not parsed.binary.is_file():
+        parser.error(f"{parsed.binary} does not exist: run cargo build --release, or give --binary")
+    return parsed
+
+
+def row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def heading(*cells: str) -> None:
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def median(searches: Iterable[Search]) -> float:
+    return statistics.median(search.seconds for search in searches)
+
+
+def cold(tfsleuth: Tfsleuth, case: Case) -> str:
+    with tempfile.TemporaryDirectory(dir=tfsleuth.cache.parent) as empty:
+        search = dataclasses.replace(tfsleuth, cache=Path(empty)).bisect(case, may_download=True)
+    return f"{search.seconds:.0f} s"
+
+
+def compare_searches(tfsleuth: Tfsleuth, case: Case, runs: int, with_cold: bool) -> bool:
+    """Returns whether every search found the same boundaries."""
+    # Each side runs once untimed, which fetches its releases and brings them into the page cache.
+    tfsleuth.bisect(case, "--fresh", may_download=True)
+    ours = [tfsleuth.bisect(case, "--fresh") for _ in range(runs)]
+    repeats = [tfsleuth.bisect(case) for _ in range(runs)]
+    theirs = [baseline.bisect(tfsleuth, case) for _ in range(runs + 1)][1:]
+    row(
+        case.name,
+        f"{median(theirs):.1f} s ({theirs[0].probes})",
+        f"{median(ours):.1f} s ({ours[0].probes})",
+        f"{median(theirs) / median(ours):.1f}x",
+        f"{median(repeats):.2f} s (1/{median(ours) / median(repeats):.0f})",
+        f"{max(search.peak_bytes for search in ours) / 1e6:.0f} MB",
+        cold(tfsleuth, case) if with_cold else "not run",
+    )
+    answers = {search.boundaries for search in ours + repeats + theirs}
+    if len(answers) > 1:
+        print(f"{case.name}: tfsleuth found {ours[0].boundaries}, the baseline {theirs[0].boundaries}; all: {answers}")
+    return len(answers) == 1
+
+
+def compare_cycles(tfsleuth: Tfsleuth, root: Path, runs: int) -> None:
+    def cycle(folder: str, *flags: str) -> float:
+        finished = tfsleuth.run("check", folder, "--fresh", f"--engine={CYCLE_ENGINE}", *flags)
+        outcome = [(root["verdict"], root["depth"]) for root in finished.report["roots"]]
+        if outcome != [("passed", "apply")]:
+            raise SystemExit(f"the cycle came out as {outcome}")
+        return finished.seconds
+
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "main.tf").write_text((root / "main.tf").read_text())
+        cycle(folder)
+        pairs = [(cycle(folder, "--no-provider-host"), cycle(folder)) for _ in range(runs)]
+    ordinary, hosted = (statistics.median(times) for times in zip(*pairs))
+    row(root.resolve().name, f"{ordinary:.1f} s", f"{hosted:.1f} s", f"{ordinary / hosted:.1f}x")
+
+
+def main() -> None:
+    given = arguments()
+    cases = [Case.read(folder) for folder in given.cases]
+    tfsleuth = Tfsleuth(given.binary.resolve(), given.cache_dir.resolve(), given.cache_limit)
+    print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f} at the start, median of {given.runs}")
+    agreed = []
+    if given.only != "cycle":
+        heading("Case", "Baseline (probes)", "tfsleuth (probes)", "Speed-up", "Repeated", "Peak memory", "Cold")
+        agreed = [compare_searches(tfsleuth, case, given.runs, given.cold) for case in cases]
+    if given.only != "bisect":
+        heading("Root", "Ordinary way", "Provider host", "Speed-up")
+        compare_cycles(tfsleuth, given.cycle, given.runs)
+    if not all(agreed):
+        raise SystemExit("the searches did not all find the same boundaries")
+
+
+if __name__ == "__main__":
+    main()
