@@ -25,6 +25,16 @@ impl Bounds {
         members: 20_000,
         bytes: 4 << 30,
     };
+
+    pub(super) fn check(self, members: usize, bytes: u64) -> Result<(), Unsafe> {
+        if members > self.members {
+            return Err(Unsafe::TooMany(self.members));
+        }
+        if bytes > self.bytes {
+            return Err(Unsafe::TooLarge(self.bytes));
+        }
+        Ok(())
+    }
 }
 
 /// An archive that breaks the rules, as opposed to one that could not be read.
@@ -134,7 +144,9 @@ impl<'a> Walker<'a> {
 
     fn tar(&mut self, stream: impl Read) -> Result<()> {
         // Long names are read into memory before any member is seen, so the stream is bounded too.
-        let headers = 2048 * self.bounds.members as u64;
+        let headers = (self.bounds.members as u64)
+            .saturating_add(8)
+            .saturating_mul(2048);
         let mut archive = tar::Archive::new(stream.take(self.bounds.bytes.saturating_add(headers)));
         for member in archive.entries()? {
             let mut member = member?;
@@ -161,12 +173,7 @@ impl<'a> Walker<'a> {
     fn admit(&mut self, name: &str, size: u64) -> Result<String, Unsafe> {
         self.members += 1;
         self.bytes = self.bytes.saturating_add(size);
-        if self.members > self.bounds.members {
-            return Err(Unsafe::TooMany(self.bounds.members));
-        }
-        if self.bytes > self.bounds.bytes {
-            return Err(Unsafe::TooLarge(self.bounds.bytes));
-        }
+        self.bounds.check(self.members, self.bytes)?;
         contained_path(name).ok_or_else(|| Unsafe::Escapes(name.chars().take(200).collect()))
     }
 }

@@ -71,11 +71,15 @@ impl From<Url> for Get<'_> {
 pub(super) struct Document {
     /// After redirects.
     pub(super) url: Url,
-    pub(super) headers: HeaderMap,
+    headers: HeaderMap,
     pub(super) body: Vec<u8>,
 }
 
 impl Document {
+    pub(super) fn header(&self, name: &str) -> Option<String> {
+        Some(self.headers.get(name)?.to_str().ok()?.to_owned())
+    }
+
     pub(super) fn json<T: DeserializeOwned>(&self) -> Result<T> {
         let body = self
             .body
@@ -95,6 +99,12 @@ pub(super) enum Refusal {
     Denied(String, StatusCode),
     #[error("{0} sent more than {1}")]
     TooLarge(String, ByteSize),
+    #[error("{0} is not an HTTPS address")]
+    Insecure(String),
+    #[error("{0} redirects more than {REDIRECTS} times")]
+    Loops(String),
+    #[error("{0} answered {1}")]
+    Other(String, StatusCode),
 }
 
 /// A failure that another attempt may not meet.
@@ -107,17 +117,21 @@ pub(super) struct Outage {
 }
 
 impl Outage {
+    pub(super) fn new(url: &Url, reason: impl Into<String>) -> Self {
+        Self {
+            address: shown(url),
+            reason: reason.into(),
+            retry_after: None,
+        }
+    }
+
     fn of(url: &Url, error: reqwest::Error) -> Self {
         let reason = if error.is_timeout() {
             "timed out".to_owned()
         } else {
             anyhow!(error.without_url()).root_cause().to_string()
         };
-        Self {
-            address: shown(url),
-            reason,
-            retry_after: None,
-        }
+        Self::new(url, reason)
     }
 }
 
@@ -177,6 +191,12 @@ impl Http {
             Ok(Some(Document { url, headers, body }))
         })
         .await
+    }
+
+    /// Where the redirects end, without reading what is there.
+    pub(super) async fn final_address(&self, get: Get<'_>) -> Result<Option<Url>> {
+        let response = self.retrying(|| self.send(&get)).await?;
+        Ok(response.map(|response| response.url().clone()))
     }
 
     /// Saves a file and gives its SHA-256, or `None` if the server has no such file.
@@ -243,7 +263,7 @@ impl Http {
                 bail!(Refusal::Gate(shown(&url)));
             }
             if url.scheme() != "https" && (url.scheme(), get.url.scheme()) != ("http", "http") {
-                bail!("{} is not an HTTPS address", shown(&url));
+                bail!(Refusal::Insecure(shown(&url)));
             }
             let mut request = self.client().await?.get(url.clone());
             if let Some(token) = get
@@ -264,7 +284,7 @@ impl Http {
                 _ => return successful(response),
             }
         }
-        bail!("{} redirects more than {REDIRECTS} times", shown(&get.url))
+        bail!(Refusal::Loops(shown(&get.url)))
     }
 }
 
@@ -285,7 +305,7 @@ fn successful(response: Response) -> Result<Option<Response>> {
                 retry_after: seconds.map(Duration::from_secs)
             })
         }
-        _ => bail!("{address} answered {status}"),
+        _ => bail!(Refusal::Other(address, status)),
     }
 }
 

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::io::Read as _;
 use std::os::unix::fs::PermissionsExt as _;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
@@ -14,7 +15,7 @@ use walkdir::WalkDir;
 
 use super::archive::write_executable;
 use super::layout::{self, command_of, executable_in, mirror_hosts, platform};
-use super::store::{Contents, Key, Store};
+use super::store::{Contents, Key, Staging, Store, file_stamp};
 use super::task::{blocking, output_of};
 use super::{EngineKind, Fetched, Installed, ProviderId, Subject, Version};
 use crate::bad_input::bad_input;
@@ -35,9 +36,9 @@ impl Local {
     }
 
     /// A file that is rebuilt in place gets a new entry.
-    pub(super) fn key(&self, name: &str) -> Result<Key> {
+    fn key(&self, name: &str) -> Result<Key> {
         let path = fs_err::canonicalize(self.path())?;
-        let stamp = super::store::file_stamp(&fs_err::metadata(&path)?);
+        let stamp = file_stamp(&fs_err::metadata(&path)?);
         Ok(Key::new(
             format!("{name} from this machine"),
             &format!("{} {stamp}", path.display()),
@@ -79,7 +80,7 @@ impl Local {
 
 async fn copy(store: &Store, key: &Key, path: &Path, name: PathBuf) -> Result<Installed> {
     let path = path.to_owned();
-    let fill = |staging: std::sync::Arc<super::store::Staging>| {
+    let fill = |staging: Arc<Staging>| {
         blocking(move |wanted| {
             write_executable(
                 fs_err::File::open(path)?,
@@ -101,15 +102,7 @@ pub(super) fn mirrored(mirror: &Path, engine: EngineKind, provider: &ProviderId)
         format!("_{}.zip", platform()),
     );
     let mut shelf = Shelf::new();
-    for host in mirror_hosts(engine, provider) {
-        let Some(folder) = [host, &provider.namespace, &provider.name]
-            .iter()
-            .try_fold(mirror.to_owned(), |folder, name| {
-                child_in_any_case(&folder, name)
-            })
-        else {
-            continue;
-        };
+    for folder in provider_folders(mirror, engine, provider) {
         for child in fs_err::read_dir(folder)? {
             let child = child?;
             let name = child.file_name().to_string_lossy().to_ascii_lowercase();
@@ -132,6 +125,24 @@ pub(super) fn mirrored(mirror: &Path, engine: EngineKind, provider: &ProviderId)
     Ok(shelf)
 }
 
+pub(super) fn provider_folders(
+    mirror: &Path,
+    engine: EngineKind,
+    provider: &ProviderId,
+) -> Vec<PathBuf> {
+    let folder_under = |host: &str| {
+        [host, &provider.namespace, &provider.name]
+            .into_iter()
+            .try_fold(mirror.to_owned(), |folder, name: &str| {
+                child_in_any_case(&folder, name)
+            })
+    };
+    mirror_hosts(engine, provider)
+        .into_iter()
+        .filter_map(folder_under)
+        .collect()
+}
+
 fn child_in_any_case(folder: &Path, name: &str) -> Option<PathBuf> {
     let exact = folder.join(name);
     if exact.is_dir() {
@@ -143,7 +154,7 @@ fn child_in_any_case(folder: &Path, name: &str) -> Option<PathBuf> {
         .map(|child| child.path())
 }
 
-pub(super) fn require_folder(path: &Path, role: &str) -> Result<()> {
+fn require_folder(path: &Path, role: &str) -> Result<()> {
     if !path.is_dir() {
         return Err(bad_input(format!(
             "{role} {} is not a folder",

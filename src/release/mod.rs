@@ -1,17 +1,28 @@
 //! Versions and constraints, the sources of releases, and the verified store.
 
 mod archive;
+mod changelog;
 mod conda;
 mod constraint;
+mod credentials;
+mod download;
+#[cfg(test)]
+mod fixtures;
 mod http;
 mod layout;
 mod links;
 mod local;
 mod memo;
+mod module;
+mod network_mirror;
+mod registry;
+mod release_index;
 mod sources;
 mod store;
 mod subject;
 mod task;
+#[cfg(test)]
+mod tests;
 mod verify;
 mod version;
 
@@ -20,7 +31,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+pub(crate) use self::changelog::Changelog;
 pub(crate) use self::constraint::Constraint;
+use self::credentials::Credentials;
 use self::http::Http;
 pub(crate) use self::links::compare_url;
 pub(crate) use self::sources::Releases;
@@ -35,6 +48,7 @@ use crate::progress::Progress;
 struct Supplies {
     store: Store,
     http: Http,
+    credentials: Credentials,
     progress: Progress,
 }
 
@@ -64,6 +78,12 @@ macro_rules! ready {
     };
 }
 use ready;
+
+impl<T> From<Result<T, String>> for Fetched<T> {
+    fn from(result: Result<T, String>) -> Self {
+        result.map_or_else(Self::Unavailable, Self::Ready)
+    }
+}
 
 impl<T> Fetched<T> {
     /// For what a run cannot do without.

@@ -45,6 +45,13 @@ pub(crate) struct ProviderId {
     pub(crate) name: String,
 }
 
+impl ProviderId {
+    /// Published by the makers of either engine.
+    pub(crate) fn is_official(&self) -> bool {
+        self.host.is_none() && matches!(self.namespace.as_str(), "hashicorp" | "opentofu")
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 #[error("{0:?} is not a provider address such as hashicorp/aws")]
 pub(crate) struct NotAProvider(String);

@@ -5,6 +5,7 @@ use std::process::{Output, Stdio};
 
 use anyhow::{Context as _, Result};
 use rustix::process::{Pid, Signal, kill_process_group};
+use sha2::{Digest as _, Sha256};
 use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 
@@ -35,9 +36,11 @@ impl Wanted {
         }
     }
 
-    #[cfg(test)]
-    pub(super) fn always() -> Self {
-        Self(CancellationToken::new())
+    pub(super) fn hash(&self, reader: impl Read, hasher: &mut Sha256) -> Result<()> {
+        self.each_piece(reader, |piece| {
+            hasher.update(piece);
+            Ok(())
+        })
     }
 }
 

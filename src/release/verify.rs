@@ -1,6 +1,16 @@
 //! Checksums and signatures.
 
-use anyhow::{Result, ensure};
+use std::path::Path;
+
+use anyhow::{Context as _, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use pgp::composed::{Deserializable as _, DetachedSignature, SignedPublicKey};
+use pgp::types::KeyDetails as _;
+use sha2::{Digest as _, Sha256};
+
+use super::archive::{self, Bounds, Member};
+use super::task::Wanted;
+use crate::pattern::pattern;
 
 pub(super) fn check_sha256(file_name: &str, actual: &str, published: &str) -> Result<()> {
     ensure!(
@@ -8,4 +18,76 @@ pub(super) fn check_sha256(file_name: &str, actual: &str, published: &str) -> Re
         "refused {file_name}: its SHA-256 checksum is {actual}, but {published} was published"
     );
     Ok(())
+}
+
+/// A file's line in a `SHA256SUMS` list.
+pub(super) fn listed_sha256(sums: &[u8], file_name: &str) -> Result<String> {
+    crate::encoding::decode(sums)
+        .lines()
+        .filter_map(|line| line.trim().split_once(char::is_whitespace))
+        .find(|(_, name)| name.trim_start().trim_start_matches('*') == file_name)
+        .map(|(sum, _)| sum.to_owned())
+        .with_context(|| {
+            format!("refused {file_name}: the release's checksum list does not name it")
+        })
+}
+
+/// Every key in every armoured block: a publisher's file can hold an old copy before the new one.
+pub(super) fn public_keys(armoured: &str) -> Vec<SignedPublicKey> {
+    pattern!(r"(?s)-----BEGIN PGP PUBLIC KEY BLOCK-----.*?-----END PGP PUBLIC KEY BLOCK-----")
+        .find_iter(armoured)
+        .filter_map(|block| SignedPublicKey::from_string_many(block.as_str()).ok())
+        .flat_map(|(keys, _)| keys.flatten())
+        .collect()
+}
+
+pub(super) fn has_fingerprint(key: &SignedPublicKey, fingerprint: &str) -> bool {
+    hex::encode(key.fingerprint().as_bytes()).eq_ignore_ascii_case(fingerprint)
+}
+
+/// Expiry is ignored, as the engines ignore it: old releases are never signed again.
+pub(super) fn check_signature(
+    file_name: &str,
+    sums: &[u8],
+    signature: &[u8],
+    keys: &[SignedPublicKey],
+) -> Result<()> {
+    let signed = DetachedSignature::from_reader_many(signature).is_ok_and(|(signatures, _)| {
+        signatures
+            .flatten()
+            .any(|signature| keys.iter().any(|key| made_by(&signature, key, sums)))
+    });
+    ensure!(
+        signed,
+        "refused {file_name}: the signature of its checksum list was not made by the publisher's key"
+    );
+    Ok(())
+}
+
+fn made_by(signature: &DetachedSignature, key: &SignedPublicKey, content: &[u8]) -> bool {
+    signature.verify(&key.primary_key, content).is_ok()
+        || key.public_subkeys.iter().any(|subkey| {
+            signature.verify(&subkey.key, content).is_ok()
+                && subkey.verify_bindings(&key.primary_key).is_ok()
+        })
+}
+
+/// The `h1:` hash of lock files and mirrors, which covers an archive's files and not its packing.
+pub(super) fn content_hash(path: &Path, wanted: &Wanted) -> Result<String> {
+    let mut lines = std::collections::BTreeMap::new();
+    archive::walk(path, Bounds::RELEASE, &mut |name, member| {
+        if let Member::File(reader) = member {
+            let mut hasher = Sha256::new();
+            wanted.hash(reader, &mut hasher)?;
+            lines.insert(
+                name.to_owned(),
+                format!("{}  {name}\n", hex::encode(hasher.finalize())),
+            );
+        }
+        Ok(())
+    })?;
+    Ok(format!(
+        "h1:{}",
+        BASE64_STANDARD.encode(Sha256::digest(lines.into_values().collect::<String>()))
+    ))
 }

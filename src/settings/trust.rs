@@ -24,12 +24,10 @@ pub(crate) struct AllowList {
 
 impl AllowList {
     pub(crate) fn allows_provider(&self, provider: &ProviderId) -> bool {
-        let official = provider.host.is_none()
-            && matches!(provider.namespace.as_str(), "hashicorp" | "opentofu");
-        official || matches_any(&self.providers, &provider.to_string())
+        provider.is_official() || matches_any(&self.providers, &provider.to_string())
     }
 
-    /// `address` is `HOST/PATH`, with no scheme, query or `.git`.
+    /// `address` is a URL without its query, or a private registry's module.
     pub(crate) fn allows_module(&self, address: &str) -> bool {
         // A pattern also covers what lies under it, such as a repository's archives.
         let ends = address.match_indices('/').map(|(index, _)| index);

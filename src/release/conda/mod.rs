@@ -38,6 +38,14 @@ impl CondaForge {
         }
     }
 
+    #[cfg(test)]
+    pub(super) fn at(supplies: Arc<Supplies>, channel: Url) -> Self {
+        Self {
+            channel: Channel::from_url(channel),
+            ..Self::new(supplies)
+        }
+    }
+
     /// There is one package for each provider name, so namespaces share its entry.
     pub(super) fn key(subject: &Subject, version: &Version) -> Key {
         Key::new(
@@ -54,7 +62,7 @@ impl CondaForge {
             )));
         };
         // The index does not say whose provider a package is; only the package does.
-        if matches!(subject, Subject::Provider(provider) if !is_official(&provider.namespace))
+        if matches!(subject, Subject::Provider(provider) if !provider.is_official())
             && let Some(newest) = builds.keys().next_back()
         {
             ready!(self.fetch(subject, newest).await?);
@@ -206,13 +214,11 @@ fn is_public(subject: &Subject) -> bool {
 }
 
 /// OpenTofu rebuilds HashiCorp's providers, which once lived under `terraform-providers`.
-fn is_official(namespace: &str) -> bool {
-    matches!(namespace, "hashicorp" | "opentofu" | "terraform-providers")
-}
-
 fn is_published_by(provider: &ProviderId, publisher: Option<&str>) -> bool {
-    let publisher = publisher.unwrap_or("hashicorp");
-    publisher == provider.namespace || (is_official(publisher) && is_official(&provider.namespace))
+    match publisher {
+        None | Some("hashicorp" | "terraform-providers") => provider.is_official(),
+        Some(publisher) => publisher == provider.namespace,
+    }
 }
 
 /// Keeps only the executable, whose folder differs with the package's age.

@@ -83,10 +83,7 @@ impl Tree {
                 continue;
             }
             hasher.update(format!("\0{} {}\0", file.len(), file.mode() & 0o005));
-            wanted.each_piece(fs_err::File::open(path)?, |piece| {
-                hasher.update(piece);
-                Ok(())
-            })?;
+            wanted.hash(fs_err::File::open(path)?, &mut hasher)?;
         }
         Ok(hex::encode(hasher.finalize()))
     }

@@ -3,6 +3,7 @@
 
 pub(crate) mod github;
 pub(crate) mod release;
+pub(crate) mod site;
 
 pub(crate) mod check;
 

@@ -1,14 +1,22 @@
 //! Sends each request to the one source that the settings name. There is no fall-back.
 
+mod notes;
+
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
+use url::Url;
 
 use super::conda::CondaForge;
+use super::credentials::Credentials;
 use super::http::{Http, Outage, Patience, Refusal, shown};
 use super::local::{self, Shelf};
 use super::memo::Memo;
+use super::module::Modules;
+use super::network_mirror::NetworkMirror;
+use super::registry::Registries;
+use super::release_index::ReleaseIndex;
 use super::{
     EngineKind, Fetched, Installed, Listed, Program, ProviderId, RemoteModule, Store, Subject,
     Supplies, Version, layout, ready,
@@ -26,6 +34,9 @@ struct Sources {
     trust: Trust,
     supplies: Arc<Supplies>,
     conda: CondaForge,
+    registries: Arc<Registries>,
+    modules: Modules,
+    changelogs: Memo<(ProviderId, String), Option<Arc<[u8]>>>,
     listings: Memo<(EngineKind, Subject), Fetched<Vec<Listed>>>,
     local_engines: Memo<EngineKind, Shelf>,
     programs: Memo<Program, Installed>,
@@ -35,7 +46,7 @@ struct Sources {
 enum Route<'a> {
     CondaForge,
     Registry(&'a ProviderId),
-    NetworkMirror(&'a url::Url, &'a ProviderId),
+    NetworkMirror(&'a Url, &'a ProviderId),
     MirrorDirectory(&'a Path, &'a ProviderId),
     ReleaseIndex(EngineKind),
     /// In a folder, or else on `PATH`.
@@ -45,20 +56,44 @@ enum Route<'a> {
 impl Releases {
     /// Touches neither disk nor network.
     pub(crate) fn new(settings: &Settings, trust: Trust, progress: Progress) -> Result<Self> {
-        let supplies = Arc::new(Supplies {
-            store: Store::new(&settings.cache_dir, settings.cache_limit)?,
-            http: Http::new(Patience::default(), progress.clone()),
-            progress,
+        let variables = std::env::vars_os().filter_map(|(name, value)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
         });
-        Ok(Self(Arc::new(Sources {
+        Ok(Self::with(
+            settings,
+            trust,
+            Supplies {
+                store: Store::new(&settings.cache_dir, settings.cache_limit)?,
+                http: Http::new(Patience::default(), progress.clone()),
+                credentials: Credentials::new(trust, variables),
+                progress,
+            },
+        ))
+    }
+
+    pub(super) fn with(settings: &Settings, trust: Trust, supplies: Supplies) -> Self {
+        let supplies = Arc::new(supplies);
+        let registries = Arc::new(Registries::new(
+            Arc::clone(&supplies),
+            settings.registry_url.clone(),
+        ));
+        Self(Arc::new(Sources {
             settings: settings.clone(),
             trust,
             conda: CondaForge::new(Arc::clone(&supplies)),
+            modules: Modules::new(
+                Arc::clone(&supplies),
+                Arc::clone(&registries),
+                settings,
+                trust,
+            ),
+            registries,
             supplies,
             listings: Memo::default(),
             local_engines: Memo::default(),
             programs: Memo::default(),
-        })))
+            changelogs: Memo::default(),
+        }))
     }
 
     pub(crate) fn store(&self) -> &Store {
@@ -105,7 +140,16 @@ impl Releases {
         let key = match self.0.route(subject) {
             Route::CondaForge => CondaForge::key(subject, version),
             Route::MirrorDirectory(..) | Route::LocalEngine(..) => return true,
-            _ => return false,
+            Route::Registry(provider) => {
+                match self.0.registries.at(engine, provider.host.as_deref()) {
+                    Ok(registry) => registry.key(provider, version),
+                    Err(_) => return false,
+                }
+            }
+            Route::NetworkMirror(url, provider) => {
+                self.0.mirror(url, engine, provider).key(version)
+            }
+            Route::ReleaseIndex(kind) => ReleaseIndex::of(kind).key(version),
         };
         self.store().holds(&key)
     }
@@ -139,7 +183,7 @@ impl Releases {
         source: &str,
         constraint: Option<&str>,
     ) -> Result<Fetched<Arc<RemoteModule>>> {
-        todo!()
+        Box::pin(self.0.modules.get(engine, source, constraint)).await
     }
 }
 
@@ -176,23 +220,27 @@ impl Sources {
     }
 
     async fn list(&self, engine: EngineKind, subject: &Subject) -> Result<Fetched<Vec<Listed>>> {
-        let undated = |shelf: Shelf| {
-            shelf
-                .into_keys()
-                .map(|version| Listed {
-                    version,
-                    published: None,
-                })
-                .collect()
-        };
         let route = self.route(subject);
         let mut listed: Vec<Listed> = match route {
             Route::CondaForge => ready!(self.conda.list(subject).await?),
             Route::MirrorDirectory(mirror, provider) => {
-                undated(local::mirrored(mirror, engine, provider)?)
+                undated(local::mirrored(mirror, engine, provider)?.into_keys())
             }
-            Route::LocalEngine(kind, folder) => undated(self.local_engines(kind, folder).await?),
-            _ => todo!(),
+            Route::LocalEngine(kind, folder) => {
+                undated(self.local_engines(kind, folder).await?.into_keys())
+            }
+            Route::Registry(provider) => ready!(
+                self.registries
+                    .at(engine, provider.host.as_deref())?
+                    .list(provider)
+                    .await?
+            ),
+            Route::NetworkMirror(url, provider) => {
+                undated(self.mirror(url, engine, provider).versions().await?)
+            }
+            Route::ReleaseIndex(kind) => {
+                undated(ReleaseIndex::of(kind).versions(&self.supplies).await?)
+            }
         };
         listed.sort_by(|left, right| left.version.cmp(&right.version));
         listed.dedup_by(|left, right| left.version == right.version);
@@ -208,19 +256,50 @@ impl Sources {
         subject: &Subject,
         version: &Version,
     ) -> Result<Fetched<Installed>> {
-        let route = self.route(subject);
+        let (route, store) = (self.route(subject), &self.supplies.store);
         let shelf = match route {
             Route::CondaForge => return self.conda.fetch(subject, version).await,
             Route::MirrorDirectory(mirror, provider) => local::mirrored(mirror, engine, provider)?,
             Route::LocalEngine(kind, folder) => self.local_engines(kind, folder).await?,
-            _ => todo!(),
+            Route::Registry(provider) => {
+                let registry = self.registries.at(engine, provider.host.as_deref())?;
+                let fill = |staging| registry.fill(provider, version, staging);
+                return store.obtain(&registry.key(provider, version), fill).await;
+            }
+            Route::NetworkMirror(url, provider) => {
+                let mirror = self.mirror(url, engine, provider);
+                return store
+                    .obtain(&mirror.key(version), |staging| {
+                        mirror.fill(version, staging)
+                    })
+                    .await;
+            }
+            Route::ReleaseIndex(kind) => {
+                let index = ReleaseIndex::of(kind);
+                let fill = |staging| index.fill(&self.supplies, version, staging);
+                return store.obtain(&index.key(version), fill).await;
+            }
         };
         match shelf.get(version) {
             Some(found) => found
-                .install(&self.supplies.store, subject, version)
+                .install(store, subject, version)
                 .await
                 .map(Fetched::Ready),
             None => Ok(route.lacks(&format!("{subject} {version}"))),
+        }
+    }
+
+    fn mirror<'a>(
+        &'a self,
+        url: &'a Url,
+        engine: EngineKind,
+        provider: &'a ProviderId,
+    ) -> NetworkMirror<'a> {
+        NetworkMirror {
+            supplies: &self.supplies,
+            url,
+            engine,
+            provider,
         }
     }
 
@@ -267,6 +346,16 @@ impl Sources {
             route.name()
         ))
     }
+}
+
+fn undated(versions: impl IntoIterator<Item = Version>) -> Vec<Listed> {
+    versions
+        .into_iter()
+        .map(|version| Listed {
+            version,
+            published: None,
+        })
+        .collect()
 }
 
 impl Route<'_> {

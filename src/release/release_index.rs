@@ -1,0 +1,136 @@
+//! The engines' own downloads.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use url::Url;
+
+use super::download::{Expected, SignedSums};
+use super::layout::{command_of, platform};
+use super::store::{Contents, Key, Staging};
+use super::verify::{has_fingerprint, public_keys};
+use super::{EngineKind, Fetched, Subject, Supplies, Version};
+
+#[derive(Clone, Copy)]
+pub(super) struct ReleaseIndex<'a> {
+    pub(super) engine: EngineKind,
+    pub(super) index: &'a str,
+    /// Followed by the version, it is the folder of a release's files.
+    pub(super) releases: &'a str,
+    pub(super) key: &'a str,
+    /// The key is downloaded, and trusted only if it has this fingerprint.
+    pub(super) fingerprint: &'a str,
+}
+
+#[derive(Deserialize)]
+struct TerraformIndex {
+    versions: BTreeMap<String, IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct OpenTofuIndex {
+    versions: Vec<OpenTofuRelease>,
+}
+
+#[derive(Deserialize)]
+struct OpenTofuRelease {
+    id: String,
+}
+
+impl ReleaseIndex<'_> {
+    pub(super) fn of(engine: EngineKind) -> Self {
+        match engine {
+            EngineKind::Terraform => Self {
+                engine,
+                index: "https://releases.hashicorp.com/terraform/index.json",
+                releases: "https://releases.hashicorp.com/terraform/",
+                key: "https://www.hashicorp.com/.well-known/pgp-key.txt",
+                fingerprint: "C874011F0AB405110D02105534365D9472D7468F",
+            },
+            EngineKind::OpenTofu => Self {
+                engine,
+                index: "https://get.opentofu.org/tofu/api.json",
+                releases: "https://github.com/opentofu/opentofu/releases/download/v",
+                key: "https://get.opentofu.org/opentofu.asc",
+                fingerprint: "E3E6E43D84CB852EADB0051D0C0AF313E5FD9F80",
+            },
+        }
+    }
+
+    pub(super) fn key(&self, version: &Version) -> Key {
+        Key::new(
+            format!("{} {version} from its release index", self.engine),
+            self.index,
+        )
+    }
+
+    pub(super) async fn versions(&self, supplies: &Supplies) -> Result<Vec<Version>> {
+        let index = supplies.http.document(Url::parse(self.index)?).await?;
+        let index = index.with_context(|| format!("{} does not exist", self.index))?;
+        let names: Vec<String> = match self.engine {
+            EngineKind::Terraform => index
+                .json::<TerraformIndex>()?
+                .versions
+                .into_keys()
+                .collect(),
+            EngineKind::OpenTofu => index
+                .json::<OpenTofuIndex>()?
+                .versions
+                .into_iter()
+                .map(|release| release.id)
+                .collect(),
+        };
+        Ok(names.iter().filter_map(|name| name.parse().ok()).collect())
+    }
+
+    pub(super) async fn fill(
+        &self,
+        supplies: &Supplies,
+        version: &Version,
+        staging: Arc<Staging>,
+    ) -> Result<Fetched<Contents>> {
+        let stem = format!("{}_{version}", command_of(self.engine));
+        let file = |name: &str| Url::parse(&format!("{}{version}/{name}", self.releases));
+        // Terraform has had two keys, and names the one that signed. OpenTofu's `.sig` is not OpenPGP.
+        let (packing, signature) = match self.engine {
+            EngineKind::Terraform => ("zip", "72D7468F.sig"),
+            EngineKind::OpenTofu => ("tar.gz", "gpgsig"),
+        };
+        let archive = format!("{stem}_{}.{packing}", platform());
+        let sums = supplies
+            .http
+            .document(file(&format!("{stem}_SHA256SUMS"))?)
+            .await?;
+        let Some(sums) = sums
+            .map(|sums| sums.body)
+            .filter(|sums| String::from_utf8_lossy(sums).contains(&archive))
+        else {
+            return Ok(Fetched::Unavailable(format!(
+                "{} {version} was not released for {}",
+                self.engine,
+                platform()
+            )));
+        };
+        let mut keys = public_keys(&crate::encoding::decode(
+            &supplies.proof(Url::parse(self.key)?, &archive).await?,
+        ));
+        keys.retain(|key| has_fingerprint(key, self.fingerprint));
+        let signed = SignedSums {
+            sums,
+            signature: file(&format!("{stem}_SHA256SUMS.{signature}"))?,
+            keys,
+        };
+        let expected = Expected::Sha256(supplies.signed_sha256(signed, &archive).await?);
+        supplies
+            .download_release(
+                file(&archive)?,
+                expected,
+                (&Subject::Engine(self.engine), version),
+                staging,
+            )
+            .await
+    }
+}

@@ -1,0 +1,106 @@
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::release::fixtures::*;
+use crate::release::layout::platform;
+use crate::release::release_index::ReleaseIndex;
+use crate::release::verify::{check_signature, has_fingerprint, public_keys};
+use crate::release::{EngineKind, Version};
+use crate::settings::Trust;
+
+#[tokio::test]
+async fn an_engine_is_trusted_only_under_the_pinned_key() {
+    let engines = [
+        (
+            EngineKind::Terraform,
+            "terraform",
+            json!({"1.6.0": {}}),
+            "zip",
+            "72D7468F.sig",
+            zip_of(&[("terraform", b"real")]),
+        ),
+        (
+            EngineKind::OpenTofu,
+            "tofu",
+            json!([{"id": "1.6.0"}]),
+            "tar.gz",
+            "gpgsig",
+            gzip(&tar_of(&[("tofu", "real")])),
+        ),
+    ];
+    for (engine, command, versions, packing, suffix, archive) in engines {
+        let (bench, pinned, other) = (Bench::new(), Signer::new(), Signer::new());
+        let (site, supplies) = (&bench.site, bench.supplies(Trust::Trusted));
+        let name = format!("{command}_1.6.0_{}.{packing}", platform());
+        let (sums, sums_path) = (
+            format!("{}  {name}\n", sha256(&archive)),
+            format!("/v1.6.0/{command}_1.6.0_SHA256SUMS"),
+        );
+        site.json("/index", &json!({"versions": versions}));
+        site.file(
+            "/key",
+            format!("{}\n{}", other.public_key(), pinned.public_key()),
+        );
+        site.file(&format!("/v1.6.0/{name}"), archive);
+        site.file(&sums_path, sums.clone());
+        let [index, releases, key] =
+            ["index", "v", "key"].map(|path| format!("{}/{path}", site.url));
+        let index = ReleaseIndex {
+            engine,
+            index: &index,
+            releases: &releases,
+            key: &key,
+            fingerprint: &pinned.fingerprint(),
+        };
+        let fetch = async |minor| {
+            let version = Version::new(1, minor, 0);
+            supplies
+                .store
+                .obtain(&index.key(&version), |staging| {
+                    index.fill(&supplies, &version, staging)
+                })
+                .await
+        };
+        assert_eq!(
+            index.versions(&supplies).await.unwrap(),
+            [Version::new(1, 6, 0)]
+        );
+        site.file(
+            &format!("{sums_path}.{suffix}"),
+            other.sign(sums.as_bytes()),
+        );
+        assert_says(&failure(fetch(6).await), "signature");
+        site.file(
+            &format!("{sums_path}.{suffix}"),
+            pinned.sign(sums.as_bytes()),
+        );
+        assert_eq!(content_of(fetch(6).await), "real");
+        assert_says(&reason(fetch(7).await), "was not released");
+    }
+}
+
+#[test]
+fn a_real_signature_by_hashicorp_s_subkey_is_good() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/reference/data/releases");
+    if !folder.exists() {
+        return eprintln!("skipped: the reference data is absent");
+    }
+    let read = |name: &str| std::fs::read(folder.join(name)).unwrap();
+    let (sums, signature) = (
+        read("terraform_1.6.6_SHA256SUMS"),
+        read("terraform_1.6.6_SHA256SUMS.sig"),
+    );
+    for file in [
+        "hashicorp-key-current.asc",
+        "hashicorp-key-expired-2026.asc",
+    ] {
+        let keys = public_keys(str::from_utf8(&read(file)).unwrap());
+        assert!(has_fingerprint(
+            &keys[0],
+            ReleaseIndex::of(EngineKind::Terraform).fingerprint
+        ));
+        check_signature("sums", &sums, &signature, &keys).unwrap();
+        assert!(check_signature("sums", &sums[1..], &signature, &keys).is_err());
+    }
+}
