@@ -18,7 +18,7 @@ use self::slots::Slots;
 use self::supplies::Need;
 use crate::environment::{Blueprint, ServiceCheck};
 use crate::probe::protocol::Request;
-use crate::probe::{Observation, Scenario, Untestable};
+use crate::probe::{Observation, Scenario, Toolchain, Untestable};
 use crate::progress::Progress;
 use crate::release::Releases;
 use crate::sandbox::Sandbox;
@@ -68,6 +68,16 @@ impl Lab {
     /// A session that is remembered apart, as a probe's `attempt` is.
     pub(crate) fn session_for(&self, attempt: usize) -> Session {
         Session::new(self.0.clone(), attempt)
+    }
+
+    /// Gets releases ready for a probe that may come. A failure is left for that probe to meet.
+    pub(crate) async fn prefetch(&self, toolchain: &Toolchain) {
+        // A release that was tried before is probably wanted for a remembered result.
+        let is_new = |need: &Need| self.0.settings.fresh || self.0.known_digest(need).is_none();
+        let needs: Vec<Need> = Need::of(toolchain).filter(is_new).collect();
+        if let Err(error) = self.0.fetch(&needs).await {
+            tracing::debug!("fetching ahead failed: {error:#}");
+        }
     }
 
     /// Fetches every service, and starts each in a sandbox.
