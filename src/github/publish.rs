@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, anyhow, bail};
 use itertools::Itertools as _;
+use serde_json::Value;
 
-use super::api::{PullRequest, Sha};
+use super::api::{OrRefused as _, PullRequest, Sha};
 use super::event::{Event, WorkflowRun};
 use super::job::Job;
 use super::pull::Target;
@@ -67,7 +68,6 @@ fn misplaced(command: &str, place: &str) -> anyhow::Error {
 
 /// `None` if the pull request has moved on since a comment asked for the check.
 async fn target(job: &Job, check: &Check) -> Result<Option<Target>> {
-    let is_for = |commit: &Sha| check.commit.as_deref() == Some(commit.as_str());
     let (commit, pull_request) = match &job.event {
         Event::PullRequest(pull) | Event::PullRequestTarget(pull) => {
             (pull.head.sha.clone(), Some(pull.issue.number))
@@ -79,7 +79,7 @@ async fn target(job: &Job, check: &Check) -> Result<Option<Target>> {
                 .await?
                 .pull_request(event.issue.number)
                 .await?;
-            if !is_for(&pull.head.sha) {
+            if !is_of(job, check, &pull.head.sha).await? {
                 return Ok(None);
             }
             (pull.head.sha, Some(event.issue.number))
@@ -90,7 +90,7 @@ async fn target(job: &Job, check: &Check) -> Result<Option<Target>> {
         }
         _ => return Err(misplaced("check", "a pull request or a merge group")),
     };
-    if !is_for(&commit) {
+    if !is_of(job, check, &commit).await? {
         return Err(bad_input(format!(
             "the report is not for this event's commit, {commit}"
         )));
@@ -99,6 +99,22 @@ async fn target(job: &Job, check: &Check) -> Result<Option<Target>> {
         commit,
         pull_request,
     }))
+}
+
+/// `tfsleuth check`, run by hand in a workflow, names the test merge and not the commit merged.
+async fn is_of(job: &Job, check: &Check, head: &Sha) -> Result<bool> {
+    let Some(Ok(checked)) = check.commit.clone().map(Sha::try_from) else {
+        return Ok(false);
+    };
+    let is_this_merge = matches!(job.event, Event::PullRequest(_))
+        && job.runner.sha.as_deref() == Some(checked.as_str());
+    if checked == *head || is_this_merge {
+        return Ok(true);
+    }
+    let repository = job.repository().await?;
+    let path = repository.path(format!("git/commits/{checked}"));
+    let commit: Option<Value> = repository.client.get(&path).await.unless_denied()?;
+    Ok(commit.is_some_and(|commit| commit["parents"][1]["sha"] == head.as_str()))
 }
 
 /// A fork's run lists no pull requests, so its own is found by repository, branch and commit.

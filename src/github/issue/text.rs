@@ -78,7 +78,8 @@ pub(super) async fn gather(
     limits: &Limits,
 ) -> Result<String> {
     let mut text = written(issue, comments);
-    let room = limits.report_bytes.saturating_sub(text.len() as u64);
+    let room = limits.report_bytes.checked_sub(text.len() as u64);
+    let room = room.ok_or_else(|| bad_input("the issue is larger than limits.report_size"))?;
     let gists = gist::linked(repository, server, &text, room).await?;
     text.push_str(&gists);
     Ok(text)

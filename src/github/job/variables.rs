@@ -30,6 +30,7 @@ pub(in crate::github) struct Runner {
     pub(super) output: Option<PathBuf>,
     pub(super) step_summary: Option<PathBuf>,
     pub(super) token: Option<String>,
+    pub(in crate::github) sha: Option<String>,
     run_id: Option<u64>,
 }
 

@@ -130,6 +130,14 @@ fn what_is_not_a_bug_report_gets_no_comment() {
 }
 
 #[test]
+fn an_issue_past_the_size_limit_is_refused() {
+    let limit = [("tfsleuth.toml", "[limits]\nreport_size = \"100B\"")];
+    let github = with_issue();
+    let job = on_issue(&github, "opened").files(&limit).action(2);
+    assert_has(&job.log, "larger than limits.report_size");
+}
+
+#[test]
 fn a_null_body_with_a_saved_result_gets_one_comment() {
     let github = with_issue();
     github.edit_issue(1, json!({"body": null}));

@@ -12,7 +12,7 @@ use crate::support::{finished, write_files};
 
 const FORK: &str = "stranger/widgets";
 const MERGE: &str = "refs/pull/1/merge";
-const STRICT: (&str, &str) = ("tfsleuth.toml", "[check]\nfail_on_deletions = true\n");
+const STRICT: (&str, &str) = ("tfsleuth.toml", "[check]\ndeletions = \"fail\"\n");
 
 /// Pull request 1, and the server that git fetches it from.
 struct Change {

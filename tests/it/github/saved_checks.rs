@@ -159,6 +159,21 @@ fn a_saved_report_cannot_choose_where_it_goes() {
 }
 
 #[test]
+fn a_report_may_name_the_test_merge() {
+    let github = with_pull_request(FORK);
+    let report = [saved_check(7, "prod", 0)];
+    on_pull_request(&github).publish(&report, 2);
+    on_pull_request(&github)
+        .env("GITHUB_SHA", sha(7))
+        .publish(&report, 0);
+    let merge = json!({"parents": [{"sha": sha(0)}, {"sha": sha(1)}]});
+    github.state().commits.insert(sha(7), merge);
+    after_run(&github, "pull_request", FORK, 1).publish(&report, 0);
+    only(github.comments(1));
+    assert_eq!(github.state().check_runs[1]["head_sha"], sha(1));
+}
+
+#[test]
 fn shards_make_one_comment_and_only_when_all_are_there() {
     let github = with_pull_request(REPOSITORY);
     let shard = |index, root, errors| {

@@ -47,6 +47,8 @@ pub(crate) struct State {
     pub(crate) labels: Vec<String>,
     pub(crate) reactions: Vec<(u64, String)>,
     pub(crate) check_runs: Vec<Value>,
+    /// Git commits, by name.
+    pub(crate) commits: BTreeMap<String, Value>,
     pub(crate) gists: BTreeMap<String, Value>,
     /// Served outside the API, by path.
     pub(crate) downloads: BTreeMap<String, String>,

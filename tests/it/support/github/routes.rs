@@ -105,6 +105,7 @@ fn repository(state: &mut State, request: &Request, login: &str, rest: &[&str]) 
             state.labels.push(text(&body["name"]));
             Answer::new(201, body)
         }
+        ("GET", ["git", "commits", sha]) => found(state.commits.get(*sha)),
         ("GET", ["commits", sha, "check-runs"]) => {
             let runs = state.check_runs.iter().rev();
             let runs: Vec<_> = runs.filter(|run| run["head_sha"] == *sha).collect();
