@@ -12,7 +12,7 @@ use crate::bad_input::bad_input;
 use crate::github::api::{OrRefused as _, PullRequest, Sha};
 use crate::github::event::MergeGroup;
 use crate::github::job::Job;
-use crate::settings::{FILE_NAME, Settings, SettingsFile};
+use crate::settings::{Deletions, FILE_NAME, Settings, SettingsFile, Trust};
 
 pub(super) struct Checkout<'a> {
     tree: WorkTree<'a>,
@@ -94,23 +94,42 @@ impl<'a> Checkout<'a> {
             })
     }
 
-    /// The change says how its roots are run. Everything else comes from the base branch.
-    pub(super) async fn settings(&self) -> Result<Settings> {
+    /// Those of the base branch. A trusted change says how its roots are run, unless that would
+    /// let it hide a deletion that must be accepted.
+    pub(super) async fn settings(&self, trust: Trust) -> Result<Settings> {
         let tree = &self.tree;
+        let trusted = tree.settings_file(self.trusted.as_str()).await?;
         // Paths in trusted settings, such as the cache's, must not lead into fetched files.
-        let trusted = tree
-            .settings_file(self.trusted.as_str(), &tree.workspace)
-            .await?;
-        let mut settings = Job::settings_over(trusted)?;
-        let Some(proposed) = tree.settings_file("HEAD", &tree.git.folder).await? else {
-            settings.roots.clear();
-            return Ok(settings);
-        };
-        let proposed = Job::settings_over(Some(proposed))?;
-        settings.folder = proposed.folder;
-        settings.roots = proposed.roots;
-        settings.engine = proposed.engine;
+        let mut settings = trusted.resolve(&tree.workspace)?;
+        settings.folder = tree.git.folder.join(&trusted.folder);
+        // Read even if unused, so that a mistake in it shows before it is merged.
+        let proposed = tree
+            .settings_file("HEAD")
+            .await?
+            .resolve(&tree.git.folder)?;
+        if trust == Trust::Trusted && settings.check.deletions != Deletions::Fail {
+            settings.folder = proposed.folder;
+            settings.roots = proposed.roots;
+            settings.engine = proposed.engine;
+        }
         Ok(settings)
+    }
+}
+
+/// A commit's `tfsleuth.toml`. The default stands for none.
+#[derive(Default)]
+struct Committed {
+    /// From the top of the repository.
+    folder: PathBuf,
+    text: String,
+}
+
+impl Committed {
+    fn resolve(&self, top: &Path) -> Result<Settings> {
+        Job::settings_over(Some(SettingsFile::parse(
+            &self.text,
+            &top.join(&self.folder),
+        )?))
     }
 }
 
@@ -183,14 +202,15 @@ impl<'a> WorkTree<'a> {
     }
 
     /// The nearest in or above the directory. Read through git, it cannot be a link to another file.
-    async fn settings_file(&self, commit: &str, top: &Path) -> Result<Option<SettingsFile>> {
+    async fn settings_file(&self, commit: &str) -> Result<Committed> {
         for folder in self.directory.ancestors() {
             let name = format!("{commit}:{}", folder.join(FILE_NAME).display());
             if self.git.run(&["cat-file", "-e", &name]).await.is_ok() {
                 let text = self.git.run(&["cat-file", "blob", &name]).await?;
-                return SettingsFile::parse(&text, &top.join(folder)).map(Some);
+                let folder = folder.to_owned();
+                return Ok(Committed { folder, text });
             }
         }
-        Ok(None)
+        Ok(Committed::default())
     }
 }

@@ -57,13 +57,13 @@ async fn check_pull_request(
     fresh: bool,
 ) -> Result<Report> {
     let checkout = Checkout::of_pull_request(job, pull, code).await?;
-    let mut settings = checkout.settings().await?;
-    settings.fresh |= fresh;
     let trust = if pull.is_from_fork() {
         Trust::Untrusted
     } else {
         Trust::Trusted
     };
+    let mut settings = checkout.settings(trust).await?;
+    settings.fresh |= fresh;
     let target = Target {
         commit: pull.head.sha.clone(),
         pull_request: Some(pull.issue.number),
@@ -76,7 +76,7 @@ async fn check_pull_request(
 /// What is in the queue has been approved, and runs with the repository's secrets in any workflow.
 pub(super) async fn on_merge_group(job: &Job, group: &MergeGroup) -> Result<Report> {
     let checkout = Checkout::of_merge_group(job, group).await?;
-    let settings = checkout.settings().await?;
+    let settings = checkout.settings(Trust::Trusted).await?;
     let pull = current(job, group.pull_request()).await;
     let accepted = pull.is_some_and(|pull| accepts_deletions(&pull, &settings));
     let target = Target {

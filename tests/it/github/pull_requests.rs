@@ -13,6 +13,7 @@ use crate::support::{finished, write_files};
 const FORK: &str = "stranger/widgets";
 const MERGE: &str = "refs/pull/1/merge";
 const STRICT: (&str, &str) = ("tfsleuth.toml", "[check]\ndeletions = \"fail\"\n");
+const IGNORING: (&str, &str) = ("tfsleuth.toml", "[[roots]]\npath = \".\"\nignore = true\n");
 
 /// Pull request 1, and the server that git fetches it from.
 struct Change {
@@ -94,11 +95,10 @@ impl Change {
 
 #[test]
 fn a_deletion_fails_until_its_label_accepts_it() {
-    let lenient = ("tfsleuth.toml", "");
     let change = Change::new(
         REPOSITORY,
         &[("main.tf", &pet("old")), STRICT],
-        &[("main.tf", &pet("new")), lenient],
+        &[("main.tf", &pet("new")), IGNORING],
     );
     let github = &change.github;
     let job = change.on("pull_request", MERGE).action(1);
@@ -153,6 +153,14 @@ fn a_fork_cannot_add_to_the_allow_list() {
     assert!(is_refused(FORK, &[]));
     assert!(!is_refused(FORK, &[allow]));
     assert!(!is_refused(REPOSITORY, &[]));
+}
+
+#[test]
+fn only_a_trusted_change_can_set_its_root_aside() {
+    for (from, status) in [(REPOSITORY, 0), (FORK, 1)] {
+        let change = Change::new(from, &[], &[("main.tf", "resource {"), IGNORING]);
+        change.on("pull_request_target", "main").action(status);
+    }
 }
 
 #[test]
