@@ -131,6 +131,14 @@ fn an_equal_comment_is_not_written_again() {
 }
 
 #[test]
+fn workflow_commands_are_paused_for_the_whole_run() {
+    let job = on_issue(&with_issue(), "opened").action(0);
+    let first = job.log.lines().next().unwrap();
+    let key = first.strip_prefix("::stop-commands::").unwrap();
+    assert_eq!(job.log.lines().last().unwrap(), format!("::{key}::"));
+}
+
+#[test]
 fn a_reports_text_becomes_no_command_output_or_marker() {
     let github = with_issue();
     let text =
