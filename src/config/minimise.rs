@@ -196,7 +196,7 @@ fn without(
             }
             match tidy(&file.edited(cuts)) {
                 text if text.trim().is_empty() => smaller.files.remove(&file.path),
-                text => smaller.files.replace(&file.path, text),
+                text => smaller.files.replace(&file.path, aligned(text)),
             }
         }
         smaller
@@ -209,9 +209,31 @@ fn tidy(text: &str) -> String {
     let closed =
         pattern!(r"(?m)^(?:[ \t]*(?:#|//).*\n)*[ \t]*\x00[ \t]*(?:(?:#|//).*)?(?:\n+|\z)|\x00")
             .replace_all(text, "");
-    let closed = pattern!(r"(?m)^locals\s*\{\s*\}\n*").replace_all(&closed, "");
+    let closed = pattern!(r"(?m)^(?:(?:#|//).*\n)*locals\s*\{\s*\}\n*").replace_all(&closed, "");
     let closed = pattern!(r"\n\n+([ \t]*\}\n)").replace_all(&closed, "\n$1");
     format!("{}\n", closed.trim())
+}
+
+/// Lines up the equals signs of neighbouring arguments again, as `fmt` would.
+fn aligned(text: String) -> String {
+    let file = Outline::new("", text);
+    let mut edits = Vec::new();
+    let mut blocks: Vec<&Node> = file.nodes.iter().collect();
+    while let Some(block) = blocks.pop() {
+        blocks.extend(block.children.iter().filter(|child| child.value.is_none()));
+        let are_neighbours = |one: &Node, next: &Node| {
+            let between = file.slice(&(one.span.start..next.span.end));
+            one.value.is_some() && next.value.is_some() && between.matches('\n').count() == 1
+        };
+        for group in block.children.chunk_by(are_neighbours) {
+            let width = group.iter().map(|node| node.name.len()).max().unwrap_or(0);
+            edits.extend(group.iter().filter_map(|node| {
+                let heading = node.span.start..node.value.as_ref()?.start;
+                Some((heading, format!("{:width$} = ", node.name)))
+            }));
+        }
+    }
+    file.edited(edits)
 }
 
 /// Whether everything that is referred to is still declared. That needs no run to tell.

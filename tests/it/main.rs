@@ -1,8 +1,10 @@
 //! Tests of the built program, with real engines and providers.
 #![allow(clippy::unwrap_used, clippy::print_stderr)]
 
+mod bisecting;
 mod check;
 mod cli;
 mod github;
 mod probe;
+mod reproducing;
 mod support;

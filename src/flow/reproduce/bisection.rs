@@ -10,6 +10,7 @@ use super::claim::Claim;
 use super::experiment::Experiment;
 use super::toolchain::listed;
 use crate::config;
+use crate::environment::wire_difference;
 use crate::failure::signature::{Sighting, Signature};
 use crate::flow::Context;
 use crate::flow::explain::explain;
@@ -220,7 +221,8 @@ async fn search(
             });
             names.iter().map(String::as_str).zip(records).collect_vec()
         };
-        let _ = (steps(&good), steps(&first_bad));
+        bisection.explanation.wire_changes =
+            wire_difference((&good, &steps(&good)), (&first_bad, &steps(&first_bad)));
     }
     Ok(Some(bisection))
 }

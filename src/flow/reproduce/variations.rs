@@ -8,7 +8,7 @@ use super::preparation::Prepared;
 use super::pursuit::{Attempt, Ending};
 use crate::config::Configuration;
 use crate::config::repair::Draft;
-use crate::environment::{Conditions, Fault, telling};
+use crate::environment::{Conditions, Fault, logged_stale_read, telling};
 use crate::failure::signature::Symptom;
 use crate::pattern::pattern;
 use crate::probe::{Step, StepKind};
@@ -168,7 +168,7 @@ fn stale_reads(claim: &Claim, base: &Variation) -> Vec<Variation> {
     let vanished = pattern!(
         r"(?i)was present, but now absent|\b(?:reading|waiting for|after creat\w+)\b.*(?:couldn't find resource|empty result|not ?found|NoSuch|\b404\b)"
     );
-    let is_guess = true;
+    let is_guess = !logged_stale_read(&claim.exchanges);
     let reads = (1..=3).filter(|_| claim.says(vanished));
     reads
         .map(|read| {

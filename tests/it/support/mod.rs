@@ -4,6 +4,7 @@
 pub(crate) mod github;
 pub(crate) mod release;
 pub(crate) mod site;
+pub(crate) mod report;
 
 pub(crate) mod check;
 

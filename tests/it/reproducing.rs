@@ -1,0 +1,171 @@
+//! `triage` on whole reports, fragments and reports that must not be called reproduced.
+
+use serde_json::{Value, json};
+
+use crate::support::report::{HASH_ERROR, answer, bug_report, triage};
+use crate::support::{finished, folder_with, project_file, report_of, tfsleuth};
+
+const REGRESSION: &str = "reproduced 3.4.3 3.5.0 3.5.1";
+
+fn password_report(prose: &str, configuration: &str) -> String {
+    bug_report("random v3.5.0", prose, configuration, HASH_ERROR)
+}
+
+fn password(arguments: &str) -> String {
+    format!("resource \"random_password\" \"key\" {{\n{arguments}\n}}\n")
+}
+
+#[track_caller]
+fn assert_listed(list: &Value, parts: &[&str]) {
+    let text = list.to_string();
+    for part in parts {
+        assert!(text.contains(part), "{part} is not in {text}");
+    }
+}
+
+#[test]
+fn the_readme_example_gives_its_answer() {
+    let example = project_file("examples/reports/random-password.md");
+    let output = finished(tfsleuth().arg("triage").arg(example), 0);
+    let answer = "Reproduced on random 3.5.0. Last good 3.4.3, first bad 3.5.0, fixed in 3.5.1.";
+    assert!(String::from_utf8_lossy(&output.stdout).starts_with(answer));
+    assert!(include_str!("../../README.md").contains(answer));
+}
+
+#[test]
+fn another_error_or_none_is_not_the_reported_one() {
+    let passing = triage(&password_report("", &password("length = 32")), &[]);
+    assert_eq!(answer(&passing), "not-reproduced - - -");
+    let other = password("length = 4\nmin_numeric = 8");
+    let differing = triage(&password_report("", &other), &[]);
+    assert_eq!(answer(&differing), "different-failure - - -");
+}
+
+#[test]
+fn a_fragment_is_completed_and_every_repair_is_listed() {
+    let fragment = r#"resource "random_password" "key" {
+  length  = var.key_length
+  special = local.use_symbols
+  keepers = {
+    cluster = aws_rds_cluster.main.id
+    owner   = <redacted>
+  }
+  ...
+  depends_on = [module.network]
+"#;
+    let report = triage(
+        &password_report("We set `key_length` to 96.", fragment),
+        &["--no-minimise"],
+    );
+    assert_eq!(answer(&report), REGRESSION);
+    assert_listed(
+        &report["repairs"],
+        &[
+            "Set var.key_length to 96",
+            "Guessed true for local.use_symbols",
+            "in place of aws_rds_cluster.main.id, unknown until apply",
+            "Removed module.network",
+            "redacted",
+            "left-out text",
+            "braces",
+        ],
+    );
+}
+
+#[test]
+fn a_slip_that_is_the_bug_is_not_repaired() {
+    let error = "Error: Missing required argument\n\n  on main.tf line 1, in resource \"random_password\" \"key\":\n\nThe argument \"length\" is required, but no definition was found.";
+    let report = bug_report("random v3.9.0", "", &password("special = true"), error);
+    let folder = folder_with(&[
+        ("report.md", &report),
+        ("tfsleuth.toml", "[limits]\nsearch_probes = 2"),
+    ]);
+    let report = report_of(
+        tfsleuth()
+            .current_dir(folder.path())
+            .args(["triage", "report.md"]),
+        0,
+    );
+    assert_eq!(answer(&report), "reproduced - - -");
+    assert_eq!(report["repairs"], json!([]));
+    assert_listed(&report["bisection"]["stopped"], &["limits.search_probes"]);
+}
+
+#[test]
+fn bystanders_that_cannot_run_are_left_out_and_the_right_provider_is_searched() {
+    let bystanders = r#"
+resource "nosuchcloud_server" "web" {}
+resource "local_file" "broken" { no_such_argument = 1 }
+resource "null_resource" "fine" {}
+module "private" { source = "./modules/private" }
+"#;
+    let configuration =
+        password("length = 96\nkeepers = { web = nosuchcloud_server.web.id }") + bystanders;
+    let report = triage(&password_report("", &configuration), &["--no-minimise"]);
+    assert_eq!(answer(&report), REGRESSION);
+    assert_eq!(report["bisection"]["subject"], "hashicorp/random");
+    assert_listed(
+        &report["repairs"],
+        &[
+            "resource nosuchcloud_server.web",
+            "resource local_file.broken",
+            "module private",
+        ],
+    );
+}
+
+#[test]
+fn a_resource_among_thirty_others_is_minimised_saved_and_run_again() {
+    let others =
+        (0..30).map(|index| format!("resource \"random_pet\" \"p{index}\" {{\n  length = 2\n}}\n"));
+    let mut blocks: Vec<String> = others.collect();
+    blocks.insert(
+        17,
+        password("  length  = 96\n  special = false\n  keepers = { pet = random_pet.p3.id }"),
+    );
+    let saved = folder_with(&[]);
+    let flags = ["--save", saved.path().to_str().unwrap()];
+    let report = triage(&password_report("", &blocks.join("\n")), &flags);
+    assert_eq!(answer(&report), REGRESSION);
+    assert_eq!(
+        report["minimised"],
+        json!({ "main.tf": password("  length = 96") })
+    );
+
+    let again = report_of(tfsleuth().arg("bisect").arg(saved.path()), 0);
+    assert_eq!(answer(&again), REGRESSION);
+
+    let example = project_file("examples/reports/random-password.md");
+    let refusal = finished(tfsleuth().arg("triage").arg(example).args(flags), 2);
+    assert!(String::from_utf8_lossy(&refusal.stderr).contains("new or empty folder"));
+}
+
+#[test]
+fn a_constraint_that_allows_the_fix_is_tried_on_older_releases_too() {
+    let pinned = "terraform {\n  required_providers {\n    random = {\n      source = \"hashicorp/random\"\n      version = \"~> 3.5.0\"\n    }\n  }\n}\n";
+    let text = format!(
+        "# It fails\n\n```hcl\n{pinned}{}```\n\n```\n{HASH_ERROR}\n```\n",
+        password("length = 96")
+    );
+    let report = triage(&text, &[]);
+    assert_eq!(answer(&report), REGRESSION);
+    assert_listed(
+        &report["notes"],
+        &["hashicorp/random 3.5.0, since no exact release is named"],
+    );
+}
+
+#[test]
+fn what_is_missing_is_named_with_the_command_that_prints_it() {
+    let report = triage(&format!("# It fails\n\n```\n{HASH_ERROR}\n```\n"), &[]);
+    assert_eq!(report["verdict"], "needs-info");
+    assert_listed(
+        &report["missing"],
+        &["terraform version", "random_password.key"],
+    );
+
+    let unrelated = password_report("", "resource \"random_pet\" \"name\" {}");
+    let report = triage(&unrelated, &[]);
+    assert_eq!(report["verdict"], "needs-info");
+    assert_listed(&report["missing"], &["random_password.key"]);
+}
