@@ -62,12 +62,14 @@ impl Bisection {
     /// Whatever makes the answer less than it seems.
     pub(crate) fn caveats(&self) -> Vec<Line> {
         let no_good = (self.last_good.is_none() && self.stopped.is_none()).then(|| {
-            if self.searched.oldest == self.reported {
-                return "No earlier release could be tried, so nothing shows a regression.".into();
-            }
+            let tested = self.probes.iter().filter(|probe| probe.outcome != Outcome::Skipped);
+            let oldest = tested.min_by_key(|probe| probe.version.parse::<Version>().ok());
+            let Some(oldest) = oldest.filter(|probe| probe.version != self.reported) else {
+                return "No earlier release could be tested, so nothing shows a regression.".into();
+            };
             say![
                 "No earlier release that was tried passes, back to ",
-                text(&self.searched.oldest),
+                text(&oldest.version),
                 ", so nothing shows a regression."
             ]
         });
@@ -94,8 +96,9 @@ impl Bisection {
             .map(|(fixed, note)| say![fixed, " no longer fails this way, but shows: ", note]);
         let stopped = self.stopped.as_ref().map(|limit| {
             say![
-                "The search stopped early, and this is the range narrowed so far: ",
-                text(limit)
+                "The search stopped early, at ",
+                text(limit),
+                ". This is the range narrowed so far."
             ]
         });
         let cause = self.untested(
@@ -139,7 +142,7 @@ impl Bisection {
         if rows.is_empty() {
             return Vec::new();
         }
-        vec![Block::Paragraph(searched), Block::Table(columns, rows)]
+        vec![Block::heading("Releases"), Block::Paragraph(searched), Block::Table(columns, rows)]
     }
 
     /// The constraint that avoids the bad releases.

@@ -84,7 +84,7 @@ fn searches_that_are_less_than_exact() {
         }),
         searched(&always, |_| {}),
         searched(&always, |it| {
-            it.stopped = some("The run reached limits.run_time.")
+            it.stopped = some("the time limit for one run (limits.run_time)")
         }),
         searched(&[("5.10.0", Fails, None), ("5.10.0", Passes, None)], |it| {
             it.flaky = Some(Flaky {
