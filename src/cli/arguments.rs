@@ -93,7 +93,11 @@ pub(super) enum Command {
     /// Read the GitHub event, run its flow and publish; takes INPUT_* variables, not flags
     Action,
     /// Check that the sandbox, the source and the cache work on this machine
-    Doctor,
+    Doctor {
+        /// Also download and start each service, such as moto and Nomad
+        #[arg(long)]
+        services: bool,
+    },
     /// Show or shrink the cache of downloads and results
     Cache {
         #[command(subcommand)]

@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 use clap::CommandFactory;
 
 use super::arguments::{Arguments, Command, Format};
-use super::{Status, output};
+use super::{Status, cache, doctor, output};
 use crate::bad_input::bad_input;
 use crate::flow::{self, Context};
 use crate::progress::Progress;
@@ -75,8 +75,17 @@ pub(super) async fn run(arguments: Arguments, progress: Progress) -> Result<Stat
             return Ok(Status::failed_if(failed));
         }
         Command::Action => return Ok(Status::failed_if(github::action(common.progress).await?)),
-        Command::Doctor => todo!(),
-        Command::Cache { action } => todo!(),
+        Command::Doctor { services } => {
+            return doctor::run(&common.trusted(Path::new("."))?, services, format).await;
+        }
+        Command::Cache { action } => {
+            cache::run(
+                &common.trusted(Path::new("."))?,
+                action.unwrap_or_default(),
+                format,
+            )?;
+            return Ok(Status::Done);
+        }
         Command::Completions { shell } => return completions(shell),
     };
     output::print_report(&report, format)?;

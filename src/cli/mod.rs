@@ -1,7 +1,9 @@
 //! Arguments, dispatch and exit statuses.
 
 mod arguments;
+mod cache;
 mod commands;
+mod doctor;
 mod logs;
 mod output;
 mod runtime;

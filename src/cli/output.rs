@@ -3,11 +3,13 @@
 use std::io::{ErrorKind, Write};
 
 use anyhow::{Context, Result};
+use serde::Serialize;
+use serde_json::json;
 
 use super::arguments::Format;
 use crate::bad_input::bad_input;
-use crate::report::Report;
 use crate::report::document::Document;
+use crate::report::{Report, json};
 
 pub(super) const SARIF_IS_FOR_CHECK: &str =
     "--format sarif is for `check`, whose findings have a file and a line";
@@ -24,7 +26,20 @@ pub(super) fn print_report(report: &Report, format: Format) -> Result<()> {
     }
 }
 
-pub(super) fn print_document(document: &Document, format: Format) -> Result<()> {
+/// For the commands that have no report: `facts` under `name` as JSON, or else the document.
+pub(super) fn print_facts(
+    name: &str,
+    facts: &impl Serialize,
+    document: &Document,
+    format: Format,
+) -> Result<()> {
+    match format {
+        Format::Json => print(json::print(json!({"schema": json::SCHEMA, name: facts}))),
+        _ => print_document(document, format),
+    }
+}
+
+fn print_document(document: &Document, format: Format) -> Result<()> {
     print(match format {
         Format::Markdown => document.to_markdown(usize::MAX),
         _ => document.to_text(console::colors_enabled()),

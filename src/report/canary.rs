@@ -171,6 +171,15 @@ impl Canary {
         self
     }
 
+    /// Takes in what `other` says of its roots.
+    pub(crate) fn with(mut self, other: Self) -> Self {
+        self.upgrades.extend(other.upgrades);
+        self.together.extend(other.together);
+        self.untested.extend(other.untested);
+        self.unreached.extend(other.unreached);
+        self
+    }
+
     /// Refuses a set that lacks a shard or a root, or that mixes commits.
     pub(crate) fn merge(shards: Vec<Self>) -> Result<Self> {
         Shard::require_all(shards.iter().map(|canary| canary.shard))?;
@@ -182,10 +191,8 @@ impl Canary {
             if let Some(reason) = shard.unfinished() {
                 anyhow::bail!("the set is incomplete: {reason}");
             }
-            (whole.commit, whole.source) = (shard.commit, shard.source);
-            whole.upgrades.extend(shard.upgrades);
-            whole.together.extend(shard.together);
-            whole.untested.extend(shard.untested);
+            (whole.commit, whole.source) = (shard.commit.clone(), shard.source.clone());
+            whole = whole.with(shard);
         }
         Ok(whole.concluded())
     }

@@ -12,7 +12,7 @@ use super::harmless::is_hidden;
 use super::redact::redact;
 use crate::bad_input::bad_input;
 
-const SCHEMA: u64 = 1;
+pub(crate) const SCHEMA: u64 = 1;
 
 /// The result of a tfsleuth command. Fields may be added without a change of `schema`.
 #[derive(Serialize, JsonSchema)]

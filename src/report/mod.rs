@@ -5,7 +5,7 @@ mod canary;
 mod check;
 pub(crate) mod document;
 pub(crate) mod harmless;
-mod json;
+pub(crate) mod json;
 mod markdown;
 pub(crate) mod redact;
 pub(crate) mod render;

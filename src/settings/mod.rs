@@ -108,6 +108,10 @@ impl Settings {
         if let EngineSource::Directory(path) = &engine_source {
             require_folder(path, "the engine source", "registry, conda-forge")?;
         }
+        for service in &file.services {
+            let refuse = |why| bad_input(format!("{FILE_NAME}: {why}"));
+            service.validate().map_err(refuse)?;
+        }
         Ok(Self {
             folder,
             source,

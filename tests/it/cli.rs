@@ -193,3 +193,44 @@ fn configuration_nested_to_the_limit_does_not_exhaust_the_stack() {
     );
     assert_eq!(read["reading"]["resource_types"][0], "null_resource");
 }
+
+#[test]
+fn doctor_exits_3_and_names_what_does_not_work() {
+    let healthy = report_of(tfsleuth().arg("doctor"), 0);
+    assert_eq!(healthy["checks"][4]["name"], "sandbox");
+
+    let mirror = folder_with(&[]);
+    let mut command = tfsleuth();
+    command
+        .args(["doctor", "--source"])
+        .arg(mirror.path())
+        .arg("--engine-source")
+        .arg(mirror.path());
+    let report = report_of(&mut command, 3);
+    let failed = report["checks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|check| check["ok"] == false);
+    assert_eq!(
+        Vec::from_iter(failed.map(|check| &check["name"])),
+        ["engines"]
+    );
+}
+
+#[test]
+fn an_empty_cache_can_be_listed_pruned_and_cleared() {
+    let folder = folder_with(&[]);
+    for (action, said) in [
+        ("list", "holds 0 B of 20.0 GiB"),
+        ("prune", "Freed 0 B"),
+        ("clear", "Freed 0 B"),
+    ] {
+        let text = printed(
+            tfsleuth()
+                .args(["cache", action, "--cache-dir"])
+                .arg(folder.path().join("new")),
+        );
+        assert!(text.contains(said), "{text}");
+    }
+}

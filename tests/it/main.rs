@@ -3,6 +3,7 @@
 
 mod bisecting;
 mod check;
+mod canary;
 mod cli;
 mod github;
 mod probe;

@@ -97,7 +97,7 @@ impl Comparison {
 }
 
 impl Pair {
-    fn release(&self, subject: &Subject) -> Option<&Version> {
+    pub(in crate::flow) fn release(&self, subject: &Subject) -> Option<&Version> {
         match subject {
             Subject::Engine(_) => Some(&self.second.toolchain.engine_version),
             Subject::Provider(provider) => self.second.toolchain.providers.get(provider),

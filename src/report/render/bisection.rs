@@ -62,7 +62,10 @@ impl Bisection {
     /// Whatever makes the answer less than it seems.
     pub(crate) fn caveats(&self) -> Vec<Line> {
         let no_good = (self.last_good.is_none() && self.stopped.is_none()).then(|| {
-            let tested = self.probes.iter().filter(|probe| probe.outcome != Outcome::Skipped);
+            let tested = self
+                .probes
+                .iter()
+                .filter(|probe| probe.outcome != Outcome::Skipped);
             let oldest = tested.min_by_key(|probe| probe.version.parse::<Version>().ok());
             let Some(oldest) = oldest.filter(|probe| probe.version != self.reported) else {
                 return "No earlier release could be tested, so nothing shows a regression.".into();
@@ -142,7 +145,11 @@ impl Bisection {
         if rows.is_empty() {
             return Vec::new();
         }
-        vec![Block::heading("Releases"), Block::Paragraph(searched), Block::Table(columns, rows)]
+        vec![
+            Block::heading("Releases"),
+            Block::Paragraph(searched),
+            Block::Table(columns, rows),
+        ]
     }
 
     /// The constraint that avoids the bad releases.

@@ -6,3 +6,4 @@ mod check;
 mod pins;
 mod sarif;
 mod triage;
+mod upstream;
