@@ -106,6 +106,17 @@ impl Candidate<'_> {
 
     /// While validating, no service is asked and no variable has a value.
     pub(super) fn excuse_in_validation(&self, diagnostic: &Diagnostic) -> Option<Excuse> {
+        // Providers and backends also take their settings from the real pipeline's variables.
+        let unset = pattern!(r"(?i)missing|required|must be (?:set|specified|provided)");
+        if unset.is_match(&diagnostic.summary) {
+            if let Some(provider) = self.unconfigured(diagnostic) {
+                return Some(Excuse::Provider(provider));
+            }
+            let address = diagnostic.address.as_deref().unwrap_or_default();
+            if address.contains("data.terraform_remote_state.") {
+                return Some(Excuse::LookUp);
+            }
+        }
         let outside = is_about_outside_file(&diagnostic.detail).then_some(Excuse::OutsideFile);
         outside.or_else(|| self.rests_on_guess(diagnostic, false))
     }

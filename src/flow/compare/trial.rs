@@ -149,6 +149,9 @@ impl<'a> Trial<'a> {
             )));
         };
         let result = last_result(observation?)?;
+        for error in errors(&result) {
+            tracing::debug!("{:?}: {}: {}", error.address, error.summary, error.detail);
+        }
         self.current = Some((toolchain, configuration));
         Ok(result)
     }
