@@ -169,3 +169,14 @@ fn what_is_missing_is_named_with_the_command_that_prints_it() {
     assert_eq!(report["verdict"], "needs-info");
     assert_listed(&report["missing"], &["random_password.key"]);
 }
+
+#[test]
+fn a_plan_that_never_settles_may_be_told_in_words_alone() {
+    let configuration = "resource \"random_integer\" \"a\" {\n  min = 1000000000000000001\n  max = 9000000000000000001\n}";
+    let prose = "The bug: it gets recreated on every apply, although nothing changes.";
+    let report = triage(
+        &bug_report("random v3.0.0", prose, configuration, ""),
+        &["--no-minimise"],
+    );
+    assert_eq!(answer(&report), "reproduced - - 3.0.1");
+}

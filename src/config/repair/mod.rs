@@ -7,6 +7,7 @@ mod blame;
 mod guess;
 mod providers;
 pub(crate) mod references;
+mod reported;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -45,6 +46,8 @@ pub(crate) struct Hints {
     pub(crate) stated: BTreeMap<String, String>,
     /// The symptom is a plan's content, so no stand-in may show up as a change.
     pub(crate) plan_must_settle: bool,
+    /// The text of the reported errors.
+    pub(crate) error: String,
 }
 
 /// The errors of a failed step.
@@ -65,6 +68,12 @@ impl Draft {
         }
     }
 
+    /// For a draft with no repairs yet, since those are written in the engine's dialect.
+    pub(crate) fn for_engine(mut self, version: &Version) -> Self {
+        self.hints.engine_version = version.clone();
+        self
+    }
+
     pub(crate) fn configurations(&self) -> Vec<Configuration> {
         (self.revisions.iter())
             .map(|revision| guess::supply(revision, &self.guesses, &self.hints.engine_version))
@@ -72,7 +81,20 @@ impl Draft {
     }
 
     pub(crate) fn repairs(&self) -> Vec<String> {
-        let guessed = self.guesses.iter().map(Guess::describe);
+        // A guess falls out of use when its block is left out.
+        let texts = self
+            .revisions
+            .iter()
+            .flat_map(|revision| root(revision).files)
+            .map(|file| file.text)
+            .join("\n");
+        let is_in_use = |guess: &&Guess| {
+            guess
+                .target
+                .split_once('.')
+                .is_some_and(|(_, name)| texts.contains(name))
+        };
+        let guessed = self.guesses.iter().filter(is_in_use).map(Guess::describe);
         self.repairs
             .iter()
             .cloned()

@@ -13,6 +13,7 @@ fn draft_of(revisions: &[&str], stated: &[(&str, &str)]) -> Draft {
             .map(|(name, value)| ((*name).into(), (*value).into()))
             .collect(),
         plan_must_settle: false,
+        error: String::new(),
     };
     Draft::new(revisions.collect(), hints)
 }
@@ -161,4 +162,21 @@ fn a_substitute_provider_drops_what_it_lacks() {
     draft.substitute_provider(&"kv-beta".parse().unwrap(), &"kv".parse().unwrap());
     assert!(mend(&mut draft, 3, "Unsupported argument"));
     assert_eq!(text(&draft, 0), r#"resource "kv_pair" "a" { old = 2 }"#);
+}
+
+#[test]
+fn the_value_in_the_reported_error_beats_a_made_up_one() {
+    let fragment = "resource \"kv_pair\" \"a\" {\n mode = var.mode\n key = \"k-${var.stage}\"\n}";
+    let mut draft = draft_of(&[fragment], &[]);
+    draft.hints.error = "the pair (k-prod_1): expected mode to be\none of [a b], got turbo".into();
+    mend(&mut draft, 2, UNDECLARED);
+    let observed = "the pair (k-tfsleuth-stage): expected mode to be one of [a b], got turbo";
+    assert!(draft.adopt_reported_values(observed));
+    assert_eq!(
+        draft.repairs(),
+        [
+            r#"Guessed "turbo" for var.mode"#,
+            r#"Set var.stage to "prod_1", as the report says"#
+        ]
+    );
 }

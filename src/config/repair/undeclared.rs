@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::guess::{Guess, Origin, has_bare_expressions, has_terraform_data};
 use super::references::{Access, Reference, Shape, Site, declared_by, references};
+use super::reported::given_to;
 use super::values::{self, Need};
 use super::{Complaint, Draft, root};
 use crate::config::modules::Module;
@@ -155,11 +156,17 @@ impl Draft {
                 let nowhere = Site::default();
                 let site = uses.first().map_or(&nowhere, |first| &first.site);
                 let is_read_into = uses.iter().any(|reference| !reference.accesses.is_empty());
-                let candidates = if is_read_into || (shape.is_none() && !uses.is_empty()) {
+                let mut candidates = if is_read_into || (shape.is_none() && !uses.is_empty()) {
                     values::for_uses(name, &uses, 0, schemas)
                 } else {
                     Need { name, site, shape }.candidates()
                 };
+                let whole_uses = uses
+                    .iter()
+                    .filter(|reference| reference.is_whole && !is_read_into);
+                let quoted =
+                    whole_uses.filter_map(|reference| given_to(&reference.site, &self.hints.error));
+                candidates.splice(..0, quoted.take(1));
                 self.stated(&target).unwrap_or(Guess {
                     target: target.clone(),
                     origin: Origin::Undeclared,

@@ -232,6 +232,12 @@ pub(crate) fn is_schema_mismatch(error: &Diagnostic) -> bool {
         .is_match(&error.summary)
 }
 
+/// Whether the engine only says that a provider stopped answering.
+pub(crate) fn is_dead_plugin(error: &Diagnostic) -> bool {
+    pattern!(r"(?i)^(?:plugin did not respond|request cancelled|plugin error|rpc error: code = unavailable|unexpected eof)")
+        .is_match(&error.summary)
+}
+
 /// Whether the run only lacks a variable's value.
 pub(crate) fn lacks_input(error: &Diagnostic) -> bool {
     pattern!(r"(?i)no value for required variable|required variable not set")

@@ -13,8 +13,8 @@ use crate::config;
 use crate::environment::wire_difference;
 use crate::failure::signature::{Sighting, Signature};
 use crate::flow::Context;
-use crate::flow::explain::explain;
-use crate::flow::hunt::{Hunt, hunt};
+use crate::flow::explain::{explain, releases_naming};
+use crate::flow::hunt::{Hunt, hunt_with_suspects};
 use crate::probe::Observation;
 use crate::release::{ProviderId, Subject, Version};
 use crate::report::Bisection;
@@ -178,14 +178,23 @@ async fn search(
             .collect_vec()
     };
     let calls = RefCell::new(BTreeMap::from([(bad.clone(), records(quarry.observation))]));
-    let mut bisection = hunt(context, &request, async |version, attempt| {
-        let experiment = experiment.on(subject, &version);
-        let observation = context.lab.probe(&experiment.scenario(), attempt).await?;
-        let judgement = experiment.judge(signature, &observation, version > *bad);
-        calls.borrow_mut().insert(version, records(&observation));
-        Ok(judgement)
-    })
-    .await?;
+    let (types, suspects) = match subject {
+        Subject::Engine(_) => Default::default(),
+        Subject::Provider(provider) => {
+            let types = telling_types(quarry, provider);
+            let naming = releases_naming(context, toolchain.engine, provider, bad, &types).await;
+            (types, naming)
+        }
+    };
+    let mut bisection =
+        hunt_with_suspects(context, &request, &suspects, async |version, attempt| {
+            let experiment = experiment.on(subject, &version);
+            let observation = context.lab.probe(&experiment.scenario(), attempt).await?;
+            let judgement = experiment.judge(signature, &observation, version > *bad);
+            calls.borrow_mut().insert(version, records(&observation));
+            Ok(judgement)
+        })
+        .await?;
 
     let parsed = |version: &Option<String>| version.as_ref()?.parse::<Version>().ok();
     if let (Subject::Provider(provider), Some(good), Some(first_bad)) = (
@@ -193,23 +202,6 @@ async fn search(
         parsed(&bisection.last_good),
         parsed(&bisection.first_bad),
     ) {
-        let own_types = types_in(experiment)
-            .into_iter()
-            .filter(|(_, owner)| owner == provider)
-            .map(|(name, _)| name)
-            .collect_vec();
-        let failing = quarry
-            .sighting
-            .resource
-            .iter()
-            .map(|resource| resource.type_name.clone())
-            .filter(|name| own_types.contains(name))
-            .collect_vec();
-        let types = if failing.is_empty() {
-            own_types
-        } else {
-            failing
-        };
         bisection.explanation =
             explain(context, toolchain, provider, &good, &first_bad, &types).await;
 
@@ -225,4 +217,19 @@ async fn search(
             wire_difference((&good, &steps(&good)), (&first_bad, &steps(&first_bad)));
     }
     Ok(Some(bisection))
+}
+
+/// The failing resource's type, or else all of this provider's that are in use.
+fn telling_types(quarry: &Quarry, provider: &ProviderId) -> Vec<String> {
+    let mut types = types_in(quarry.experiment);
+    types.retain(|_, owner| owner == provider);
+    let failing = quarry
+        .sighting
+        .resource
+        .as_ref()
+        .map(|resource| &resource.type_name);
+    match failing.filter(|name| types.contains_key(*name)) {
+        Some(name) => vec![name.clone()],
+        None => types.into_keys().collect(),
+    }
 }

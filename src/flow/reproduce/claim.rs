@@ -1,12 +1,13 @@
 //! What is said to fail, and where: from a report, or from a folder and its options.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use crate::config::Configuration;
+use crate::config::modules::Module;
+use crate::config::{Configuration, Node};
 use crate::environment::{Conditions, Exchange, Fault};
-use crate::failure::signature::{Resource, Signature, Symptom};
+use crate::failure::signature::{Resource, Signature, Symptom, is_dead_plugin};
 use crate::intake::{Reading, ReportedChange, ReportedError, WrongOutput};
 use crate::pattern::pattern;
 use crate::probe::{Action, StepKind};
@@ -31,6 +32,7 @@ pub(in crate::flow) struct Claim {
     pub(super) state_written_by: Vec<(ProviderId, Version)>,
     pub(super) stated_values: BTreeMap<String, String>,
     pub(super) exchanges: Vec<Exchange>,
+    pub(super) is_intermittent: bool,
     /// A folder is whole and its options are exact; a report is neither.
     pub(super) is_report: bool,
     /// These beat everything above.
@@ -65,7 +67,8 @@ impl Claim {
             state_written_by: reading.state_written_by.clone(),
             stated_values,
             exchanges: reading.exchanges.clone(),
-            is_report: true,
+            is_intermittent: pattern!(r"(?i)sometimes|intermittent|flak[ye]|occasional|sporadic|now and then|not every (?:time|run)").is_match(&words(reading)),
+is_report: true,
             options,
         }
     }
@@ -160,8 +163,12 @@ fn reported(reading: &Reading) -> Vec<Signature> {
         .iter()
         .sorted_by_key(|error| error.panic.is_none());
     let errors = errors.take(MOST_SIGNATURES).map(|error| {
-        let symptom = (error.panic.clone())
-            .map_or_else(|| Symptom::Error(error.diagnostic.clone()), Symptom::Panic);
+        let symptom = match &error.panic {
+            Some(panic) => Symptom::Panic(panic.clone()),
+            // The trace was left out, so any panic will do.
+            None if is_dead_plugin(&error.diagnostic) => Symptom::Text("panic:".to_owned()),
+            None => Symptom::Error(error.diagnostic.clone()),
+        };
         let mut signature = on(&error.addresses, symptom);
         if signature.resources.is_empty() {
             signature.resources.extend(Resource::of(&error.diagnostic));
@@ -185,7 +192,68 @@ fn reported(reading: &Reading) -> Vec<Signature> {
     ]
     .into_iter()
     .find(|signatures| !signatures.is_empty())
-    .unwrap_or_default()
+    .unwrap_or_else(|| described_changes(reading))
+}
+
+fn words(reading: &Reading) -> String {
+    format!(
+        "{}\n{}",
+        reading.title.as_deref().unwrap_or_default(),
+        reading.prose
+    )
+}
+
+/// A plan that never settles, told in words alone. An update counts only in an argument that
+/// they name, since a stand-in's noise is an update too.
+fn described_changes(reading: &Reading) -> Vec<Signature> {
+    let words = words(reading);
+    let endless = pattern!(
+        r"(?i)perpetual|perma-?diff|permanent diff|(?:every|each) (?:single )?(?:plan|apply|run|time)|never (?:settles|converges)|always (?:shows|wants)"
+    );
+    let Some(files) = reading
+        .revisions
+        .last()
+        .filter(|_| endless.is_match(&words))
+    else {
+        return Vec::new();
+    };
+    let replaces = pattern!(r"(?i)replac|re-?creat|forces? new").is_match(&words);
+    let named: BTreeSet<&str> = pattern!(r"`(\w+)`|\b([a-z0-9]+_\w+)")
+        .captures_iter(&words)
+        .map(|found| found.extract::<1>().1[0])
+        .collect();
+    let root = Module::read(files, "");
+    let resources = root
+        .blocks("resource")
+        .map(|(_, block)| block)
+        .collect_vec();
+    let is_meant = |block: &&&Node| resources.len() == 1 || named.contains(block.label(0));
+    let changes = resources.iter().filter(is_meant).map(|block| {
+        let has_name = |argument: &&Node| {
+            (argument.children.iter().chain([*argument]))
+                .any(|node| named.contains(node.name.as_str()))
+        };
+        ReportedChange {
+            address: block.labels.join("."),
+            action: if replaces {
+                Action::Replace
+            } else {
+                Action::Update
+            },
+            attributes: block
+                .children
+                .iter()
+                .filter(has_name)
+                .map(|argument| argument.name.clone())
+                .collect(),
+            forcing: Vec::new(),
+        }
+    });
+    let telling = changes.filter(|change| replaces || !change.attributes.is_empty());
+    telling
+        .take(MOST_SIGNATURES)
+        .map(|change| of_change(&change))
+        .collect()
 }
 
 fn expected(options: &BisectSettings) -> Vec<Signature> {

@@ -24,8 +24,8 @@ pub(super) struct Prepared {
     pub(super) history: Vec<(ProviderId, Version)>,
     /// Whose releases may explain the failure, likeliest first. Never empty.
     pub(super) suspects: Vec<Subject>,
-    /// Other releases of the first suspect that the claim may mean.
-    pub(super) fallbacks: Vec<Version>,
+    /// Other releases that the claim may mean, of the first suspect and of the engine.
+    pub(super) fallbacks: Vec<(Subject, Version)>,
     /// Releases that are not the ones claimed, each with why another runs.
     substitutes: Vec<(Subject, String)>,
     notes: Vec<String>,
@@ -54,6 +54,11 @@ pub(super) async fn prepare(
     let hints = Hints {
         engine_version: engine_choice.version.clone(),
         stated: claim.stated_values.clone(),
+        error: claim
+            .signatures
+            .iter()
+            .filter_map(|signature| signature.describe())
+            .join("\n"),
         plan_must_settle: claim
             .signatures
             .iter()
@@ -140,8 +145,12 @@ impl Prepared {
                 .filter(|_| is_worth_a_note)
                 .map(|why| (subject.clone(), why)),
         );
-        if self.suspects[0] == *subject {
-            self.fallbacks = choice.fallbacks;
+        if self.suspects[0] == *subject || matches!(subject, Subject::Engine(_)) {
+            let others = choice
+                .fallbacks
+                .into_iter()
+                .map(|version| (subject.clone(), version));
+            self.fallbacks.splice(..0, others);
         }
     }
 

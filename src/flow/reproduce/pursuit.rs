@@ -47,6 +47,9 @@ struct Pursuit<'a> {
     claim: &'a Claim,
     session: Session,
     schemas: Option<Schemas>,
+    /// The last attempt before a failing bystander was left out. Going without it counts only if
+    /// the reported failure then appears.
+    with_bystanders: Option<Attempt>,
 }
 
 /// The attempt that reproduced the failure, or else the one that ran what the claim describes.
@@ -60,6 +63,7 @@ pub(super) async fn pursue(
         claim,
         session: context.lab.session(),
         schemas: None,
+        with_bystanders: None,
     };
     let (first, further) = variations::as_claimed(claim, prepared);
     let mut decisive = pursuit.attempt(&first, prepared.draft.clone()).await?;
@@ -75,21 +79,23 @@ pub(super) async fn pursue(
     if matches!(decisive.ending, Ending::Reproduced(_)) {
         return Ok(decisive);
     }
+    let with_bystanders = pursuit.with_bystanders.take();
     for (variation, draft) in variations::guessed(claim, prepared, &decisive) {
+        if variation.repeat > 0 {
+            pursuit.session = context.lab.session_for(variation.repeat);
+        }
         let attempt = pursuit.attempt(&variation, draft).await?;
         if matches!(attempt.ending, Ending::Reproduced(_)) {
             return Ok(attempt);
         }
     }
-    Ok(decisive)
+    Ok(with_bystanders.unwrap_or(decisive))
 }
 
 impl Pursuit<'_> {
     /// The text runs unrepaired first, since a slip may be the very bug.
     async fn attempt(&mut self, variation: &Variation, mut draft: Draft) -> Result<Attempt> {
         let _task = self.context.progress.task("Reproducing");
-        // Leaving out a failing bystander counts only if the failure then appears.
-        let mut with_bystanders: Option<Attempt> = None;
         let mut round = 0;
         loop {
             let experiment = variation.experiment(draft.configurations());
@@ -101,13 +107,16 @@ impl Pursuit<'_> {
                 observation,
                 ending,
             };
-            if let (Ending::Reproduced(_), Some(step)) = (&attempt.ending, stopped_at) {
+            round += 1;
+            if let (Ending::Reproduced(found), Some(step)) = (&attempt.ending, stopped_at) {
+                if round < MOST_ROUNDS && draft.adopt_reported_values(&found.sighting.text) {
+                    continue;
+                }
                 attempt.experiment = attempt.experiment.up_to(step);
                 return Ok(attempt);
             }
-            round += 1;
             let Some(step) = stopped_at.filter(|_| round < MOST_ROUNDS) else {
-                return Ok(with_bystanders.unwrap_or(attempt));
+                return Ok(attempt);
             };
             let skipped_revisions =
                 draft.configurations().len() - attempt.experiment.revisions.len();
@@ -124,9 +133,9 @@ impl Pursuit<'_> {
                 continue;
             }
             if !self.leave_out_bystanders(&mut draft, &attempt.observation.steps[step]) {
-                return Ok(with_bystanders.unwrap_or(attempt));
+                return Ok(attempt);
             }
-            with_bystanders.get_or_insert(attempt);
+            self.with_bystanders.get_or_insert(attempt);
         }
     }
 

@@ -13,6 +13,9 @@ use crate::failure::signature::Symptom;
 use crate::pattern::pattern;
 use crate::probe::{Step, StepKind};
 
+/// Further runs of a failure that is said to come and go.
+const REPEATS: usize = 5;
+
 #[derive(Clone)]
 pub(super) struct Variation {
     /// Without its revisions, which repairs change.
@@ -23,6 +26,8 @@ pub(super) struct Variation {
     /// Its conditions, in words.
     pub(super) sentences: Vec<String>,
     pub(super) is_guess: bool,
+    /// Counted from 0.
+    pub(super) repeat: usize,
 }
 
 impl Variation {
@@ -33,6 +38,7 @@ impl Variation {
             decides,
             sentences: Vec::new(),
             is_guess: false,
+            repeat: 0,
         }
     }
 
@@ -100,7 +106,7 @@ fn depths(claim: &Claim) -> (Vec<Step>, Vec<(Vec<Step>, bool)>) {
         (_, Some(StepKind::Plan)) if until.is_some() => (vec![Plan], vec![]),
         (Some(Symptom::Change(_)), _) => (vec![Plan, Apply, Plan], vec![]),
         (Some(Symptom::Output(_)), _) => (vec![Plan, Apply], vec![]),
-        (_, Some(StepKind::Validate)) => (vec![Validate], vec![(vec![Plan], false)]),
+        (_, Some(StepKind::Validate)) => (vec![Validate], vec![(twice(), false)]),
         (_, Some(StepKind::Plan)) => (vec![Plan], vec![(twice(), false)]),
         (_, Some(StepKind::Apply)) => (twice(), vec![]),
         (_, Some(StepKind::Destroy)) => (vec![Plan, Apply, Destroy], vec![]),
@@ -125,6 +131,11 @@ pub(super) fn guessed(
             variations.extend(stale_reads(claim, &base));
             variations.extend(replay(claim, &base));
             variations.extend(over_older_state(claim, prepared, &base));
+            let repeats = (1..=REPEATS).filter(|_| claim.is_intermittent);
+            variations.extend(repeats.map(|repeat| Variation {
+                repeat,
+                ..base.clone()
+            }));
         }
         if claim.says(pattern!(r"\bdial (?:tcp|unix)|connection refused")) {
             variations.push(base.clone().under(fault(Fault::NoServer)));
@@ -149,10 +160,16 @@ pub(super) fn guessed(
                 .map(|draft| (base.clone(), draft)),
         );
     }
-    for version in prepared.fallbacks.iter().filter(|_| claim.is_report) {
+    for (subject, version) in prepared.fallbacks.iter().filter(|_| claim.is_report) {
         let mut other = base.clone();
-        other.outline = base.outline.on(&prepared.suspects[0], version);
-        drafts.push((other, prepared.draft.clone()));
+        other.outline = base.outline.on(subject, version);
+        drafts.push((
+            other.clone(),
+            prepared
+                .draft
+                .clone()
+                .for_engine(&other.outline.toolchain.engine_version),
+        ));
     }
     drafts
 }

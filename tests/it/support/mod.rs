@@ -3,8 +3,8 @@
 
 pub(crate) mod github;
 pub(crate) mod release;
-pub(crate) mod site;
 pub(crate) mod report;
+pub(crate) mod site;
 
 pub(crate) mod check;
 

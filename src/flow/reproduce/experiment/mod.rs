@@ -3,7 +3,8 @@
 use crate::config::Configuration;
 use crate::environment::{Conditions, Fault, is_gap_message};
 use crate::failure::signature::{
-    Resource, Sighting, Signature, Symptom, describe, describe_failure, errors, is_schema_mismatch,
+    Resource, Sighting, Signature, Symptom, describe, describe_failure, errors, is_dead_plugin,
+    is_schema_mismatch,
 };
 use crate::flow::hunt::Judgement;
 use crate::probe::{Observation, Scenario, Step, StepResult, Toolchain};
@@ -256,12 +257,7 @@ fn replaces_the_crash(signature: &Signature, step: &StepResult) -> bool {
     matches!(signature.symptom, Symptom::Panic(_))
         && step.panic.is_none()
         && !signature.resources.is_empty()
-        && !errors(step).any(|error| {
-            crate::pattern::pattern!(
-                r"(?i)^(?:plugin did not respond|request cancelled|plugin error|rpc error)"
-            )
-            .is_match(&error.summary)
-        })
+        && !errors(step).any(is_dead_plugin)
         && errors(step).filter_map(Resource::of).any(on_the_resource)
 }
 
