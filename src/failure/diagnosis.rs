@@ -7,7 +7,7 @@ use regex::Regex;
 use serde::{Deserialize, Deserializer};
 
 use crate::intake::{Reading, ReportedChange, ReportedError};
-use crate::pattern::compile_ascii;
+use crate::pattern::{ascii_pattern, compile_ascii};
 use crate::probe::Action;
 use crate::report::Diagnosis;
 
@@ -156,7 +156,7 @@ impl Rule {
 /// A plan pasted beside an error is context, and words count only when there is nothing else.
 fn findings(reading: &Reading, words: &str) -> Vec<Finding> {
     if !reading.errors.is_empty() {
-        return reading.errors.iter().map(of_error).collect();
+        return reading.errors.iter().filter(|error| !is_custom_condition(error)).map(of_error).collect();
     }
     let plain = |symptom, text| Finding {
         symptom,
@@ -189,6 +189,11 @@ fn findings(reading: &Reading, words: &str) -> Vec<Finding> {
     } else {
         shown
     }
+}
+
+/// The message is the configuration author's own, and could say anything.
+fn is_custom_condition(error: &ReportedError) -> bool {
+    ascii_pattern!(r"^(?:Invalid value for (?:input )?variable|(?:Resource|Module output value) (?:pre|post)condition failed|(?:Check block|Test) assertion failed)").is_match(&error.diagnostic.summary)
 }
 
 fn of_error(error: &ReportedError) -> Finding {

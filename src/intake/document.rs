@@ -12,6 +12,7 @@ use crate::pattern::ascii_pattern;
 
 /// Longer runs of blank lines mean no more than this many do.
 const MOST_BLANKS: usize = 3;
+const LONGEST_TITLE: usize = 1_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
@@ -118,13 +119,13 @@ fn split_title(text: &str) -> (Option<&str>, &str) {
     let start = text.trim_start();
     let (first, rest) = start.split_once('\n').unwrap_or((start, ""));
     let in_plan = ascii_pattern!(
-        r"^# \S+\.\S+ (?:will|must) be (?:created|updated in-place|replaced|destroyed)\s*$"
+        r"^# \S+\.\S+ (?:(?:will|must) be (?:created|updated in-place|replaced|destroyed)|has changed)\s*$"
     );
     match first.strip_prefix("# ") {
         Some(title)
             if !(in_plan.is_match(first) && rest.trim_start().starts_with(['~', '+', '-'])) =>
         {
-            (Some(title.trim()), rest)
+            (Some(title[..title.floor_char_boundary(LONGEST_TITLE)].trim()), rest)
         }
         _ => (None, text),
     }
@@ -205,12 +206,11 @@ impl<'a> Builder<'a> {
             self.close_fence();
             self.add_unfenced(line, neighbours);
         } else if let Some((code, after)) = line.split_once(marker).filter(|(code, after)| {
-            code.trim().is_empty() || after.trim_matches(['`', ' ']).is_empty()
+            code.trim().is_empty() || without_tags(after).trim_matches(['`', ' ']).is_empty()
         }) {
-            self.push_text(code, Place::Verbatim, neighbours, false);
+            self.push_text(code.strip_suffix("</code>").unwrap_or(code), Place::Verbatim, neighbours, false);
             self.close_fence();
-            self.push_text(
-                after.trim_start_matches(['`', '~']),
+            self.push_text(without_tags(after.trim_start_matches(['`', '~'])),
                 Place::Prose,
                 neighbours,
                 false,

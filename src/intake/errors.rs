@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::document::{Document, Role};
 use super::prose::Prose;
 use super::reading::ReportedError;
-use crate::failure::printed::{LogEntry, scan};
+use crate::failure::printed::{Line, LogEntry, scan};
 use crate::failure::{Diagnostic, Panic, Severity, read_printed};
 use crate::pattern::ascii_pattern;
 use crate::report::redact::redact;
@@ -19,6 +19,9 @@ pub(super) fn read(document: &mut Document) -> Vec<ReportedError> {
     diagnostics.retain(|diagnostic| diagnostic.severity == Severity::Error);
     if diagnostics.is_empty() && printed.panics.is_empty() {
         diagnostics = logged(document);
+    }
+    if diagnostics.is_empty() && printed.panics.is_empty() {
+        diagnostics = unlabelled(document);
     }
     let wrappers: Vec<Diagnostic> = if printed.panics.is_empty() {
         // With no trace, the wrappers are all there is; the closing line only repeats them.
@@ -166,8 +169,8 @@ fn likeness(diagnostic: &Diagnostic) -> String {
             .rsplit('.')
             .next()
             .unwrap_or_default();
-        for mark in ['/', '"'] {
-            message = message.replace(&format!("{mark}{name}{mark}"), "");
+        for [before, after] in [['/', '/'], ['"', '"'], ['(', ')']] {
+            message = message.replace(&format!("{before}{name}{after}"), "");
         }
     }
     ascii_pattern!(
@@ -219,6 +222,28 @@ fn logged(document: &Document) -> Vec<Diagnostic> {
             })
         });
     echoes.take(MOST_ERRORS).collect()
+}
+
+/// People trim the `Error: ` off. What remains is known by its verb, or by the source that it quotes.
+fn unlabelled(document: &mut Document) -> Vec<Diagnostic> {
+    let worded = ascii_pattern!(
+        r"^\s*(?:[\w.\[\]-]+_[\w.\[\]-]+: (?:\[?ERROR|[Ee]rror|[Ff]ailed|[Uu]nable|unexpected)\b|[Ee]rror [A-Za-z/]+ing\b.*: \S|(?:creating|reading|updating|deleting|waiting for) [A-Z].*\): \S|googleapi: Error \d|Provider produced (?:inconsistent|invalid) \w+(?: \w+){0,2}\s*$)"
+    );
+    let located = |line: usize| {
+        let next = document.lines[line + 1..].iter().take(3).find(|line| !line.is_blank());
+        next.is_some_and(|next| ascii_pattern!(r"^\s*(?:with \S+,\s*$|on \S+\.tf line \d+)").is_match(next.text))
+    };
+    let is_summary = |(index, line): &(usize, &Line)| worded.is_match(line.text) || (!line.is_blank() && !line.text.trim_end().ends_with([':', ',']) && located(*index));
+    let Some((start, _)) = document.unclaimed().find(is_summary) else {
+        return Vec::new();
+    };
+    let summary = format!("Error: {}", document.lines[start].text.trim());
+    let mut lines: Vec<Line> = document.lines[start..].iter().take(100).copied().collect();
+    lines[0].text = &summary;
+    let mut length = None;
+    let printed = scan(&lines, |claimed| length = length.or(Some(claimed.end)));
+    document.claim(start..start + length.unwrap_or(1), Role::Error);
+    printed.diagnostics
 }
 
 /// For a report with no error on a line of its own: `it stops with "Error: …" every time`.

@@ -1,77 +1,64 @@
 //! Whether the text reports a bug, and at which step.
 
+use regex::Regex;
+
 use super::document::{Document, Role};
 use super::prose::{Prose, Verdict, verdict};
 use super::reading::Reading;
-use super::section::Topic;
+use super::section::{Topic, is_template_text};
 use crate::pattern::ascii_pattern;
 use crate::probe::{Action, StepKind};
 
 pub(super) fn is_bug_report(document: &Document, prose: &Prose, reading: &Reading) -> bool {
     let title = document.title.unwrap_or_default();
-    if ascii_pattern!(r"(?i)^\W*(?:bug|crash|regression)\b\s*[\]):-]").is_match(title)
-        || reading.errors.iter().any(|error| error.panic.is_some())
-    {
+    if ascii_pattern!(r"(?i)^\W*(?:bug|crash|regression)\b\s*[\]):-]").is_match(title) || reading.errors.iter().any(|error| error.panic.is_some()) {
         return true;
     }
-    let has_topic = |topic| {
-        document
-            .sections
-            .iter()
-            .any(|section| section.topic == topic)
-    };
-    let labelled_wish = ascii_pattern!(
-        r"(?i)^\W*(?:feat(?:ure)?(?: request)?|enhancement|new [a-z ]+|docs?|documentation|proposal|rfc|request|fr|idea|chore)\s*(?:\([^)]*\))?[\]):]|^\W*feature request\b"
-    );
-    if labelled_wish.is_match(title)
-        || (has_topic(Topic::Wish) && !has_topic(Topic::Actual) && !has_topic(Topic::Steps))
-    {
+    if is_filed_as_wish(document, title) {
         return false;
     }
-    let unexpected_plan = reading
-        .planned
-        .iter()
-        .any(|change| change.action != Action::Create);
-    if !reading.errors.is_empty() || unexpected_plan || !reading.wrong_outputs.is_empty() {
+    let unexpected_plan = reading.planned.iter().any(|change| change.action != Action::Create);
+    if !reading.errors.is_empty() || unexpected_plan || !reading.wrong_outputs.is_empty() || complains(title) {
         return true;
     }
-    let symptom = ascii_pattern!(
-        r"(?i)\b(?:fail|broke|crash|panic|hang(?:s|ing)?\b|stuck|regress|perpetual|perma.?diff|drift|times? out|timed out|never (?:returns|finishes|completes)|wrong|incorrect|unexpected|ignor(?:ed|es)|recreat|forces? (?:a )?(?:replace|new)|every (?:plan|apply|run)|no longer|(?:get|got|throws?|returns?|gives?) (?:an |the |this )?error|errors? out)|(?:not|n['’]t) (?:work|be(?:ing)? |appl|updat|detect|remov|delet|creat)|エラー|失敗|错误|报错|ошибк|fehler|erreur"
-    );
-    let complains = |text: &str| {
-        symptom.is_match(text)
-            && verdict(text) != Some(Verdict::Works)
-            && !ascii_pattern!(r"(?i)\bnothing\b").is_match(text)
-    };
-    let asks = ascii_pattern!(
-        r"(?i)^\W*(?:question\b|how (?:do|to|can|should|would)|is (?:it|there)|can (?:i|we|you)|what(?:'s| is)|add\b|support\b|allow\b|please (?:add|support)|expose\b|implement\b|provide\b|document\b|ability to)|\btypo\b|\b(?:docs|documentation)\b"
-    );
-    if asks.is_match(title) && !complains(title) {
-        return has_topic(Topic::Steps)
-            && prose.sentences().any(|sentence| {
-                sentence.section.topic == Topic::Actual && complains(sentence.text)
-            });
+    let mut complaints = prose.sentences().filter(|sentence| complains(sentence.text));
+    if ascii_pattern!(r"(?i)^\W*(?:add|support|allow|please (?:add|support)|expose|implement|provide|document|ability to)\b|\b(?:typo|docs|documentation)\b").is_match(title) {
+        return complaints.any(|sentence| sentence.section.topic == Topic::Actual);
     }
-    let tells_what_happened = document.lines.iter().enumerate().any(|(index, line)| {
-        document.roles[index] != Role::Heading
-            && document.section_at(index).topic == Topic::Actual
-            && line.text.contains(char::is_alphanumeric)
-            && !super::section::is_template_text(line.text)
-    });
-    let wishes = prose.remarks.iter().any(|remark| ascii_pattern!(r"(?i)\bwould be (?:\w+ )?(?:nice|great|handy|useful|helpful)|\bfeature request|\b(?:I|we)(?: would|['’]d) like to (?:be able|see|have|request)").is_match(remark.text));
-    tells_what_happened
-        || complains(title)
-        || (!wishes
-            && (verdict(title) == Some(Verdict::Fails)
-                || !reading.known_good.is_empty()
-                || prose.sentences().any(|sentence| complains(sentence.text))
-                || is_left_waiting(document)))
+    if title.ends_with('?') || ascii_pattern!(r"(?i)^\W*(?:question\b|how (?:do|to|can|should|would)|is (?:it|there)|can (?:i|we|you)|what(?:'s| is))").is_match(title) {
+        return complaints.next().is_some();
+    }
+    let said = |pattern: &Regex| std::iter::once(title).chain(prose.remarks.iter().map(|remark| remark.text)).any(|text| pattern.is_match(text));
+    let wishes = said(ascii_pattern!(r"(?i)\bwould be (?:\w+ )?(?:nice|great|handy|useful|helpful)|\bfeature request|\b(?:I|we)(?: would|['’]d) like to (?:be able|see|have|request)"));
+    // With no sign of a wish or a question, an account of a run is taken for a complaint about it.
+    let tells_of_run = said(ascii_pattern!(r"(?i)\b(?:appl(?:y|ied|ying)|(?:the|a|terraform|tofu) plan|destroy)\b")) || document.unclaimed().any(|(_, line)| line.text.contains(": Still "));
+    let regressed = reading.known_good.keys().any(|provider| reading.providers.contains_key(provider));
+    has_bug_fields(document) || (!wishes && (complaints.next().is_some() || verdict(title) == Some(Verdict::Fails) || regressed || tells_of_run || reading.has_config))
 }
 
-fn is_left_waiting(document: &Document) -> bool {
-    document
-        .unclaimed()
-        .any(|(_, line)| line.text.contains(": Still "))
+fn is_filed_as_wish(document: &Document, title: &str) -> bool {
+    let has = |topic| document.sections.iter().any(|section| section.topic == topic);
+    let label = ascii_pattern!(r"(?i)^\W*(?:feat(?:ure)?(?: request)?|enhancement|new [a-z ]+|docs?|documentation|proposal|rfc|request|fr|idea|chore)\s*(?:\([^)]*\))?[\]):]|^\W*feature request\b");
+    label.is_match(title) || (has(Topic::Wish) && !has(Topic::Actual) && !has(Topic::Steps))
+}
+
+fn has_bug_fields(document: &Document) -> bool {
+    document.unclaimed().any(|(index, line)| {
+        matches!(document.section_at(index).topic, Topic::Actual | Topic::Expected) && line.text.contains(char::is_alphanumeric) && !is_template_text(line.text)
+    })
+}
+
+fn complains(text: &str) -> bool {
+    let symptom = ascii_pattern!(
+        r"(?ix)\b(?:
+          fail|broke|crash|panic|hang(?:s|ing)?\b|stuck|regress|perpetual|perma.?diff|drift|times?\ out|timed\ out
+        | never\ (?:returns|finishes|completes)|wrong|incorrect|unexpected|ignor(?:ed|es)|recreat|forces?\ (?:a\ )?(?:replace|new)
+        | every\ (?:plan|apply|run)|no\ longer|(?:get|got|throws?|returns?|gives?)\ (?:an\ |the\ |this\ )?error|errors?\ out|a\ bug
+        )
+        | (?:not|n['’]t)\ (?:work|be(?:ing)?\ |appl|updat|detect|remov|delet|creat)
+        | エラー|失敗|错误|报错|ошибк|fehler|erreur"
+    );
+    symptom.is_match(text) && verdict(text) != Some(Verdict::Works) && !ascii_pattern!(r"(?i)\bnothing (?:is |has )?(?:broke|fail|wrong)").is_match(text)
 }
 
 pub(super) fn failing_step(

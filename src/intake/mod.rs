@@ -19,6 +19,7 @@ mod versions;
 
 use self::document::Document;
 use self::prose::Prose;
+pub(crate) use self::errors::resource_type;
 pub(crate) use self::reading::*;
 use crate::report::redact::redact;
 

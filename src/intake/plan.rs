@@ -201,7 +201,7 @@ impl<'a> Body<'a> {
         if rest.starts_with('#') {
             return;
         }
-        let name = ascii_pattern!(r#"^(?:"[^"]*"|[\w-]+) +[={(]"#)
+        let name = ascii_pattern!(r#"^(?:"[^"]{0,100}"|[\w-]{1,100}) +[={(]"#)
             .find(rest)
             .map(|found| {
                 found

@@ -28,7 +28,7 @@ fn certain(line: &str) -> Option<&str> {
         | \[(?:\d{4}-\d\d-\d\d[T\ ])?\d\d:\d\d:\d\d[^\]]{0,16}\]\ ?
         | \w{3},\ \d\d\ \w{3}\ \d{4}\ \d\d:\d\d:\d\d\ GMT\ ?
         | \d\d:\d\d:\d\d(?:\.\d+)?\ (?:(?:STDERR|STDOUT|ERROR|INFO|WARN)\ +(?:\[[^\]]*\]\ )?(?:(?:terraform|tofu)[\w.-]*:\ ?)?|\ ?)
-        | time=\S+\ level=\w+\ (?:prefix=\S+\ )?(?:binary=\S+\ )?msg=
+        | time=\S+\ level=\w+\ (?:[\w-]+=\S+\ ){0,3}?msg=
         | \#\#\[\w+\] | \[command\] | ::error::
         | Step\ \#\d+(?:\ -\ "[^"]*")?:\ ?
         | \#\d+\ \d+\.\d+\ ?

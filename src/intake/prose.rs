@@ -77,10 +77,10 @@ pub(super) fn verdict(words: &str) -> Option<Verdict> {
         r"(?i)(?:\bnot|n['’]t|\bcannot|\bno|\bnever|\bwithout|\bunable to)(?: \w+){0,3} (?:issue|problem|error|fail|crash|happen|occur|affected|reproduc|present|appear|panic|bug|diff\b|drift)|\b(?:fix(?:es|ed)|(?:re)?solve[sd]|avoids) (?:it|this|that|the)\b|\b(?:goes|went) away|\bdisappear|\bunaffected|\blast (?:known )?(?:good|working)|問題(?:な|あり?ません)|発生しな|没有?问题"
     );
     let failure = ascii_pattern!(
-        r"(?i)\b(?:fail|br[eo]ak|broke|error|crash|panic|stuck|hang|regress|introduc|bad\b|bug|affected|happen|occur|dies|started|reproduc|issue|problem)|\b(?:is|does|did|do)(?: not|n['’]t)\W*$|発生|失敗|报错"
+        r"(?i)\b(?:fail|br[eo]ak|broke|error|crash|panic|stuck|hang|regress|introduc|bad\b|bug|affected|happen|occur|dies|started|reproduc|issue|problem)|\b(?:is|does|did|do)(?: not|n['’]t)\W*$|発生|失敗|报错|❌|:x:"
     );
     let success = ascii_pattern!(
-        r"(?i)\b(?:work(?:s|ed|ing)\b|used to\b|fine\b|ok(?:ay)?\b|good\b|succe|pass(?:es|ed)\b|normally|quiet|clean(?:ly)?\b|correctly|as expected|downgrad|revert|roll(?:ed|ing)? ?back|back to\b|pinn(?:ing|ed)\b.*\b(?:again|for now|helps)|workaround|funktioniert|funciona|fonctionn)|正常|работа"
+        r"(?i)\b(?:work(?:s|ed|ing)\b|used to\b|fine\b|ok(?:ay)?\b|good\b|succe|accept(?:s|ed)\b|pass(?:es|ed)\b|normally|quiet|clean(?:ly)?\b|correctly|as expected|downgrad|revert|roll(?:ed|ing)? ?back|back to\b|(?:stay|stick)\w* (?:on|with|to|at)\b|came from|previously|pinn(?:ing|ed)\b.*\b(?:again|for now|helps)|workaround|funktioniert|funciona|fonctionn)|正常|работа|✅|✔|:white_check_mark:"
     );
     if denied_success.is_match(words) {
         Some(Verdict::Fails)

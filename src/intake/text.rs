@@ -26,6 +26,8 @@ pub(super) fn normalise(text: &str) -> Cow<'_, str> {
         ascii_pattern!("â”‚|Γöé|â•·|Γò╖|â•µ|Γò╡|â”œ|Γö£|â”€|ΓöÇ|[\u{a0}\u{2007}\u{202f}\u{200b}]"),
         mended,
     );
+    // JSON may escape any letter, which would hide a token's shape from redaction.
+    replace(&mut text, ascii_pattern!(r"\\u00(?:3\d|[46][1-9a-fA-F]|[57][0-9aA])"), |escape: &Captures| character(&escape[0]));
     // The Actions log viewer turns digits into links when they are copied.
     replace(
         &mut text,
@@ -69,15 +71,16 @@ fn unescaped(found: &Captures) -> String {
         r"\r" => String::new(),
         "\"Error: " => "\nError: ".to_owned(),
         end if end.starts_with(r"\n") => format!("\n\n\n\n{}", &end[3..]),
-        code if code.starts_with(r"\u") => u32::from_str_radix(&code[2..], 16)
-            .ok()
-            .and_then(char::from_u32)
-            .filter(|c| *c != '\r')
-            .map(String::from)
-            .unwrap_or_default(),
+        code if code.starts_with(r"\u") => character(code),
         other => other[1..].to_owned(),
     });
     plain.into_owned()
+}
+
+/// What an escape such as `\u001b` stands for.
+fn character(escape: &str) -> String {
+    let character = u32::from_str_radix(&escape[2..], 16).ok().and_then(char::from_u32);
+    character.filter(|character| *character != '\r').map(String::from).unwrap_or_default()
 }
 
 /// Markdown may hold a few tags; a body that is HTML throughout has paragraphs and no fences.

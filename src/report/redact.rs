@@ -116,9 +116,7 @@ fn secret_places() -> [&'static Regex; 6] {
         ascii_pattern!(
             r#"(?i)variable +"[\w-]*(?:password|passwd|secret|token|(?:api|access|secret|private)_?key)" *\{[^{}]*?\bdefault *= *"((?:[^"\\\n]|\\.)+)"|\bname"? *[=:] *"[\w./-]*(?:password|secret|token|(?:api|access|secret)_?key)",?\s+(?:type *= *"\w+"\s+)?"?value"? *[=:] *"((?:[^"\\\n]|\\.)+)""#
         ),
-        ascii_pattern!(
-            r#"\s--(?:password|token|client-secret|api-key) +["']?([^\s"'`-][^\s"'`]{5,})"#
-        ),
+        ascii_pattern!(r#"\s--(?:password|token|client-secret|api-key) +["']?([^\s"'`-][^\s"'`]{5,})|\b(?:[Mm]y|[Oo]ur|[Tt]he) (?:password|token|secret|API key) (?:is|was) ["`]?([A-Za-z]+\d[^\s"`]{3,}[^\s"`.,])"#),
     ]
 }
 
@@ -141,7 +139,9 @@ fn named_values(text: &str) -> Vec<Range<usize>> {
         let key = format!("{stem}{}", name.as_str()).to_ascii_lowercase();
         // `arn:aws:secretsmanager:…:secret:NAME` names a secret and is none.
         let in_arn = before.ends_with(':') && name.as_str().ends_with(':');
-        if in_arn || ascii_pattern!(r"(?:next|page|client|creation|idempotency|continuation|request|change|lock|sync)[_-]?token").is_match(&key) {
+        // In `a_b.db_password: Creating...` and `x ? var.password : y` the colon assigns nothing.
+        let reference = before[..before.len() - stem.len()].ends_with('.') && key.trim_end().ends_with(':') && !key.contains(['"', '\'']);
+        if in_arn || reference || ascii_pattern!(r"(?:next|page|client|creation|idempotency|continuation|request|change|lock|sync)[_-]?token").is_match(&key) {
             continue;
         }
         let mut at = name.end();
@@ -163,7 +163,7 @@ fn named_values(text: &str) -> Vec<Range<usize>> {
 /// The value that starts here, less its quotes, and whether it had any.
 fn value_at(text: &str, at: usize) -> Option<(Range<usize>, bool)> {
     let value = ascii_pattern!(
-        r#"^(?:(?:sensitive\(|\[)?"((?:[^"\\\n]|\\.)*)|\\"([^"\\\n]*)|'([^'\n]*)|“([^”\n]*)|<<-?\w+\n\s*([^\s{]+)\n|([^\s"'`&;,\\]+))"#
+        r#"^(?:(?:sensitive\(|cty\.StringVal\(|\[)?"((?:[^"\\\n]|\\.)*)|\\"([^"\\\n]*)|'([^'\n]*)|“([^”\n]*)|<<-?\w+\n\s*([^\s{]+)\n|([^\s"'`&;,\\]+))"#
     )
     .captures(&text[at..])?;
     let (group, found) = value

@@ -14,7 +14,9 @@ const LONGEST_WRAP: usize = 4;
 pub(super) fn read(lines: &[Line]) -> Option<(Vec<Diagnostic>, usize)> {
     let first = lines[0];
     let framed = first.text.trim_start().starts_with('│');
-    if !framed && opening(first.content()).is_none() {
+    // In pasted code, `# Error: …` is a comment.
+    let comment = first.place == Place::Verbatim && first.text.trim_start().starts_with('#');
+    if comment || (!framed && opening(first.content()).is_none()) {
         return None;
     }
     if first.inside_gutter().is_some()
@@ -113,7 +115,9 @@ fn bare_length(lines: &[Line]) -> usize {
         let before = lines[length - 1].text.trim_end();
         let nested = length == index && (before.ends_with(':') || indent(line.text) > margin + 1);
         let after_gap = index > length + 2 && !is_location(line.text);
-        if after_gap || ends_error(line) || (opening(line.content()).is_some() && !nested) {
+        // Issue forms put a fence around whatever is typed, remarks included.
+        let remark = index > length && ascii_pattern!(r"^(?:I|I'\w+|My) |^[A-Z][a-z ,]* I ").is_match(line.text);
+        if after_gap || remark || ends_error(line) || (opening(line.content()).is_some() && !nested) {
             break;
         }
         length = index + 1;

@@ -56,7 +56,7 @@ fn leaves(lines: &[Line], start: usize) -> Option<(Vec<Diagnostic>, usize)> {
         }
         length = index + 1;
     }
-    (!messages.is_empty()).then(|| {
+    (length > 1 || !messages.is_empty()).then(|| {
         (
             messages.iter().map(|message| diagnostic(message)).collect(),
             length,

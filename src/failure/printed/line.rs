@@ -69,9 +69,10 @@ impl<'a> LogEntry<'a> {
     }
 }
 
+/// A problem matcher in GitHub Actions replaces the start of the date with `Error: `.
 fn log_prefix(text: &str) -> Option<usize> {
     let prefix = ascii_pattern!(
-        r"^\s*(?:\d{4}[-/]\d\d[-/]\d\d[T ][\d:.]+(?:Z|[+-][\d:]+)? \[(?:TRACE|DEBUG|INFO|WARN|ERROR|ERR)\]|\[(?:TRACE|DEBUG)\]) *"
+        r"^\s*(?:(?:\d{4}[-/]\d\d|(?:Error|Warning): )[-/]\d\d[T ][\d:.]+(?:Z|[+-][\d:]+)? \[(?:TRACE|DEBUG|INFO|WARN|ERROR|ERR)\]|\[(?:TRACE|DEBUG)\]) *"
     );
     prefix.find(text).map(|found| found.end())
 }
@@ -106,7 +107,7 @@ pub(crate) fn is_engine_chatter(text: &str) -> bool {
         | -\ (?:Finding|Installing|Installed|Using\ previously|Reusing\ previous|Downloading)\b
         | (?:Terraform|OpenTofu)\ (?:v\d|will\ perform|used\ the\ selected|does\ not\ automatically|has\ been\ successfully|planned\ the\ following)
         | Plan:\ \d+\ to | (?:Apply|Destroy)\ complete! | No\ changes\. | Planning\ failed\. | (?:Releasing|Acquiring)\ state\ lock
-        | make(?:\[\d+\])?:\  | exit\ status\ \d+\s*$ | Operation\ failed: | Cleaning\ up\ (?:project|file) | ERROR:\ Job\ failed | ERRO\[
+        | make(?:\[\d+\])?:\  | exit\ status\ \d+\s*$ | Operation\ failed: | Cleaning\ up\ (?:project|file) | ERROR:\ (?:Job\ failed|script\ returned) | \[Pipeline\] | Finished:\ [A-Z]+ | ERRO\[
         | (?:Error:\ )?(?:Process\ completed\ with|(?:Terraform|OpenTofu|Bash|PowerShell)\ exited\ with|Terraform\ command\ '|The\ process\ '.*failed\ with\ exit)
         | (?:Starting|Finishing):\  | ---\ FAIL | FAIL\b | ::debug::
         | [$❯➜%]\ +\w | \S+@\S+.*[$\#%](?:\ |$) | PS\ [A-Z]:\\

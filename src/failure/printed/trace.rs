@@ -34,7 +34,8 @@ pub(super) fn read_all(lines: &[Line], mut claim: impl FnMut(Range<usize>)) -> V
         {
             plugin = Some(named[1].to_owned());
             claim(at..at + 1);
-        } else if ascii_pattern!(r"^!+ (?:TERRAFORM|OPENTOFU) CRASH").is_match(text) {
+        }
+        if ascii_pattern!(r"^!+ (?:TERRAFORM|OPENTOFU) CRASH").is_match(text) {
             banner_at = Some(at);
         } else if let Some(message) = panic_message(lines, at, banner_at) {
             let (frames, length) = frames(&lines[at..]);
@@ -83,6 +84,7 @@ fn message_of<'a>(line: &Line<'a>) -> &'a str {
 
 fn panic_message<'a>(lines: &[Line<'a>], at: usize, banner_at: Option<usize>) -> Option<&'a str> {
     let text = message_of(&lines[at]);
+    let text = text.split_once(" plugin: ").map_or(text, |(_, rest)| if rest.starts_with("panic: ") { rest } else { text });
     if let Some(message) = text
         .strip_prefix("panic: ")
         .or_else(|| text.strip_prefix("fatal error: "))
@@ -113,7 +115,7 @@ fn frames<'a>(lines: &[Line<'a>]) -> (Vec<Frame<'a>>, usize) {
     );
     for (index, line) in lines.iter().enumerate().skip(1) {
         let text = message_of(line);
-        let another = text.starts_with("panic: ") && (index > 2 || !frames.is_empty());
+        let another = text.starts_with("fatal error: ") || text.starts_with("panic: ") && (index > 2 || !frames.is_empty());
         if line.place == Place::Boundary
             || index > length + LONGEST_INTERRUPTION
             || another

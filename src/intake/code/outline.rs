@@ -78,7 +78,7 @@ pub(super) fn opening(line: &str) -> Option<String> {
         )\s*\{"#
     );
     let header = header.find(line)?;
-    if ascii_pattern!(r#"^\s*import\s*\{[^=]*(?:\}|,)"#).is_match(line) {
+    if ascii_pattern!(r"^\s*import\s*\{[^=]*(?:,|\}\s*from)").is_match(line) {
         return None;
     }
     Some(

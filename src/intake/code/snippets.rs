@@ -9,6 +9,8 @@ use crate::intake::section::Topic;
 use crate::pattern::ascii_pattern;
 
 const MOST_SNIPPETS: usize = 200;
+/// Far more than a report holds; laying out more would take time out of proportion.
+const MOST_BLOCKS: usize = 20_000;
 const LONGEST_LABEL: usize = 400;
 
 #[derive(Debug)]
@@ -56,9 +58,9 @@ pub(in crate::intake) fn find(document: &mut Document) -> Vec<Snippet> {
         blocks: Vec::new(),
         loose: String::new(),
         gap: String::new(),
-        at: 0,
+        blocks_found: 0, at: 0,
     };
-    while finder.at < finder.document.lines.len() && finder.snippets.len() < MOST_SNIPPETS {
+    while finder.at < finder.document.lines.len() && finder.snippets.len() < MOST_SNIPPETS && finder.blocks_found < MOST_BLOCKS {
         finder.step();
     }
     finder.flush();
@@ -74,6 +76,7 @@ struct Finder<'d, 'a> {
     loose: String,
     /// Comments and blank lines since the last block, kept so that line numbers match the error's.
     gap: String,
+    blocks_found: usize,
     at: usize,
 }
 
@@ -148,6 +151,7 @@ impl Finder<'_, '_> {
             .is_match(&block)
             {
                 self.blocks.push(Block::new(&key, &block));
+self.blocks_found += 1;
             }
             return length;
         }
@@ -189,7 +193,9 @@ impl Finder<'_, '_> {
             .any(|line| line.contains("resource \"") && outline::opening(line).is_some())
             && length > 1
         {
-            self.blocks.extend(outline::blocks(&part));
+            let inner = outline::blocks(&part);
+self.blocks_found += inner.len();
+self.blocks.extend(inner.into_iter().take(MOST_BLOCKS));
         } else {
             self.loose.push_str(&part);
         }

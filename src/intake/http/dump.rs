@@ -76,7 +76,7 @@ impl Reader {
             return false;
         }
         let announcing = ascii_pattern!(
-            r"(?:Request|Response) (\S+/\w+) Details:|(\w+) API (?:Request|Response) Details:|(AzureRM|Azure Backend|AzureAD) (?:Request|Response for (\S+)):"
+            r"(?:Request|Response) (\S+/\w+) Details:|(\w+) API (?:Request|Response) Details:|(AzureRM|Azure Backend|AzureAD) (?:Request|Response for (\S+)):|\[DEBUG\] (?:Request|Response) Details:"
         );
         if let Some(found) = announcing.captures(message) {
             let tie = found

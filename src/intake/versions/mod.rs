@@ -10,6 +10,8 @@ mod written;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools as _;
+
 use self::names::Names;
 use super::code::Snippet;
 use super::document::{Document, Role};
@@ -29,6 +31,8 @@ enum Subject {
     Provider(String),
     /// "The provider".
     SomeProvider,
+    /// A bare number under a heading that asks for both.
+    EngineOrProvider(EngineKind),
     Unnamed,
     /// A module, a server, an operating system.
     Decoy,
@@ -97,7 +101,9 @@ pub(super) fn read(
     let mut mentions = printed::mentions(document, prose);
     mentions.extend(pinned::mentions(document, snippets));
     mentions.extend(written::mentions(document, prose, &names));
-    name_the_unnamed(&mut mentions, &names);
+    share_out_fields(&mut mentions);
+name_the_unnamed(&mut mentions, &names);
+unmark_the_last_run(&mut mentions);
 
     let mut by_subject: BTreeMap<&Subject, Vec<&Mention>> = BTreeMap::new();
     for mention in &mentions {
@@ -142,14 +148,8 @@ fn record_provider(names: &Names, name: &str, mentions: &[&Mention], reading: &m
         .filter(|failing| !failing.is_earlier() || failing.source > Source::Sentence)
         .and_then(Mention::exact);
     if let Some(version) = failing {
-        reading.providers.insert(provider.clone(), version.clone());
-    } else if let Some(Number::Constraint(text)) = mentions
-        .iter()
-        .filter(|mention| !mention.is_earlier())
-        .max_by_key(|mention| mention.source)
-        .map(|mention| &mention.number)
-    {
-        reading.constraints.insert(provider.clone(), text.clone());
+        reading.providers.insert(provider.clone(), version.clone());} else if let Some(constraint) = constraint(mentions) {
+        reading.constraints.insert(provider.clone(), constraint);
     }
     if let Some(version) = known_good(mentions, failing) {
         reading.known_good.insert(provider.clone(), version);
@@ -165,6 +165,19 @@ fn record_provider(names: &Names, name: &str, mentions: &[&Mention], reading: &m
     reading
         .state_written_by
         .extend(older.map(|version| (provider.clone(), version.clone())));
+}
+
+/// A root's constraint and its modules' all hold at once. Of what people type, the last stands.
+fn constraint(mentions: &[&Mention]) -> Option<String> {
+    let loose = mentions.iter().filter(|mention| !mention.is_earlier()).filter_map(|mention| match &mention.number {
+        Number::Constraint(text) => Some((mention.source, text.as_str())),
+        Number::Exact(_) => None,
+    });
+    let (pinned, typed): (Vec<_>, Vec<_>) = loose.partition(|(source, _)| *source == Source::Pin);
+    // "5.40" beside `~> 5.0` says more, but a range in a sentence is as often about something else.
+    let typed = typed.into_iter().filter(|(source, text)| pinned.is_empty() || (*source == Source::Field && text.starts_with("~>"))).max_by_key(|(source, _)| *source);
+    let all = pinned.iter().copied().chain(typed).map(|(_, text)| text).unique().join(", ");
+    (!all.is_empty()).then_some(all)
 }
 
 fn failing<'m>(mentions: &[&'m Mention]) -> Option<&'m Mention> {
@@ -221,6 +234,29 @@ fn known_good(mentions: &[&Mention], failing: Option<&Version>) -> Option<Versio
     };
     older(|mention| mention.verdict == Some(Verdict::Works))
         .or_else(|| older(|mention| mention.wrote_state))
+}
+
+/// Of the bare numbers in a field for both, the first that could be the engine's is.
+fn share_out_fields(mentions: &mut [Mention]) {
+    let mut engine_known = mentions.iter().any(|mention| matches!(mention.subject, Subject::Engine(_)) && mention.exact().is_some());
+    for mention in mentions {
+        if let Subject::EngineOrProvider(kind) = mention.subject {
+            let is_engine = !engine_known && mention.exact().is_some_and(written::could_be_engine);
+            mention.subject = if is_engine { Subject::Engine(kind) } else { Subject::Unnamed };
+            engine_known |= is_engine;
+        }
+    }
+}
+
+/// In "apply with A, upgrade to B and apply", B wrote no earlier state: that is the run that fails.
+fn unmark_the_last_run(mentions: &mut [Mention]) {
+    for index in 0..mentions.len() {
+        let own = &mentions[index];
+        let others = || mentions.iter().filter(|other| other.subject == own.subject && other.exact().is_some() && !std::ptr::eq(*other, own));
+        if own.wrote_state && others().all(|other| other.exact() <= own.exact()) && others().any(|other| other.exact() < own.exact() || !other.wrote_state) {
+            mentions[index].wrote_state = false;
+        }
+    }
 }
 
 /// "Going back to 6.13.0 helps" is about whatever has a version like that.

@@ -43,7 +43,7 @@ impl Names {
             legacy: BTreeSet::new(),
         };
         let addressed = ascii_pattern!(
-            r#"\b(?:registry\.terraform\.io|registry\.opentofu\.org)/(?:providers/)?[\w-]+/[\w-]+|(?:provider |provider\[\\?"?)[\w-]+(?:\.[\w-]+)+/[\w-]+/[\w-]+|- (?:Installing|Installed|Finding|Using previously-installed) [\w./-]+/[\w-]+ v|\bprovider\.[a-z0-9-]+ v\d"#
+            r#"\b(?:registry\.terraform\.io|registry\.opentofu\.org)/(?:providers/[\w-]+/[\w-]+|[\w-]+/[\w-]+/?)|(?:provider |provider\[\\?"?)[\w-]+(?:\.[\w-]+)+/[\w-]+/[\w-]+|- (?:Installing|Installed|Finding|Using previously-installed) [\w./-]+/[\w-]+ v|\bprovider\.[a-z0-9-]+ v\d"#
         );
         let found = document
             .lines
@@ -55,8 +55,7 @@ impl Names {
                 Some(legacy) => names
                     .legacy
                     .extend(legacy.split(' ').next().map(str::to_owned)),
-                None => names.learn(
-                    text.trim_end_matches(" v")
+                None => names.learn(text.replace("/providers/", "/").trim_end_matches(" v")
                         .rsplit([' ', '"', '['])
                         .next()
                         .unwrap_or_default(),
@@ -93,13 +92,26 @@ impl Names {
                 names.learn(&format!("{}/{}", &found[1], &found[2]));
             }
         }
+        names.learn_from_repositories(document);
         names
     }
 
+    /// A provider's namespace is the owner of its repository, which stack traces and links name.
+    fn learn_from_repositories(&mut self, document: &Document) {
+        let repositories = ascii_pattern!(r"github\.com/[\w-]+/terraform-provider-[A-Za-z0-9-]+");
+        let found = document.lines.iter().flat_map(|line| repositories.find_iter(line.text)).map(|found| found.as_str());
+        for repository in found.unique().take(MOST_MENTIONS) {
+            let address = repository.trim_start_matches("github.com/").replace("/terraform-provider-", "/");
+            let name = address.rsplit('/').next().unwrap_or_default();
+            if !address.starts_with("terraform-providers/") && well_known(name).is_none() && !self.legacy.contains(name) {
+                self.learn(&address);
+            }
+        }
+    }
+
+    /// A module's address, which has a further `/`, does not parse.
     fn learn(&mut self, address: &str) {
-        if let Ok(provider) = address.parse::<ProviderId>()
-            && provider.namespace != "modules"
-        {
+        if let Ok(provider) = address.parse::<ProviderId>() {
             self.addresses
                 .entry(provider.name.clone())
                 .or_insert(provider);

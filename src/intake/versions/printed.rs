@@ -46,7 +46,7 @@ fn forms() -> [(Source, &'static Regex); 6] {
         (
             Source::LockFile,
             ascii_pattern!(
-                r#"[/\\](terraform|tofu)[/\\]?(\d+\.\d+\.\d+)[\s/\\"]|\b(Terraform|OpenTofu)/(\d+\.\d+\.\d+)\b|"(terraform)_version": ?"(\d+\.\d+\.\d+)"|providers[/\\][\w.-]+[/\\][\w-]+[/\\]([\w-]+)[/\\](\d+\.\d+\.\d+)[/\\]\w+_(?:amd|arm)|^\s*"registry\.[\w.]+/[\w-]+/([\w-]+)": "(\d+\.\d+\.\d+)""#
+                r#"[/\\](terraform|tofu)[/\\]?(\d+\.\d+\.\d+)(?:[\s"]|[/\\](?:x64|arm64|terraform|tofu)\b)|\b(Terraform|OpenTofu)/(\d+\.\d+\.\d+)\b|"(terraform)_version": ?"(\d+\.\d+\.\d+)"|providers[/\\][\w.-]+[/\\][\w-]+[/\\]([\w-]+)[/\\](\d+\.\d+\.\d+)[/\\]\w+_(?:amd|arm)|^\s*"registry\.[\w.]+/[\w-]+/([\w-]+)": "(\d+\.\d+\.\d+)""#
             ),
         ),
     ]
@@ -60,7 +60,10 @@ pub(super) fn mentions(document: &Document, prose: &Prose) -> Vec<Mention> {
     });
     for (index, line) in numbered {
         for (source, form) in forms() {
+            // A remote run prints its worker's version, which beats that of the local command.
+            let remote = || document.lines[..index].iter().rev().take(4).any(|line| line.text.starts_with("Waiting for the "));
             for found in form.find_iter(line.text) {
+                let source = if source == Source::VersionOutput && remote() { Source::Run } else { source };
                 if mentions.len() < MOST_MENTIONS && seen.insert(found.as_str()) {
                     let labelled = |mention| Mention {
                         verdict: label(prose, index)

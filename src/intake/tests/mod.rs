@@ -1,0 +1,5 @@
+mod code;
+mod logs;
+mod properties;
+mod reports;
+mod versions;
