@@ -156,7 +156,12 @@ impl Rule {
 /// A plan pasted beside an error is context, and words count only when there is nothing else.
 fn findings(reading: &Reading, words: &str) -> Vec<Finding> {
     if !reading.errors.is_empty() {
-        return reading.errors.iter().filter(|error| !is_custom_condition(error)).map(of_error).collect();
+        return reading
+            .errors
+            .iter()
+            .filter(|error| !is_custom_condition(error))
+            .map(of_error)
+            .collect();
     }
     let plain = |symptom, text| Finding {
         symptom,

@@ -125,7 +125,10 @@ fn split_title(text: &str) -> (Option<&str>, &str) {
         Some(title)
             if !(in_plan.is_match(first) && rest.trim_start().starts_with(['~', '+', '-'])) =>
         {
-            (Some(title[..title.floor_char_boundary(LONGEST_TITLE)].trim()), rest)
+            (
+                Some(title[..title.floor_char_boundary(LONGEST_TITLE)].trim()),
+                rest,
+            )
         }
         _ => (None, text),
     }
@@ -208,9 +211,15 @@ impl<'a> Builder<'a> {
         } else if let Some((code, after)) = line.split_once(marker).filter(|(code, after)| {
             code.trim().is_empty() || without_tags(after).trim_matches(['`', ' ']).is_empty()
         }) {
-            self.push_text(code.strip_suffix("</code>").unwrap_or(code), Place::Verbatim, neighbours, false);
+            self.push_text(
+                code.strip_suffix("</code>").unwrap_or(code),
+                Place::Verbatim,
+                neighbours,
+                false,
+            );
             self.close_fence();
-            self.push_text(without_tags(after.trim_start_matches(['`', '~'])),
+            self.push_text(
+                without_tags(after.trim_start_matches(['`', '~'])),
                 Place::Prose,
                 neighbours,
                 false,
@@ -252,6 +261,9 @@ impl<'a> Builder<'a> {
                 topic: section::topic(heading),
             });
             self.push(Line::new(line, Place::Boundary), Role::Heading);
+        } else if let Some((words, code)) = code_after_words(line) {
+            self.push_text(words, Place::Prose, neighbours, false);
+            self.push_text(code, Place::Prose, neighbours, false);
         } else {
             self.push_text(
                 without_backticks(without_tags(line)),
@@ -327,6 +339,16 @@ impl<'a> Builder<'a> {
         self.document.lines.push(line);
         self.document.roles.push(role);
     }
+}
+
+/// `My code: resource "a_b" "c" {`, where the block goes on below.
+fn code_after_words(line: &str) -> Option<(&str, &str)> {
+    let words = ascii_pattern!(
+        r#"^[A-Za-z][A-Za-z ,.']*(?:: *`?| `)(?:resource|data) "\w+" "[\w-]+" \{\s*$"#
+    )
+    .find(line)?;
+    let (words, _) = words.as_str().split_once('"')?;
+    Some(line.split_at(words.trim_end().trim_end_matches(char::is_alphabetic).len()))
 }
 
 fn without_tags(line: &str) -> &str {

@@ -5,8 +5,9 @@ use std::collections::{HashMap, HashSet};
 use super::document::{Document, Role};
 use super::prose::Prose;
 use super::reading::ReportedError;
+use super::section::Topic;
 use crate::failure::printed::{Line, LogEntry, scan};
-use crate::failure::{Diagnostic, Panic, Severity, read_printed};
+use crate::failure::{Diagnostic, Panic, Printed, Severity, read_printed};
 use crate::pattern::ascii_pattern;
 use crate::report::redact::redact;
 
@@ -14,7 +15,10 @@ const MOST_ERRORS: usize = 200;
 
 pub(super) fn read(document: &mut Document) -> Vec<ReportedError> {
     let roles = &mut document.roles;
-    let printed = scan(&document.lines, |lines| roles[lines].fill(Role::Error));
+    let mut printed = scan(&document.lines, |lines| roles[lines].fill(Role::Error));
+    if let Some(actual) = without_expected(document) {
+        printed = actual;
+    }
     let mut diagnostics = printed.diagnostics;
     diagnostics.retain(|diagnostic| diagnostic.severity == Severity::Error);
     if diagnostics.is_empty() && printed.panics.is_empty() {
@@ -40,6 +44,26 @@ pub(super) fn read(document: &mut Document) -> Vec<ReportedError> {
         .collect();
     errors.extend(grouped(diagnostics));
     errors
+}
+
+/// An error under "Expected" is the one that the reporter would like, unless it is the only one.
+fn without_expected(document: &Document) -> Option<Printed> {
+    let expected = |line: usize| document.section_at(line).topic == Topic::Expected;
+    (0..document.lines.len())
+        .find(|line| document.roles[*line] == Role::Error && expected(*line))?;
+    let rest: Vec<Line> = document
+        .lines
+        .iter()
+        .enumerate()
+        .filter(|(index, _)| !expected(*index))
+        .map(|(_, line)| *line)
+        .collect();
+    let printed = scan(&rest, |_| {});
+    let has_error = printed
+        .diagnostics
+        .iter()
+        .any(|diagnostic| diagnostic.severity == Severity::Error);
+    (has_error || !printed.panics.is_empty()).then_some(printed)
 }
 
 /// What the engine says of every call that was under way when a provider died.
@@ -184,7 +208,15 @@ fn likeness(diagnostic: &Diagnostic) -> String {
 fn is_excerpt(one: &Diagnostic, other: &Diagnostic) -> bool {
     let bare =
         |diagnostic: &Diagnostic| diagnostic.detail.is_empty() && diagnostic.address.is_none();
-    one.summary == other.summary && (bare(one) || bare(other))
+    let opens = |part: &Diagnostic, whole: &Diagnostic| {
+        let words = part.summary.trim_end_matches(['.', '…', ' ']);
+        bare(part)
+            && whole.summary.starts_with(words)
+            && (whole.summary == part.summary
+                || !bare(whole)
+                || words.len() + 1 < part.summary.len())
+    };
+    opens(one, other) || opens(other, one)
 }
 
 fn fullness(diagnostic: &Diagnostic) -> (bool, bool, usize) {
@@ -230,10 +262,18 @@ fn unlabelled(document: &mut Document) -> Vec<Diagnostic> {
         r"^\s*(?:[\w.\[\]-]+_[\w.\[\]-]+: (?:\[?ERROR|[Ee]rror|[Ff]ailed|[Uu]nable|unexpected)\b|[Ee]rror [A-Za-z/]+ing\b.*: \S|(?:creating|reading|updating|deleting|waiting for) [A-Z].*\): \S|googleapi: Error \d|Provider produced (?:inconsistent|invalid) \w+(?: \w+){0,2}\s*$)"
     );
     let located = |line: usize| {
-        let next = document.lines[line + 1..].iter().take(3).find(|line| !line.is_blank());
-        next.is_some_and(|next| ascii_pattern!(r"^\s*(?:with \S+,\s*$|on \S+\.tf line \d+)").is_match(next.text))
+        let next = document.lines[line + 1..]
+            .iter()
+            .take(3)
+            .find(|line| !line.is_blank());
+        next.is_some_and(|next| {
+            ascii_pattern!(r"^\s*(?:with \S+,\s*$|on \S+\.tf line \d+)").is_match(next.text)
+        })
     };
-    let is_summary = |(index, line): &(usize, &Line)| worded.is_match(line.text) || (!line.is_blank() && !line.text.trim_end().ends_with([':', ',']) && located(*index));
+    let is_summary = |(index, line): &(usize, &Line)| {
+        worded.is_match(line.text)
+            || (!line.is_blank() && !line.text.trim_end().ends_with([':', ',']) && located(*index))
+    };
     let Some((start, _)) = document.unclaimed().find(is_summary) else {
         return Vec::new();
     };

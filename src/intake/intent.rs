@@ -11,40 +11,81 @@ use crate::probe::{Action, StepKind};
 
 pub(super) fn is_bug_report(document: &Document, prose: &Prose, reading: &Reading) -> bool {
     let title = document.title.unwrap_or_default();
-    if ascii_pattern!(r"(?i)^\W*(?:bug|crash|regression)\b\s*[\]):-]").is_match(title) || reading.errors.iter().any(|error| error.panic.is_some()) {
+    if ascii_pattern!(r"(?i)^\W*(?:bug|crash|regression)\b\s*[\]):-]").is_match(title)
+        || reading.errors.iter().any(|error| error.panic.is_some())
+    {
         return true;
     }
     if is_filed_as_wish(document, title) {
         return false;
     }
-    let unexpected_plan = reading.planned.iter().any(|change| change.action != Action::Create);
-    if !reading.errors.is_empty() || unexpected_plan || !reading.wrong_outputs.is_empty() || complains(title) {
+    let unexpected_plan = reading
+        .planned
+        .iter()
+        .any(|change| change.action != Action::Create);
+    if !reading.errors.is_empty()
+        || unexpected_plan
+        || !reading.wrong_outputs.is_empty()
+        || complains(title)
+    {
         return true;
     }
-    let mut complaints = prose.sentences().filter(|sentence| complains(sentence.text));
+    let mut complaints = prose
+        .sentences()
+        .filter(|sentence| complains(sentence.text));
     if ascii_pattern!(r"(?i)^\W*(?:add|support|allow|please (?:add|support)|expose|implement|provide|document|ability to)\b|\b(?:typo|docs|documentation)\b").is_match(title) {
         return complaints.any(|sentence| sentence.section.topic == Topic::Actual);
     }
     if title.ends_with('?') || ascii_pattern!(r"(?i)^\W*(?:question\b|how (?:do|to|can|should|would)|is (?:it|there)|can (?:i|we|you)|what(?:'s| is))").is_match(title) {
         return complaints.next().is_some();
     }
-    let said = |pattern: &Regex| std::iter::once(title).chain(prose.remarks.iter().map(|remark| remark.text)).any(|text| pattern.is_match(text));
-    let wishes = said(ascii_pattern!(r"(?i)\bwould be (?:\w+ )?(?:nice|great|handy|useful|helpful)|\bfeature request|\b(?:I|we)(?: would|['’]d) like to (?:be able|see|have|request)"));
+    let said = |pattern: &Regex| {
+        std::iter::once(title)
+            .chain(prose.remarks.iter().map(|remark| remark.text))
+            .any(|text| pattern.is_match(text))
+    };
+    let wishes = said(ascii_pattern!(
+        r"(?i)\bwould be (?:\w+ )?(?:nice|great|handy|useful|helpful)|\bfeature request|\b(?:I|we)(?: would|['’]d) like to (?:be able|see|have|request)"
+    ));
     // With no sign of a wish or a question, an account of a run is taken for a complaint about it.
-    let tells_of_run = said(ascii_pattern!(r"(?i)\b(?:appl(?:y|ied|ying)|(?:the|a|terraform|tofu) plan|destroy)\b")) || document.unclaimed().any(|(_, line)| line.text.contains(": Still "));
-    let regressed = reading.known_good.keys().any(|provider| reading.providers.contains_key(provider));
-    has_bug_fields(document) || (!wishes && (complaints.next().is_some() || verdict(title) == Some(Verdict::Fails) || regressed || tells_of_run || reading.has_config))
+    let tells_of_run = said(ascii_pattern!(
+        r"(?i)\b(?:appl(?:y|ied|ying)|(?:the|a|terraform|tofu) plan|destroy)\b"
+    )) || document
+        .unclaimed()
+        .any(|(_, line)| line.text.contains(": Still "));
+    let regressed = reading
+        .known_good
+        .keys()
+        .any(|provider| reading.providers.contains_key(provider));
+    has_bug_fields(document)
+        || (!wishes
+            && (complaints.next().is_some()
+                || verdict(title) == Some(Verdict::Fails)
+                || regressed
+                || tells_of_run
+                || reading.has_config))
 }
 
 fn is_filed_as_wish(document: &Document, title: &str) -> bool {
-    let has = |topic| document.sections.iter().any(|section| section.topic == topic);
-    let label = ascii_pattern!(r"(?i)^\W*(?:feat(?:ure)?(?: request)?|enhancement|new [a-z ]+|docs?|documentation|proposal|rfc|request|fr|idea|chore)\s*(?:\([^)]*\))?[\]):]|^\W*feature request\b");
+    let has = |topic| {
+        document
+            .sections
+            .iter()
+            .any(|section| section.topic == topic)
+    };
+    let label = ascii_pattern!(
+        r"(?i)^\W*(?:feat(?:ure)?(?: request)?|enhancement|new [a-z ]+|docs?|documentation|proposal|rfc|request|fr|idea|chore)\s*(?:\([^)]*\))?[\]):]|^\W*feature request\b"
+    );
     label.is_match(title) || (has(Topic::Wish) && !has(Topic::Actual) && !has(Topic::Steps))
 }
 
 fn has_bug_fields(document: &Document) -> bool {
     document.unclaimed().any(|(index, line)| {
-        matches!(document.section_at(index).topic, Topic::Actual | Topic::Expected) && line.text.contains(char::is_alphanumeric) && !is_template_text(line.text)
+        matches!(
+            document.section_at(index).topic,
+            Topic::Actual | Topic::Expected
+        ) && line.text.contains(char::is_alphanumeric)
+            && !is_template_text(line.text)
     })
 }
 
@@ -58,7 +99,9 @@ fn complains(text: &str) -> bool {
         | (?:not|n['’]t)\ (?:work|be(?:ing)?\ |appl|updat|detect|remov|delet|creat)
         | エラー|失敗|错误|报错|ошибк|fehler|erreur"
     );
-    symptom.is_match(text) && verdict(text) != Some(Verdict::Works) && !ascii_pattern!(r"(?i)\bnothing (?:is |has )?(?:broke|fail|wrong)").is_match(text)
+    symptom.is_match(text)
+        && verdict(text) != Some(Verdict::Works)
+        && !ascii_pattern!(r"(?i)\bnothing (?:is |has )?(?:broke|fail|wrong)").is_match(text)
 }
 
 pub(super) fn failing_step(

@@ -106,7 +106,7 @@ pub(super) fn is_template_text(line: &str) -> bool {
         | if\ you\ are\ interested\ in\ working | if\ an\ issue\ is\ assigned | if\ this\ issue\ appears\ to\ affect
         | what\ (?:should\ have|actually)\ happened\? | this\ issue\ was\ originally\ opened | voting\ for\ prioriti
         | .*(?:👍|thumbs.up) | run\ .terraform\ -v.\ to | (?:terraform|opentofu)\ vX\.X | if\ terraform\ produced\ a\ panic
-        | your\ version\ of\ terraform\ is\ out\ of\ date | is\ [\d.]+\ you\ can\ update | !\[[^\]]*\]\(\S+\)\s*$ | <img\b
+        | your\ version\ of\ terraform\ is\ out\ of\ date | is\ [\d.]+(?:\ you\ can\ update|\s*$) | !\[[^\]]*\]\(\S+\)\s*$ | <img\b
         )"
     )
     .is_match(line)

@@ -26,8 +26,17 @@ pub(super) fn normalise(text: &str) -> Cow<'_, str> {
         ascii_pattern!("â”‚|Γöé|â•·|Γò╖|â•µ|Γò╡|â”œ|Γö£|â”€|ΓöÇ|[\u{a0}\u{2007}\u{202f}\u{200b}]"),
         mended,
     );
+    replace(
+        &mut text,
+        ascii_pattern!(r"(?m)^.*Error: .* │ .*│ .*$"),
+        unflattened,
+    );
     // JSON may escape any letter, which would hide a token's shape from redaction.
-    replace(&mut text, ascii_pattern!(r"\\u00(?:3\d|[46][1-9a-fA-F]|[57][0-9aA])"), |escape: &Captures| character(&escape[0]));
+    replace(
+        &mut text,
+        ascii_pattern!(r"\\u00(?:3\d|[46][1-9a-fA-F]|[57][0-9aA])"),
+        |escape: &Captures| character(&escape[0]),
+    );
     // The Actions log viewer turns digits into links when they are copied.
     replace(
         &mut text,
@@ -77,10 +86,22 @@ fn unescaped(found: &Captures) -> String {
     plain.into_owned()
 }
 
+/// A frame that Markdown ran together into one line.
+fn unflattened(found: &Captures) -> String {
+    ascii_pattern!(r" ?([│╵╷])")
+        .replace_all(&found[0], "\n$1")
+        .into_owned()
+}
+
 /// What an escape such as `\u001b` stands for.
 fn character(escape: &str) -> String {
-    let character = u32::from_str_radix(&escape[2..], 16).ok().and_then(char::from_u32);
-    character.filter(|character| *character != '\r').map(String::from).unwrap_or_default()
+    let character = u32::from_str_radix(&escape[2..], 16)
+        .ok()
+        .and_then(char::from_u32);
+    character
+        .filter(|character| *character != '\r')
+        .map(String::from)
+        .unwrap_or_default()
 }
 
 /// Markdown may hold a few tags; a body that is HTML throughout has paragraphs and no fences.

@@ -116,7 +116,9 @@ fn secret_places() -> [&'static Regex; 6] {
         ascii_pattern!(
             r#"(?i)variable +"[\w-]*(?:password|passwd|secret|token|(?:api|access|secret|private)_?key)" *\{[^{}]*?\bdefault *= *"((?:[^"\\\n]|\\.)+)"|\bname"? *[=:] *"[\w./-]*(?:password|secret|token|(?:api|access|secret)_?key)",?\s+(?:type *= *"\w+"\s+)?"?value"? *[=:] *"((?:[^"\\\n]|\\.)+)""#
         ),
-        ascii_pattern!(r#"\s--(?:password|token|client-secret|api-key) +["']?([^\s"'`-][^\s"'`]{5,})|\b(?:[Mm]y|[Oo]ur|[Tt]he) (?:password|token|secret|API key) (?:is|was) ["`]?([A-Za-z]+\d[^\s"`]{3,}[^\s"`.,])"#),
+        ascii_pattern!(
+            r#"\s--(?:password|token|client-secret|api-key) +["']?([^\s"'`-][^\s"'`]{5,})|\b(?:[Mm]y|[Oo]ur|[Tt]he) (?:password|token|secret|API key) (?:is|was) ["`]?([A-Za-z]+\d[^\s"`]{3,}[^\s"`.,])"#
+        ),
     ]
 }
 
@@ -140,7 +142,9 @@ fn named_values(text: &str) -> Vec<Range<usize>> {
         // `arn:aws:secretsmanager:…:secret:NAME` names a secret and is none.
         let in_arn = before.ends_with(':') && name.as_str().ends_with(':');
         // In `a_b.db_password: Creating...` and `x ? var.password : y` the colon assigns nothing.
-        let reference = before[..before.len() - stem.len()].ends_with('.') && key.trim_end().ends_with(':') && !key.contains(['"', '\'']);
+        let reference = before[..before.len() - stem.len()].ends_with('.')
+            && key.trim_end().ends_with(':')
+            && !key.contains(['"', '\'']);
         if in_arn || reference || ascii_pattern!(r"(?:next|page|client|creation|idempotency|continuation|request|change|lock|sync)[_-]?token").is_match(&key) {
             continue;
         }

@@ -116,8 +116,10 @@ fn bare_length(lines: &[Line]) -> usize {
         let nested = length == index && (before.ends_with(':') || indent(line.text) > margin + 1);
         let after_gap = index > length + 2 && !is_location(line.text);
         // Issue forms put a fence around whatever is typed, remarks included.
-        let remark = index > length && ascii_pattern!(r"^(?:I|I'\w+|My) |^[A-Z][a-z ,]* I ").is_match(line.text);
-        if after_gap || remark || ends_error(line) || (opening(line.content()).is_some() && !nested) {
+        let remark = index > length
+            && ascii_pattern!(r"^(?:I|I'\w+|My) |^[A-Z][a-z ,]* I ").is_match(line.text);
+        if after_gap || remark || ends_error(line) || (opening(line.content()).is_some() && !nested)
+        {
             break;
         }
         length = index + 1;

@@ -107,8 +107,8 @@ pub(crate) fn is_engine_chatter(text: &str) -> bool {
         | -\ (?:Finding|Installing|Installed|Using\ previously|Reusing\ previous|Downloading)\b
         | (?:Terraform|OpenTofu)\ (?:v\d|will\ perform|used\ the\ selected|does\ not\ automatically|has\ been\ successfully|planned\ the\ following)
         | Plan:\ \d+\ to | (?:Apply|Destroy)\ complete! | No\ changes\. | Planning\ failed\. | (?:Releasing|Acquiring)\ state\ lock
-        | make(?:\[\d+\])?:\  | exit\ status\ \d+\s*$ | Operation\ failed: | Cleaning\ up\ (?:project|file) | ERROR:\ (?:Job\ failed|script\ returned) | \[Pipeline\] | Finished:\ [A-Z]+ | ERRO\[
-        | (?:Error:\ )?(?:Process\ completed\ with|(?:Terraform|OpenTofu|Bash|PowerShell)\ exited\ with|Terraform\ command\ '|The\ process\ '.*failed\ with\ exit)
+        | make(?:\[\d+\])?:\  | (?:Error:\ )?exit\ (?:status|code)\ \d+\s*$ | (?:Operation|Setup)\ failed: | Cleaning\ up\ (?:project|file) | ERROR:\ (?:Job\ failed|script\ returned) | \[Pipeline\] | Finished:\ [A-Z]+ | ERRO\[
+        | (?:Error:\ )?(?:(?:Process|Docker\ Action\ run)\ completed\ with|The\ operation\ was\ canceled\.\s*$|(?:Terraform|OpenTofu|Bash|PowerShell)\ exited\ with|Terraform\ command\ '|The\ process\ '.*failed\ with\ exit)
         | (?:Starting|Finishing):\  | ---\ FAIL | FAIL\b | ::debug::
         | [$❯➜%]\ +\w | \S+@\S+.*[$\#%](?:\ |$) | PS\ [A-Z]:\\
         )"#

@@ -2,13 +2,22 @@ use super::read_printed;
 use crate::failure::{Diagnostic, Panic, Severity};
 
 fn summaries(text: &str) -> Vec<String> {
-    read_printed(text).diagnostics.into_iter().map(|found| found.summary).collect()
+    read_printed(text)
+        .diagnostics
+        .into_iter()
+        .map(|found| found.summary)
+        .collect()
 }
 
 #[test]
 fn a_frame_and_the_bare_form_give_the_same_parts() {
     let bare = "Error: Invalid index\n\n  with a_b.c[\"x\"],\n  on sub\\main.tf line 7, in resource \"a_b\" \"c\":\n   7:   x = var.l[\n   8:   0]\n    ├────────\n    │ var.l is empty list\n\nThe key is\nwrong.\n";
-    let framed = format!("╷\n{}╵\n", bare.lines().map(|line| format!("│ {line}\n")).collect::<String>());
+    let framed = format!(
+        "╷\n{}╵\n",
+        bare.lines()
+            .map(|line| format!("│ {line}\n"))
+            .collect::<String>()
+    );
     let expected = Diagnostic {
         severity: Severity::Error,
         summary: "Invalid index".into(),
@@ -21,28 +30,61 @@ fn a_frame_and_the_bare_form_give_the_same_parts() {
         values: vec!["var.l is empty list".into()],
     };
     for text in [bare, &framed, &bare.replace("├─", "|--").replace('│', "|")] {
-        assert_eq!(read_printed(text).diagnostics, std::slice::from_ref(&expected), "{text}");
+        assert_eq!(
+            read_printed(text).diagnostics,
+            std::slice::from_ref(&expected),
+            "{text}"
+        );
     }
 }
 
 #[test]
 fn only_an_error_of_its_own_counts() {
-    assert_eq!(summaries("╷\n│ Error: outer\n│ \n│ Error: inner\n╵\nError: Process completed with exit code 1."), ["outer"]);
-    assert_eq!(summaries("│ Error: one\n│ \n│ Error: two\n"), ["one", "two"]);
-    assert_eq!(summaries("Error: one\n\nIt said:\nError: inner\n\nError: two\n"), ["one", "two"]);
+    assert_eq!(
+        summaries(
+            "╷\n│ Error: outer\n│ \n│ Error: inner\n╵\nError: Process completed with exit code 1."
+        ),
+        ["outer"]
+    );
+    assert_eq!(
+        summaries("│ Error: one\n│ \n│ Error: two\n"),
+        ["one", "two"]
+    );
+    assert_eq!(
+        summaries("Error: one\n\nIt said:\nError: inner\n\nError: two\n"),
+        ["one", "two"]
+    );
 }
 
 #[test]
 fn a_warning_is_kept_as_one() {
-    assert_eq!(read_printed("Warning: Deprecated\n").diagnostics[0].severity, Severity::Warning);
+    assert_eq!(
+        read_printed("Warning: Deprecated\n").diagnostics[0].severity,
+        Severity::Warning
+    );
 }
 
 #[test]
 fn old_engines_nest_their_errors() {
     let text = "Error: Error applying plan:\n\n2 error(s) occurred:\n\n* a_b.c[1]: 1 error(s) occurred:\n\n* a_b.c.1: denied\n\tstatus code: 403\n* provider.a: no region\n\nTerraform does not automatically rollback in the face of errors.\n";
     let found = read_printed(text).diagnostics;
-    let parts: Vec<_> = found.iter().map(|found| (found.address.as_deref(), found.summary.as_str(), found.detail.as_str())).collect();
-    assert_eq!(parts, [(Some("a_b.c[1]"), "denied", "status code: 403"), (None, "provider.a: no region", "")]);
+    let parts: Vec<_> = found
+        .iter()
+        .map(|found| {
+            (
+                found.address.as_deref(),
+                found.summary.as_str(),
+                found.detail.as_str(),
+            )
+        })
+        .collect();
+    assert_eq!(
+        parts,
+        [
+            (Some("a_b.c[1]"), "denied", "status code: 403"),
+            (None, "provider.a: no region", "")
+        ]
+    );
 }
 
 #[test]
@@ -69,10 +111,16 @@ fn a_panic_names_its_first_frame_in_the_provider() {
 fn a_provider_may_call_its_module_anything() {
     let trace = "Stack trace from the terraform-provider-b_v1.0.0 plugin:\n\npanic: boom\n\ngoroutine 1 [running]:\nnet/url.Parse(0x1)\n\t/go/url.go:1\nexample.com/b/api.read(0x1)\n\t/src/api.go:2\n";
     let panic = read_printed(trace).panics.remove(0);
-    assert_eq!((panic.provider.as_deref(), panic.function.as_deref()), (Some("b"), Some("example.com/b/api.read")));
+    assert_eq!(
+        (panic.provider.as_deref(), panic.function.as_deref()),
+        (Some("b"), Some("example.com/b/api.read"))
+    );
 }
 
 #[test]
 fn a_range_in_a_query_is_no_colour() {
-    assert_eq!(summaries("[31mError: [0mrate(x[5m]) at y[0]"), ["rate(x[5m]) at y[0]"]);
+    assert_eq!(
+        summaries("[31mError: [0mrate(x[5m]) at y[0]"),
+        ["rate(x[5m]) at y[0]"]
+    );
 }

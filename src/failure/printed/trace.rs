@@ -84,7 +84,13 @@ fn message_of<'a>(line: &Line<'a>) -> &'a str {
 
 fn panic_message<'a>(lines: &[Line<'a>], at: usize, banner_at: Option<usize>) -> Option<&'a str> {
     let text = message_of(&lines[at]);
-    let text = text.split_once(" plugin: ").map_or(text, |(_, rest)| if rest.starts_with("panic: ") { rest } else { text });
+    let text = text.split_once(" plugin: ").map_or(text, |(_, rest)| {
+        if rest.starts_with("panic: ") {
+            rest
+        } else {
+            text
+        }
+    });
     if let Some(message) = text
         .strip_prefix("panic: ")
         .or_else(|| text.strip_prefix("fatal error: "))
@@ -115,7 +121,8 @@ fn frames<'a>(lines: &[Line<'a>]) -> (Vec<Frame<'a>>, usize) {
     );
     for (index, line) in lines.iter().enumerate().skip(1) {
         let text = message_of(line);
-        let another = text.starts_with("fatal error: ") || text.starts_with("panic: ") && (index > 2 || !frames.is_empty());
+        let another = text.starts_with("fatal error: ")
+            || text.starts_with("panic: ") && (index > 2 || !frames.is_empty());
         if line.place == Place::Boundary
             || index > length + LONGEST_INTERRUPTION
             || another

@@ -51,6 +51,11 @@ pub(super) fn assemble(snippets: &[Snippet], prose: &Prose, reading: &mut Readin
 fn is_hcl(snippet: &Snippet) -> bool {
     match &snippet.content {
         Content::Blocks(_) => true,
+        Content::Loose(text)
+            if !text.contains('=') || text.contains(";\n") || text.contains(":=") =>
+        {
+            false
+        }
         Content::Loose(text) => {
             snippet.topic == Topic::Configuration
                 || ascii_pattern!(

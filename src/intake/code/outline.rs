@@ -75,7 +75,8 @@ pub(super) fn opening(line: &str) -> Option<String> {
           (?:resource|data|ephemeral|action)(?:\s*["“”'][^"“”'{}=]+["“”']|\s+[\w-]+){2}
         | (?:variable|output|module|provider|check)(?:\s*["“”'][^"“”'{}=/]+["“”']|\s+[\w-]+)
         | terraform | locals | moved | import | removed
-        )\s*\{"#
+        )\s*\{
+        | ^\s*(?:resource|data)\ +"\w+"\ +"[\w-]+"\s*$"#
     );
     let header = header.find(line)?;
     if ascii_pattern!(r"^\s*import\s*\{[^=]*(?:,|\}\s*from)").is_match(line) {
@@ -99,6 +100,8 @@ pub(super) fn extent<'a>(lines: impl Iterator<Item = &'a str>, among_prose: bool
         let indent = line.len() - line.trim_start().len();
         if index == 0 {
             margin = indent;
+        } else if nesting.is_closed() && !line.trim_start().starts_with('{') {
+            break;
         } else if nesting.is_in_code() && indent <= margin {
             let labelled = || line.contains('"') && opening(line).is_some();
             if labelled() || (among_prose && is_sentence(line)) {
@@ -109,7 +112,8 @@ pub(super) fn extent<'a>(lines: impl Iterator<Item = &'a str>, among_prose: bool
         if !line.trim().is_empty() {
             length = index + 1;
         }
-        if nesting.is_closed() {
+        // Engines up to 0.11 allow the brace on a line of its own.
+        if nesting.is_closed() && (index > 0 || line.contains(['{', '=', '*'])) {
             break;
         }
     }

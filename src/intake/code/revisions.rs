@@ -167,8 +167,13 @@ impl History {
         };
         let shown = |snippet: &&Snippet| matches!(snippet.content, Content::Blocks(_));
         // What the reporter did about the failure is not how to get it, unless it is all they show.
-        let first_shown = snippets.iter().position(|snippet| shown(&snippet) && !is_aside(snippet, snippets));
-        let failing = snippets.iter().enumerate().filter(|(_, snippet)| first_shown.is_none() || !is_aside(snippet, snippets));
+        let first_shown = snippets
+            .iter()
+            .position(|snippet| shown(&snippet) && !is_aside(snippet, snippets));
+        let failing = snippets
+            .iter()
+            .enumerate()
+            .filter(|(_, snippet)| first_shown.is_none() || !is_aside(snippet, snippets));
         let (early, late): (Vec<_>, Vec<_>) = failing.partition(|(index, snippet)| {
             shown(snippet)
                 || (first_shown.is_none_or(|first| *index > first)
@@ -205,10 +210,7 @@ impl History {
         let mut keys = HashSet::new();
         let (mut start, mut versions) = (0, 1);
         for (index, block) in blocks.iter().enumerate() {
-            if !keys.insert(&block.key)
-                && !self.duplicates_meant
-                && versions < MOST_REVISIONS
-            {
+            if !keys.insert(&block.key) && !self.duplicates_meant && versions < MOST_REVISIONS {
                 self.add_version(&file, &blocks[start..index], &snippet.label);
                 (keys, start, versions) = (HashSet::from([&block.key]), index, versions + 1);
             }
@@ -473,26 +475,44 @@ fn is_excerpt(block: &Block) -> bool {
 
 /// A way round the failure, or a variant that works and is shown for comparison.
 fn is_aside(snippet: &Snippet, all: &[Snippet]) -> bool {
-    let remedy = ascii_pattern!(r"(?i)work(?:ed|ing)?.?around|\b(?:to fix|fixed (?:it|this|by)|the fix|(?:re)?solved? (?:it|this|by)|instead I had to|generated config)");
+    let remedy = ascii_pattern!(
+        r"(?i)work(?:ed|ing)?.?around|\b(?:to fix|fixed (?:it|this|by)|the fix|(?:re)?solved? (?:it|this|by)|instead I had to|generated config)"
+    );
     // "Apply this. It works." is followed by the edit that does not.
     let is_step = |other: &Snippet| {
         matches!(other.content, Content::Diff(_)) || ascii_pattern!(r"(?i)^\W*\d+[.)]|\b(?:then|after\w*|chang\w+|updat\w+|modif\w+|add(?:ed|ing)?|remov\w+|first|second|again)\b").is_match(&other.label)
     };
-    let works = verdict(&snippet.label) == Some(Verdict::Works) && ascii_pattern!(r"(?i)\bwork(?:s|ed|ing)\b|\bfine\b").is_match(&snippet.label) && !ascii_pattern!(r"\d\.\d|(?i)\b(?:but|until|used to|before|previous)").is_match(&snippet.label);
-    let mut later = all.iter().skip_while(|other| !std::ptr::eq(*other, snippet)).skip(1);
-    snippet.topic == Topic::Workaround || remedy.is_match(&snippet.label) || (works && !later.any(is_step) && has_rival(snippet, all))
+    let works = verdict(&snippet.label) == Some(Verdict::Works)
+        && ascii_pattern!(r"(?i)\bwork(?:s|ed|ing)\b|\bfine\b").is_match(&snippet.label)
+        && !ascii_pattern!(r"\d\.\d|(?i)\b(?:but|until|used to|before|previous)")
+            .is_match(&snippet.label);
+    let mut later = all
+        .iter()
+        .skip_while(|other| !std::ptr::eq(*other, snippet))
+        .skip(1);
+    snippet.topic == Topic::Workaround
+        || remedy.is_match(&snippet.label)
+        || (works && !later.any(is_step) && has_rival(snippet, all))
 }
 
 /// Whether another snippet has a resource of the same type, so that this one is not needed beside it.
 fn has_rival(snippet: &Snippet, all: &[Snippet]) -> bool {
     let types = |snippet| -> HashSet<&str> {
         match snippet {
-            &Snippet { content: Content::Blocks(ref blocks), .. } => blocks.iter().take(MOST_EDITS).map(|block| block.resource_type().unwrap_or(&block.key)).collect(),
+            &Snippet {
+                content: Content::Blocks(ref blocks),
+                ..
+            } => blocks
+                .iter()
+                .take(MOST_EDITS)
+                .map(|block| block.resource_type().unwrap_or(&block.key))
+                .collect(),
             _ => HashSet::new(),
         }
     };
     let own = types(snippet);
-    all.iter().any(|other| !std::ptr::eq(other, snippet) && !types(other).is_disjoint(&own))
+    all.iter()
+        .any(|other| !std::ptr::eq(other, snippet) && !types(other).is_disjoint(&own))
 }
 
 /// Files all named under one folder, such as `envs/prod/`, have their root there.

@@ -58,9 +58,13 @@ pub(in crate::intake) fn find(document: &mut Document) -> Vec<Snippet> {
         blocks: Vec::new(),
         loose: String::new(),
         gap: String::new(),
-        blocks_found: 0, at: 0,
+        blocks_found: 0,
+        at: 0,
     };
-    while finder.at < finder.document.lines.len() && finder.snippets.len() < MOST_SNIPPETS && finder.blocks_found < MOST_BLOCKS {
+    while finder.at < finder.document.lines.len()
+        && finder.snippets.len() < MOST_SNIPPETS
+        && finder.blocks_found < MOST_BLOCKS
+    {
         finder.step();
     }
     finder.flush();
@@ -151,7 +155,7 @@ impl Finder<'_, '_> {
             .is_match(&block)
             {
                 self.blocks.push(Block::new(&key, &block));
-self.blocks_found += 1;
+                self.blocks_found += 1;
             }
             return length;
         }
@@ -194,8 +198,8 @@ self.blocks_found += 1;
             && length > 1
         {
             let inner = outline::blocks(&part);
-self.blocks_found += inner.len();
-self.blocks.extend(inner.into_iter().take(MOST_BLOCKS));
+            self.blocks_found += inner.len();
+            self.blocks.extend(inner.into_iter().take(MOST_BLOCKS));
         } else {
             self.loose.push_str(&part);
         }

@@ -56,7 +56,12 @@ impl Reader {
             let late_tail = matches!(dump.start, Start::LateBody)
                 && !logged
                 && entry.message.trim_start().starts_with(['<', '{', '}', '"']);
-            if line.place == Place::Boundary || new_entry || ruled_off || (logged && !dump.logged) {
+            if line.place == Place::Boundary
+                || new_entry
+                || ruled_off
+                || (logged && !dump.logged)
+                || dump.is_left_behind(line)
+            {
                 self.finish(traffic);
                 if ruled_off {
                     return true;
@@ -185,6 +190,15 @@ fn start_line(message: &str) -> Option<Start> {
 }
 
 impl Dump {
+    /// Not every log rules a dump off. With no prefix to tell by, words after a blank line are no longer its body.
+    fn is_left_behind(&self, line: &Line) -> bool {
+        let paused = self
+            .body
+            .as_ref()
+            .is_some_and(|body| body.ends_with("\n\n"));
+        !self.logged && paused && ascii_pattern!(r"^\s*[A-Za-z]\S* ").is_match(line.text)
+    }
+
     fn add(&mut self, message: &str) {
         let header = message.split_once(':').filter(|(name, _)| {
             name.trim()

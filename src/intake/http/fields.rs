@@ -8,7 +8,9 @@ use crate::failure::printed::{Line, Place};
 use crate::pattern::ascii_pattern;
 
 fn openings() -> &'static regex::Regex {
-    ascii_pattern!(r"(?:HTTP Request Sent|HTTP Response Received|Sending HTTP Request|Received HTTP Response):")
+    ascii_pattern!(
+        r"(?:HTTP Request Sent|HTTP Response Received|Sending HTTP Request|Received HTTP Response):"
+    )
 }
 
 /// Reads the entry that starts at the first line, and returns its length.
@@ -63,16 +65,28 @@ struct Fields<'a>(BTreeMap<&'a str, String>);
 impl<'a> Fields<'a> {
     /// Some releases quote a body of many lines and escape nothing in it. Returns the last key, and the lines read.
     fn add_first(&mut self, text: &'a str, following: &[Line<'a>]) -> (Option<&'a str>, usize) {
-        let entry = following.iter().take_while(|line| matches!(line.place, Place::Prose | Place::Verbatim) && !openings().is_match(line.text));
-        let unclosed = ascii_pattern!(r#"(http\.\w+\.body|tf_http_\w+_body)="(.*)$"#).captures(text).filter(|found| !found[2].contains("\" ") && !found[2].ends_with('"'));
-        let closing = || entry.clone().position(|line| ascii_pattern!(r#"^\s*"(?: @?[\w.]+=|\s*$)"#).is_match(line.text));
-        let Some((key, first, end)) = unclosed.and_then(|found| Some((found.get(1)?, found.get(2)?, closing()?))) else {
+        let entry = following.iter().take_while(|line| {
+            matches!(line.place, Place::Prose | Place::Verbatim) && !openings().is_match(line.text)
+        });
+        let unclosed = ascii_pattern!(r#"(http\.\w+\.body|tf_http_\w+_body)="(.*)$"#)
+            .captures(text)
+            .filter(|found| !found[2].contains("\" ") && !found[2].ends_with('"'));
+        let closing = || {
+            entry
+                .clone()
+                .position(|line| ascii_pattern!(r#"^\s*"(?: @?[\w.]+=|\s*$)"#).is_match(line.text))
+        };
+        let Some((key, first, end)) =
+            unclosed.and_then(|found| Some((found.get(1)?, found.get(2)?, closing()?)))
+        else {
             return (self.add(text), 1);
         };
         self.add(&text[..key.start()]);
         let body = self.0.entry(key.as_str()).or_default();
         append(body, first.as_str());
-        following[..end].iter().for_each(|line| append(body, line.text));
+        following[..end]
+            .iter()
+            .for_each(|line| append(body, line.text));
         (self.add(following[end].text), end + 2)
     }
 

@@ -10,8 +10,17 @@ use crate::intake::read;
 
 /// Lines of real reports, shuffled, cut short and run together.
 fn jumble() -> impl Strategy<Value = String> {
-    let lines: Vec<String> = texts().iter().flat_map(|text| text.lines()).map(str::to_owned).collect();
-    let piece = (0..lines.len(), 1..12_usize, 0..400_usize, select(&["\n", "\n", "\n", "", "é", "\n```\n", "\"", "{"][..]));
+    let lines: Vec<String> = texts()
+        .iter()
+        .flat_map(|text| text.lines())
+        .map(str::to_owned)
+        .collect();
+    let piece = (
+        0..lines.len(),
+        1..12_usize,
+        0..400_usize,
+        select(&["\n", "\n", "\n", "", "é", "\n```\n", "\"", "{"][..]),
+    );
     prop::collection::vec(piece, 0..12).prop_map(move |pieces| {
         let piece = |(start, length, cut, joint): (usize, usize, usize, &str)| {
             let run = lines[start..lines.len().min(start + length)].join("\n");

@@ -31,9 +31,18 @@ struct Answer {
 
 /// Each report's name, text and answer.
 fn labelled() -> impl Iterator<Item = (String, String, Answer)> {
-    let file = |name: &str| std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/reports").join(name)).unwrap();
+    let file = |name: &str| {
+        std::fs::read_to_string(
+            Path::new(env!("CARGO_MANIFEST_DIR"))
+                .join("tests/reports")
+                .join(name),
+        )
+        .unwrap()
+    };
     let answers: BTreeMap<String, Answer> = toml::from_str(&file("expected.toml")).unwrap();
-    answers.into_iter().map(move |(name, answer)| (name.clone(), file(&format!("{name}.md")), answer))
+    answers
+        .into_iter()
+        .map(move |(name, answer)| (name.clone(), file(&format!("{name}.md")), answer))
 }
 
 pub(super) fn texts() -> Vec<String> {
@@ -41,39 +50,99 @@ pub(super) fn texts() -> Vec<String> {
 }
 
 fn pairs(pairs: impl IntoIterator<Item = (impl Display, impl Display)>) -> Vec<String> {
-    pairs.into_iter().map(|(name, version)| format!("{name} {version}")).collect()
+    pairs
+        .into_iter()
+        .map(|(name, version)| format!("{name} {version}"))
+        .collect()
 }
 
 /// Where the label gives only some words of a text, a text that has them is cut down to them.
 fn answer(reading: &Reading, label: &Answer) -> Answer {
     if !reading.is_bug_report {
-        return Answer { not_a_bug: true, ..Answer::default() };
+        return Answer {
+            not_a_bug: true,
+            ..Answer::default()
+        };
     }
-    let code: String = reading.revisions.last().iter().flat_map(|files| files.iter()).map(|(_, text)| String::from_utf8_lossy(text)).collect();
-    let cut = |text: String, words: Option<&str>| words.filter(|words| text.contains(words)).map_or(text, str::to_owned);
+    let code: String = reading
+        .revisions
+        .last()
+        .iter()
+        .flat_map(|files| files.iter())
+        .map(|(_, text)| String::from_utf8_lossy(text))
+        .collect();
+    let cut = |text: String, words: Option<&str>| {
+        words
+            .filter(|words| text.contains(words))
+            .map_or(text, str::to_owned)
+    };
     let errors = reading.errors.iter().enumerate().map(|(index, error)| {
         let message = format!("{} {}", error.diagnostic.summary, error.diagnostic.detail);
         cut(message, label.errors.get(index).map(String::as_str))
     });
-    let exchanges = reading.exchanges.iter().enumerate().map(|(index, exchange)| {
-        let words = label.exchanges.get(index).and_then(|label| label.rsplit(' ').next());
-        format!("{} {}{} {} {}", exchange.method, exchange.host, exchange.path, exchange.status, cut(exchange.response_body.clone(), words))
-    });
+    let exchanges = reading
+        .exchanges
+        .iter()
+        .enumerate()
+        .map(|(index, exchange)| {
+            let words = label
+                .exchanges
+                .get(index)
+                .and_then(|label| label.rsplit(' ').next());
+            format!(
+                "{} {}{} {} {}",
+                exchange.method,
+                exchange.host,
+                exchange.path,
+                exchange.status,
+                cut(exchange.response_body.clone(), words)
+            )
+        });
     Answer {
         not_a_bug: false,
-        engine: reading.engine.iter().map(ToString::to_string).chain(reading.engine_version.iter().map(ToString::to_string)).join(" "),
+        engine: reading
+            .engine
+            .iter()
+            .map(ToString::to_string)
+            .chain(reading.engine_version.iter().map(ToString::to_string))
+            .join(" "),
         providers: pairs(&reading.providers),
-        known_good: [pairs(reading.engine.zip(reading.engine_known_good.as_ref())), pairs(&reading.known_good)].concat(),
+        known_good: [
+            pairs(reading.engine.zip(reading.engine_known_good.as_ref())),
+            pairs(&reading.known_good),
+        ]
+        .concat(),
         state_written_by: pairs(reading.state_written_by.clone()),
         types: reading.resource_types.iter().cloned().collect(),
-        revisions: reading.revisions.iter().map(|files| files.iter().map(|(name, _)| name.to_owned()).collect()).collect(),
+        revisions: reading
+            .revisions
+            .iter()
+            .map(|files| files.iter().map(|(name, _)| name.to_owned()).collect())
+            .collect(),
         has: label.has.clone().filter(|words| code.contains(words)),
         lacks: label.lacks.clone().filter(|words| !code.contains(words)),
         errors: errors.collect(),
-        address: reading.errors.first().and_then(|error| error.diagnostic.address.clone()),
-        changes: reading.planned.iter().map(|change| format!("{} {:?} {}", change.address, change.action, change.attributes.join(","))).collect(),
+        address: reading
+            .errors
+            .first()
+            .and_then(|error| error.diagnostic.address.clone()),
+        changes: reading
+            .planned
+            .iter()
+            .map(|change| {
+                format!(
+                    "{} {:?} {}",
+                    change.address,
+                    change.action,
+                    change.attributes.join(",")
+                )
+            })
+            .collect(),
         exchanges: exchanges.collect(),
-        diagnoses: diagnose(reading).into_iter().map(|diagnosis| diagnosis.id).collect(),
+        diagnoses: diagnose(reading)
+            .into_iter()
+            .map(|diagnosis| diagnosis.id)
+            .collect(),
     }
 }
 

@@ -102,8 +102,8 @@ pub(super) fn read(
     mentions.extend(pinned::mentions(document, snippets));
     mentions.extend(written::mentions(document, prose, &names));
     share_out_fields(&mut mentions);
-name_the_unnamed(&mut mentions, &names);
-unmark_the_last_run(&mut mentions);
+    name_the_unnamed(&mut mentions, &names);
+    unmark_the_last_run(&mut mentions);
 
     let mut by_subject: BTreeMap<&Subject, Vec<&Mention>> = BTreeMap::new();
     for mention in &mentions {
@@ -112,31 +112,53 @@ unmark_the_last_run(&mut mentions);
             .or_default()
             .push(mention);
     }
-    let engines = [EngineKind::Terraform, EngineKind::OpenTofu].map(|kind| {
-        (
-            kind,
-            by_subject
-                .get(&Subject::Engine(kind))
-                .and_then(|mentions| failing(mentions)),
-        )
-    });
-    let engine = engines
-        .iter()
-        .filter_map(|(kind, failing)| failing.map(|failing| (*kind, failing)))
-        .max_by_key(|(_, failing)| (!failing.is_earlier(), failing.source));
-    reading.engine = engine
-        .map(|(kind, _)| kind)
-        .or_else(|| engine_named(document));
-    if let Some((kind, failing)) = engine {
-        reading.engine_version = failing.exact().cloned();
-        reading.engine_known_good =
-            known_good(&by_subject[&Subject::Engine(kind)], failing.exact());
-    }
-    for (subject, mentions) in by_subject {
+    for (subject, mentions) in &by_subject {
         if let Subject::Provider(name) = subject {
-            record_provider(&names, name, &mentions, reading);
+            record_provider(&names, name, mentions, reading);
         }
     }
+    record_engine(document, &by_subject, reading);
+}
+
+fn record_engine(
+    document: &Document,
+    by_subject: &BTreeMap<&Subject, Vec<&Mention>>,
+    reading: &mut Reading,
+) {
+    let engines = [EngineKind::Terraform, EngineKind::OpenTofu]
+        .into_iter()
+        .filter_map(|kind| Some((kind, by_subject.get(&Subject::Engine(kind))?)));
+    let versioned = engines
+        .clone()
+        .filter_map(|(kind, mentions)| Some((kind, mentions, failing(mentions)?)));
+    let Some((kind, mentions, failing)) = versioned
+        .clone()
+        .max_by_key(|(_, _, failing)| (!failing.is_earlier(), failing.source))
+    else {
+        reading.engine = engine_named(document).or(engines.map(|(kind, _)| kind).next());
+        return;
+    };
+    // OpenTofu's users fill in "Terraform Version" and `required_version` too.
+    let mentioned = |host: &str| document.lines.iter().any(|line| line.text.contains(host));
+    let mislabelled = failing.source < Source::VersionOutput
+        && versioned.count() == 1
+        && mentioned(EngineKind::OpenTofu.registry_host())
+        && !mentioned(EngineKind::Terraform.registry_host());
+    reading.engine = Some(if mislabelled {
+        EngineKind::OpenTofu
+    } else {
+        kind
+    });
+    // "It works with Terraform A and provider B" praises the provider, if another release of that fails.
+    let provider_changed = reading
+        .known_good
+        .keys()
+        .any(|provider| reading.providers.contains_key(provider));
+    reading.engine_version = failing
+        .exact()
+        .filter(|_| !failing.is_earlier() || failing.source > Source::Sentence || provider_changed)
+        .cloned();
+    reading.engine_known_good = known_good(mentions, reading.engine_version.as_ref());
 }
 
 fn record_provider(names: &Names, name: &str, mentions: &[&Mention], reading: &mut Reading) {
@@ -148,7 +170,8 @@ fn record_provider(names: &Names, name: &str, mentions: &[&Mention], reading: &m
         .filter(|failing| !failing.is_earlier() || failing.source > Source::Sentence)
         .and_then(Mention::exact);
     if let Some(version) = failing {
-        reading.providers.insert(provider.clone(), version.clone());} else if let Some(constraint) = constraint(mentions) {
+        reading.providers.insert(provider.clone(), version.clone());
+    } else if let Some(constraint) = constraint(mentions) {
         reading.constraints.insert(provider.clone(), constraint);
     }
     if let Some(version) = known_good(mentions, failing) {
@@ -169,14 +192,28 @@ fn record_provider(names: &Names, name: &str, mentions: &[&Mention], reading: &m
 
 /// A root's constraint and its modules' all hold at once. Of what people type, the last stands.
 fn constraint(mentions: &[&Mention]) -> Option<String> {
-    let loose = mentions.iter().filter(|mention| !mention.is_earlier()).filter_map(|mention| match &mention.number {
-        Number::Constraint(text) => Some((mention.source, text.as_str())),
-        Number::Exact(_) => None,
-    });
+    let loose = mentions
+        .iter()
+        .filter(|mention| !mention.is_earlier())
+        .filter_map(|mention| match &mention.number {
+            Number::Constraint(text) => Some((mention.source, text.as_str())),
+            Number::Exact(_) => None,
+        });
     let (pinned, typed): (Vec<_>, Vec<_>) = loose.partition(|(source, _)| *source == Source::Pin);
     // "5.40" beside `~> 5.0` says more, but a range in a sentence is as often about something else.
-    let typed = typed.into_iter().filter(|(source, text)| pinned.is_empty() || (*source == Source::Field && text.starts_with("~>"))).max_by_key(|(source, _)| *source);
-    let all = pinned.iter().copied().chain(typed).map(|(_, text)| text).unique().join(", ");
+    let typed = typed
+        .into_iter()
+        .filter(|(source, text)| {
+            pinned.is_empty() || (*source == Source::Field && text.starts_with("~>"))
+        })
+        .max_by_key(|(source, _)| *source);
+    let all = pinned
+        .iter()
+        .copied()
+        .chain(typed)
+        .map(|(_, text)| text)
+        .unique()
+        .join(", ");
     (!all.is_empty()).then_some(all)
 }
 
@@ -238,11 +275,17 @@ fn known_good(mentions: &[&Mention], failing: Option<&Version>) -> Option<Versio
 
 /// Of the bare numbers in a field for both, the first that could be the engine's is.
 fn share_out_fields(mentions: &mut [Mention]) {
-    let mut engine_known = mentions.iter().any(|mention| matches!(mention.subject, Subject::Engine(_)) && mention.exact().is_some());
+    let mut engine_known = mentions
+        .iter()
+        .any(|mention| matches!(mention.subject, Subject::Engine(_)) && mention.exact().is_some());
     for mention in mentions {
         if let Subject::EngineOrProvider(kind) = mention.subject {
             let is_engine = !engine_known && mention.exact().is_some_and(written::could_be_engine);
-            mention.subject = if is_engine { Subject::Engine(kind) } else { Subject::Unnamed };
+            mention.subject = if is_engine {
+                Subject::Engine(kind)
+            } else {
+                Subject::Unnamed
+            };
             engine_known |= is_engine;
         }
     }
@@ -252,8 +295,17 @@ fn share_out_fields(mentions: &mut [Mention]) {
 fn unmark_the_last_run(mentions: &mut [Mention]) {
     for index in 0..mentions.len() {
         let own = &mentions[index];
-        let others = || mentions.iter().filter(|other| other.subject == own.subject && other.exact().is_some() && !std::ptr::eq(*other, own));
-        if own.wrote_state && others().all(|other| other.exact() <= own.exact()) && others().any(|other| other.exact() < own.exact() || !other.wrote_state) {
+        let others = || {
+            mentions.iter().filter(|other| {
+                other.subject == own.subject
+                    && other.exact().is_some()
+                    && !std::ptr::eq(*other, own)
+            })
+        };
+        if own.wrote_state
+            && others().all(|other| other.exact() <= own.exact())
+            && others().any(|other| other.exact() < own.exact() || !other.wrote_state)
+        {
             mentions[index].wrote_state = false;
         }
     }
@@ -266,7 +318,23 @@ fn name_the_unnamed(mentions: &mut [Mention], names: &Names) {
         .filter(|mention| !matches!(mention.subject, Subject::Unnamed | Subject::SomeProvider))
         .cloned()
         .collect();
-    let main = names.main().map(|name| Subject::Provider(name.to_owned()));
+    let is_versioned = |subject: &Subject| {
+        named
+            .iter()
+            .any(|other| other.subject == *subject && other.exact().is_some())
+    };
+    // A beta provider's resources have the prefix of the stable one.
+    let main = names
+        .main()
+        .map(|name| [name.to_owned(), format!("{name}-beta")].map(Subject::Provider))
+        .map(|[stable, beta]| {
+            if is_versioned(&beta) && !is_versioned(&stable) {
+                beta
+            } else {
+                stable
+            }
+        });
+    let main_unversioned = !main.as_ref().is_some_and(is_versioned);
     for mention in mentions
         .iter_mut()
         .filter(|mention| matches!(mention.subject, Subject::Unnamed | Subject::SomeProvider))
@@ -281,9 +349,7 @@ fn name_the_unnamed(mentions: &mut [Mention], names: &Names) {
             });
             distances.min().map(|(_, subject)| subject.clone())
         });
-        let main_unversioned = !named
-            .iter()
-            .any(|other| Some(&other.subject) == main.as_ref() && other.exact().is_some());
+
         let telling = mention.verdict.is_some() || mention.source == Source::Field;
         let could_be_engine = mention.exact().is_none_or(written::could_be_engine);
         let fallback = main

@@ -55,7 +55,9 @@ impl Names {
                 Some(legacy) => names
                     .legacy
                     .extend(legacy.split(' ').next().map(str::to_owned)),
-                None => names.learn(text.replace("/providers/", "/").trim_end_matches(" v")
+                None => names.learn(
+                    text.replace("/providers/", "/")
+                        .trim_end_matches(" v")
                         .rsplit([' ', '"', '['])
                         .next()
                         .unwrap_or_default(),
@@ -99,11 +101,20 @@ impl Names {
     /// A provider's namespace is the owner of its repository, which stack traces and links name.
     fn learn_from_repositories(&mut self, document: &Document) {
         let repositories = ascii_pattern!(r"github\.com/[\w-]+/terraform-provider-[A-Za-z0-9-]+");
-        let found = document.lines.iter().flat_map(|line| repositories.find_iter(line.text)).map(|found| found.as_str());
+        let found = document
+            .lines
+            .iter()
+            .flat_map(|line| repositories.find_iter(line.text))
+            .map(|found| found.as_str());
         for repository in found.unique().take(MOST_MENTIONS) {
-            let address = repository.trim_start_matches("github.com/").replace("/terraform-provider-", "/");
+            let address = repository
+                .trim_start_matches("github.com/")
+                .replace("/terraform-provider-", "/");
             let name = address.rsplit('/').next().unwrap_or_default();
-            if !address.starts_with("terraform-providers/") && well_known(name).is_none() && !self.legacy.contains(name) {
+            if !address.starts_with("terraform-providers/")
+                && well_known(name).is_none()
+                && !self.legacy.contains(name)
+            {
                 self.learn(&address);
             }
         }

@@ -40,7 +40,7 @@ fn forms() -> [(Source, &'static Regex); 6] {
         (
             Source::Run,
             ascii_pattern!(
-                r#"\bterraform-provider-([A-Za-z0-9-]+)(?:_v|/v?)(\d+\.\d+\.\d+(?:-(?:rc|alpha|beta)\.?\d*)?)|\[INFO\] +(Terraform|OpenTofu) version: (\d+\.\d+\.\d+(?:-[\w.]+)?)|"(terraform|tofu)": ?"(\d+\.\d+\.\d+(?:-[\w.]+)?)""#
+                r#"\bterraform-provider-([A-Za-z0-9-]+)_v(\d+\.\d+\.\d+(?:-(?:rc|alpha|beta)\.?\d*)?)| terraform-provider-([A-Za-z0-9-]+)/v?(\d+\.\d+\.\d+)|\[INFO\] +(Terraform|OpenTofu) version: (\d+\.\d+\.\d+(?:-[\w.]+)?)|"(terraform|tofu)": ?"(\d+\.\d+\.\d+(?:-[\w.]+)?)""#
             ),
         ),
         (
@@ -61,9 +61,19 @@ pub(super) fn mentions(document: &Document, prose: &Prose) -> Vec<Mention> {
     for (index, line) in numbered {
         for (source, form) in forms() {
             // A remote run prints its worker's version, which beats that of the local command.
-            let remote = || document.lines[..index].iter().rev().take(4).any(|line| line.text.starts_with("Waiting for the "));
+            let remote = || {
+                document.lines[..index]
+                    .iter()
+                    .rev()
+                    .take(4)
+                    .any(|line| line.text.starts_with("Waiting for the "))
+            };
             for found in form.find_iter(line.text) {
-                let source = if source == Source::VersionOutput && remote() { Source::Run } else { source };
+                let source = if source == Source::VersionOutput && remote() {
+                    Source::Run
+                } else {
+                    source
+                };
                 if mentions.len() < MOST_MENTIONS && seen.insert(found.as_str()) {
                     let labelled = |mention| Mention {
                         verdict: label(prose, index)

@@ -12,20 +12,23 @@ use crate::pattern::ascii_pattern;
 use crate::release::{EngineKind, Version};
 
 pub(super) fn mentions(document: &Document, prose: &Prose, names: &Names) -> Vec<Mention> {
+    let upgrade = ascii_pattern!(
+        r"(?i)upgrad|bump|\brais|\bmov(?:e|ed|ing) to|\bupdat\w+ (?:the provider|to )|\bswitch"
+    );
     let upgraded = document
         .title
         .into_iter()
         .chain(prose.remarks.iter().map(|remark| remark.text))
-        .any(|text| {
-            ascii_pattern!(
-                r"(?i)upgrad|bump|\brais|\bmov(?:e|ed|ing) to|\bupdat\w+ (?:the |to )|\bswitch"
-            )
-            .is_match(text)
-        });
+        .any(|text| upgrade.is_match(text));
+    let upgrade_step = prose
+        .remarks
+        .iter()
+        .rfind(|remark| remark.section.topic == Topic::Steps && upgrade.is_match(remark.text))
+        .map(|remark| remark.line);
     let fenced = document.unclaimed().filter(|(index, line)| {
         let asked = document.section_at(*index).topic == Topic::Versions
             || ascii_pattern!(
-                r"(?i)^\W*(?:terraform|opentofu|tofu|tf|(?:[\w-]+ )?provider)[\w ()-]*:"
+                r"(?i)^\W*(?:terraform|opentofu|tofu|tf|(?:[\w-]+ )?provider|hashicorp/|registry\.)[\w ()./-]*(?::| v?\d+\.\d)"
             )
             .is_match(line.text);
         line.place == Place::Verbatim
@@ -49,19 +52,25 @@ pub(super) fn mentions(document: &Document, prose: &Prose, names: &Names) -> Vec
         .into_iter()
         .map(|(index, text)| (index, text, asking(document, index)));
     let mut mentions = Vec::new();
-    for (index, text, section) in document.title.map(|title| (0, title, Section::default()))
+    for (index, text, section) in document
+        .title
+        .map(|title| (0, title, Section::default()))
         .into_iter()
         .chain(placed)
     {
         let text = ascii_pattern!(r"\]\(https?://[^)\s]*\)|https?://\S+|(?i:(?:the )?latest version (?:of \w+ )?is v?[\d.]+)|provider\[.*").replace_all(text, " ");
-        let before_upgrade = section.topic == Topic::Steps && upgrade_step.is_some_and(|step| index < step);
-for sentence in sentences(&text) {
+        let before_upgrade =
+            section.topic == Topic::Steps && upgrade_step.is_some_and(|step| index < step);
+        for sentence in sentences(&text) {
             if mentions.len() < MOST_MENTIONS {
                 mentions.extend(
                     Sentence {
                         text: sentence,
                         section,
-                        names, upgraded, before_upgrade }
+                        names,
+                        upgraded,
+                        before_upgrade,
+                    }
                     .mentions(),
                 );
             }
@@ -117,7 +126,10 @@ impl Sentence<'_> {
                     .get(index + 1)
                     .map_or(self.text.len(), |next| next.start)];
             let inherited = mentions.last().map(|earlier| earlier.subject.clone());
-            let named = self.named_after(after).or_else(|| self.named_before(before)).or_else(|| self.named_last(after));
+            let named = self
+                .named_after(after)
+                .or_else(|| self.named_before(before))
+                .or_else(|| self.named_last(after));
             let subject = named.or(inherited).unwrap_or_else(|| self.asked_for());
             let (subject, number) = number(&self.text[span.clone()], subject);
             let labelled = before
@@ -212,6 +224,8 @@ impl Sentence<'_> {
             let after_provider = index > 0 && is_provider_word(words[index - 1]);
             if is_provider_word(word) {
                 of_provider = true;
+            } else if of_provider && *word == "terraform" {
+                // "The AWS Terraform provider" has its name further back.
             } else if let Some(subject) = self.subject_of(word, of_provider || after_provider) {
                 return Some(
                     if of_provider && matches!(subject, Subject::Engine(_) | Subject::Decoy) {
@@ -240,7 +254,12 @@ impl Sentence<'_> {
     /// A release still to come, a cloud's own tool, or "we upgraded Postgres from".
     fn is_about_something_else(&self, before: &str) -> bool {
         let upgraded = ascii_pattern!(r"\b(?:upgrad|updat|bump|migrat)\w* (?:the |our |my )?([a-z]\w+) (?:version )?(?:from|to) `?$").captures(before);
-        let unknown = |word: &str| !is_filler(word) && !is_provider_word(word) && !word.starts_with("version") && self.subject_of(word, false).is_none();
+        let unknown = |word: &str| {
+            !is_filler(word)
+                && !is_provider_word(word)
+                && !word.starts_with("version")
+                && self.subject_of(word, false).is_none()
+        };
         upgraded.is_some_and(|found| unknown(&found[1]))
             || ascii_pattern!(r"\b(?:be (?:fixed|removed|released)|deprecated|planned for) in (?:\w+ ){0,3}$|\b(?:aws|azure|google|gcloud)[ -](?:cli|sdk)\W*(?:version\W*)?$").is_match(before)
     }
@@ -266,7 +285,11 @@ impl Sentence<'_> {
             "azure" if of_provider => "azurerm",
             "gcp" if of_provider => "google",
             "k8s" if of_provider => "kubernetes",
-            name => self.names.main().filter(|main| is_abbreviation(name, main)).unwrap_or(name),
+            name => self
+                .names
+                .main()
+                .filter(|main| is_abbreviation(name, main))
+                .unwrap_or(name),
         };
         // These have versions of their own, or are ordinary words.
         let server = ascii_pattern!(r"^(?:kubernetes|helm|vault|nomad|consul|docker|grafana|gitlab|github|keycloak|postgresql|mysql|proxmox|vsphere|openstack|rancher2?|elasticsearch|netbox|argocd|libvirt|tfe)$").is_match(name);
@@ -292,11 +315,18 @@ impl Sentence<'_> {
         let heading = self.section.heading.to_ascii_lowercase();
         let several =
             ascii_pattern!(r"\band\b|[&,/]|^\W*(?:versions?|environment)\W*$").is_match(&heading);
-        let engine = heading.split(|c: char| !c.is_ascii_alphabetic()).find_map(|word| match self.subject_of(word, false) {
-            Some(Subject::Engine(kind)) => Some(Subject::EngineOrProvider(kind)),
-            _ => None,
-        });
-        if several { engine } else { self.named_before(&heading) }.unwrap_or(Subject::Unnamed)
+        let engine = heading
+            .split(|c: char| !c.is_ascii_alphabetic())
+            .find_map(|word| match self.subject_of(word, false) {
+                Some(Subject::Engine(kind)) => Some(Subject::EngineOrProvider(kind)),
+                _ => None,
+            });
+        if several {
+            engine
+        } else {
+            self.named_before(&heading)
+        }
+        .unwrap_or(Subject::Unnamed)
     }
 
     /// Whether the clause around a version says that it works, and that it applied the configuration.
@@ -349,22 +379,35 @@ impl Sentence<'_> {
             .filter(|text| plain(&own) && (is_list(&own) || unnumbered(text)));
         let limit = ascii_pattern!(r"(?i)\b(?:before|prior to|below|older than|earlier than|since|starting (?:with|in|from|at)|as of|until (?:\w+ ){1,4}to|after (?:\w+ ){0,5}to) (?:the )?(?:[\w/-]+ )?(?:provider )?(?:version )?`?$").is_match(before);
         let said = match (verdict(own), verdict(next.unwrap_or_default())) {
-            _ if ascii_pattern!(r"(?i)\bregress\w* (?:from|compared (?:to|with)) (?:\w+ )?`?$").is_match(before) => Some(Verdict::Works),
-            _ if limit && !ascii_pattern!(r"(?i)downgrad|revert|back to").is_match(before) => Some(Verdict::Fails),
+            _ if ascii_pattern!(r"(?i)\bregress\w* (?:from|compared (?:to|with)) (?:\w+ )?`?$")
+                .is_match(before) =>
+            {
+                Some(Verdict::Works)
+            }
+            _ if limit && !ascii_pattern!(r"(?i)downgrad|revert|back to").is_match(before) => {
+                Some(Verdict::Fails)
+            }
             // "Downgraded to 1.2.3, same error."
             (Some(Verdict::Works), Some(Verdict::Fails))
                 if ascii_pattern!(r"(?i)downgrad|revert|back to").is_match(own) =>
             {
                 Some(Verdict::Fails)
             }
-            (own, next) => own.or(next).or_else(|| verdict(earlier?)).or((self.section.topic == Topic::Expected).then_some(Verdict::Works)),
+            (own, next) => own
+                .or(next)
+                .or_else(|| verdict(earlier?))
+                .or((self.section.topic == Topic::Expected).then_some(Verdict::Works)),
         };
         let applied = ascii_pattern!(r"(?i)\b(?:appl(?:y|ied)|create[d]?|deploy(?:ed)?|provision(?:ed)?|built|^\W*\d*\W*install (?:the|a|an)|state (?:was )?written)\b").is_match(own) && said != Some(Verdict::Fails);
         let then_applied =
             ascii_pattern!(r"^`? and (?:then )?(?:run |ran )?`?(?:terraform )?appl(?:y|ied)")
                 .is_match(after)
                 && said != Some(Verdict::Fails);
-        (said, self.upgraded && (applied || then_applied) || self.before_upgrade && said != Some(Verdict::Fails))
+        (
+            said,
+            self.upgraded && (applied || then_applied)
+                || self.before_upgrade && said != Some(Verdict::Fails),
+        )
     }
 
     /// In "from A to B" the older release is the one that worked, whichever way they went.
@@ -379,7 +422,9 @@ impl Sentence<'_> {
                         r"(?i)grad|updat|bump|mov|went|going|switch|migrat|chang|revert|roll"
                     )
                     .is_match(&self.text[..spans[index - 1].start]);
-            let bracketed = between.trim_matches(['`', ' ']) == "and" && ascii_pattern!(r"(?i)\bbetween (?:\w+ ){0,2}`?$").is_match(&self.text[..spans[index - 1].start]);
+            let bracketed = between.trim_matches(['`', ' ']) == "and"
+                && ascii_pattern!(r"(?i)\bbetween (?:\w+ ){0,2}`?$")
+                    .is_match(&self.text[..spans[index - 1].start]);
             if let [one, other] = &mut mentions[index - 1..=index]
                 && (arrow || moved || bracketed)
             {
@@ -401,7 +446,13 @@ impl Sentence<'_> {
 /// "cf" for cloudflare, "dd" for datadog.
 fn is_abbreviation(word: &str, name: &str) -> bool {
     let mut letters = name.chars();
-    word.len() == 2 && !is_filler(word) && !["go", "os", "ad"].contains(&word) && word.get(..1) == name.get(..1) && word.chars().all(|letter| letters.any(|other| other == letter))
+    word.len() == 2
+        && !is_filler(word)
+        && !["go", "os", "ad"].contains(&word)
+        && word.get(..1) == name.get(..1)
+        && word
+            .chars()
+            .all(|letter| letters.any(|other| other == letter))
 }
 
 fn is_provider_word(word: &str) -> bool {
@@ -414,7 +465,7 @@ fn is_filler(word: &str) -> bool {
         r"(?x)^(?:
           is|are|was|were|be|been|has|have|had|am|m|i|we|it|our|my|the|an?|this|that|now|currently|still|also|just|only|both|even|then
         | mit|auf|von|bei|seit|der|die|con|en|de|la|el|desde|avec|sur|depuis|com|na|versi|vers
-        | at|of|to|from|on|in|with|for|and|or|but|as|by|since|until|till|before|after|prior|through|under|up|down|back|than|between|while|whereas|when
+        | at|of|to|from|on|in|with|for|and|or|but|as|by|since|until|till|before|after|prior|through|including|under|up|down|back|than|between|while|whereas|when
         | us(?:e|es|ed|ing)|run(?:s|ning)?|ran|tr(?:y|ied|ying)|test(?:ed|ing)|pin(?:s|ned|ning)?|install(?:ed|ing)|latest|newest|current|previous(?:ly)?|last|old(?:er)?|new(?:er)?|exactly
         | (?:up|down)grad\w+|updat\w+|bump\w*|mov\w+|switch\w*|went|revert\w*|starting|good|bad|work(?:s|ed|ing)|fail(?:s|ed|ing)|broken?|fine|affected
         )$"

@@ -36,18 +36,40 @@ const PLACES: &[&str] = &[
 
 #[test]
 fn a_secret_goes_and_its_surroundings_stay() {
-    let wrong: Vec<_> = PLACES.iter().map(|place| (redact(&place.replace('@', "q7Zr2mXw9Lk4Tb8Vn3Yc")).0, place)).filter(|(clean, place)| *clean != place.replace('@', "<REDACTED>")).collect();
+    let wrong: Vec<_> = PLACES
+        .iter()
+        .map(|place| (redact(&place.replace('@', "q7Zr2mXw9Lk4Tb8Vn3Yc")).0, place))
+        .filter(|(clean, place)| *clean != place.replace('@', "<REDACTED>"))
+        .collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
-    assert_eq!(redact("Set-Cookie: session=q7Zr2mXw9").0, "Set-Cookie: <REDACTED>");
-    assert_eq!(redact("postgres://app:p@ss@db.example/app"), ("postgres://app:<REDACTED>@db.example/app".into(), 1));
-    assert_eq!(redact(r#"password = "two \"words\"""#).0, r#"password = "<REDACTED>""#);
+    assert_eq!(
+        redact("Set-Cookie: session=q7Zr2mXw9").0,
+        "Set-Cookie: <REDACTED>"
+    );
+    assert_eq!(
+        redact("postgres://app:p@ss@db.example/app"),
+        ("postgres://app:<REDACTED>@db.example/app".into(), 1)
+    );
+    assert_eq!(
+        redact(r#"password = "two \"words\"""#).0,
+        r#"password = "<REDACTED>""#
+    );
 }
 
 #[test]
 fn a_token_is_known_by_its_shape() {
     let (upper, mixed) = ("A1".repeat(8), "aB3".repeat(12));
-    for token in [format!("AKIA{upper}"), format!("ghp_{mixed}"), format!("ya29.{mixed}"), format!("hvs.{mixed}"), format!("eyJ{mixed}.eyJ{mixed}.{mixed}")] {
-        assert_eq!(redact(&format!("got {token}, sorry")), ("got <REDACTED>, sorry".into(), 1));
+    for token in [
+        format!("AKIA{upper}"),
+        format!("ghp_{mixed}"),
+        format!("ya29.{mixed}"),
+        format!("hvs.{mixed}"),
+        format!("eyJ{mixed}.eyJ{mixed}.{mixed}"),
+    ] {
+        assert_eq!(
+            redact(&format!("got {token}, sorry")),
+            ("got <REDACTED>, sorry".into(), 1)
+        );
     }
 }
 
@@ -55,9 +77,18 @@ fn a_token_is_known_by_its_shape() {
 fn a_private_key_goes_whole_even_if_cut_short() {
     let [begin, end] = ["BEGIN", "END"].map(|word| format!("-----{word} RSA PRIVATE KEY-----"));
     let line = "aB3+".repeat(16);
-    assert_eq!(redact(&format!("key = <<K\n{begin}\n{line}\nAA==\n{end}\nK")).0, "key = <<K\n<REDACTED>\nK");
-    assert_eq!(redact(&format!(r#"{{"k": "{begin}\n{line}\n{end}\n"}}"#)).0, r#"{"k": "<REDACTED>\n"}"#);
-    assert_eq!(redact(&format!("> {begin}\n> {line}\n> {line}\nand so on")).0, "> <REDACTED>\nand so on");
+    assert_eq!(
+        redact(&format!("key = <<K\n{begin}\n{line}\nAA==\n{end}\nK")).0,
+        "key = <<K\n<REDACTED>\nK"
+    );
+    assert_eq!(
+        redact(&format!(r#"{{"k": "{begin}\n{line}\n{end}\n"}}"#)).0,
+        r#"{"k": "<REDACTED>\n"}"#
+    );
+    assert_eq!(
+        redact(&format!("> {begin}\n> {line}\n> {line}\nand so on")).0,
+        "> <REDACTED>\nand so on"
+    );
 }
 
 #[test]
@@ -92,12 +123,40 @@ fn what_a_reproduction_needs_stays() {
         "https://example.com:8443/a@b",
         r#"password = "<REDACTED>""#,
     ];
-    let wrong: Vec<_> = kept.iter().map(|text| redact(text)).filter(|(_, count)| *count > 0).collect();
+    let wrong: Vec<_> = kept
+        .iter()
+        .map(|text| redact(text))
+        .filter(|(_, count)| *count > 0)
+        .collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
 fn scraps() -> impl Strategy<Value = String> {
-    let scrap = select(&["password", "token", " = ", "=", ": ", "\"", "\\", "'", "\n", " ", "a1b2c3d4", "://", "@", "x", "é", "<", "Bearer ", "Authorization", " -> ", "{", "$"][..]);
+    let scrap = select(
+        &[
+            "password",
+            "token",
+            " = ",
+            "=",
+            ": ",
+            "\"",
+            "\\",
+            "'",
+            "\n",
+            " ",
+            "a1b2c3d4",
+            "://",
+            "@",
+            "x",
+            "é",
+            "<",
+            "Bearer ",
+            "Authorization",
+            " -> ",
+            "{",
+            "$",
+        ][..],
+    );
     prop::collection::vec(scrap, 0..24).prop_map(|scraps| scraps.concat())
 }
 

@@ -1,0 +1,12 @@
+//! Any bytes as a report: read, then diagnosed.
+#![no_main]
+
+include!("product.rs");
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let reading = intake::read(&encoding::decode(bytes));
+    assert!(reading.errors.iter().all(|error| error.count > 0));
+    for diagnosis in failure::diagnosis::diagnose(&reading) {
+        assert!(!diagnosis.evidence.is_empty());
+    }
+});
