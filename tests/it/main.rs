@@ -8,4 +8,5 @@ mod cli;
 mod github;
 mod probe;
 mod reproducing;
+mod sources;
 mod support;

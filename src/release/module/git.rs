@@ -84,15 +84,17 @@ impl Git<'_> {
             .await?
         {
             Fetched::Ready(()) => "FETCH_HEAD",
-            // A short commit id, or a server that cannot send one commit alone.
-            Fetched::Unavailable(why)
-                if why.contains("shallow") || pattern!("^[0-9a-f]{4,64}$").is_match(reference) =>
-            {
+            // A short commit id, or one that the server does not send alone.
+            Fetched::Unavailable(_) if pattern!("^[0-9a-f]{4,64}$").is_match(reference) => {
                 ready!(
                     self.run(&fetch(&["--tags"], "+refs/heads/*:refs/heads/*"))
                         .await?
                 );
                 reference
+            }
+            Fetched::Unavailable(why) if why.contains("shallow") => {
+                ready!(self.run(&fetch(&["--no-tags"], reference)).await?);
+                "FETCH_HEAD"
             }
             Fetched::Unavailable(why) => return Ok(Fetched::Unavailable(why)),
         };

@@ -24,10 +24,13 @@ fn package(name: &str, owner: &str) -> Vec<u8> {
         format!("plugins/registry.terraform.io/hashicorp/{name}/terraform-provider-{name}_v1.0.0");
     let part =
         |name: &str, content: &str| zstd::encode_all(&tar_of(&[(name, content)])[..], 1).unwrap();
-    zip_of(&[
-        ("info-x.tar.zst", &part("info/recipe/meta.yaml", &recipe)),
-        ("pkg-x.tar.zst", &part(&executable, owner)),
-    ])
+    zip_with(
+        zip::CompressionMethod::Stored,
+        &[
+            ("info-x.tar.zst", &part("info/recipe/meta.yaml", &recipe)),
+            ("pkg-x.tar.zst", &part(&executable, owner)),
+        ],
+    )
 }
 
 /// A channel with `terraform-provider-thing`, built from the source of `owner`.

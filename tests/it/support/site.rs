@@ -292,8 +292,12 @@ pub(crate) fn sha256(content: &[u8]) -> String {
 }
 
 pub(crate) fn zip_of(files: &[(&str, &[u8])]) -> Vec<u8> {
+    zip_with(zip::CompressionMethod::Deflated, files)
+}
+
+pub(crate) fn zip_with(method: zip::CompressionMethod, files: &[(&str, &[u8])]) -> Vec<u8> {
     let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    let options = zip::write::SimpleFileOptions::default().compression_level(Some(1));
+    let options = zip::write::SimpleFileOptions::default().compression_method(method);
     for (name, content) in files {
         writer.start_file(*name, options).unwrap();
         writer.write_all(content).unwrap();
