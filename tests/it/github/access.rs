@@ -120,7 +120,7 @@ fn was_sent_a_token(github: &GitHub, under: &str) -> bool {
 
 #[test]
 fn triage_reads_an_issue_with_its_later_comments_and_gists() {
-    let github = GitHub::start();
+    let (github, elsewhere) = (GitHub::start(), GitHub::start());
     let (id, server) = ("5".repeat(32), github.server_url());
     github.open_issue("Apply fails", &format!("See {server}/gist/ann/{id}."));
     github.comment(1, REPORTER, "```\nTerraform v1.9.8\n```");
@@ -129,7 +129,7 @@ fn triage_reads_an_issue_with_its_later_comments_and_gists() {
     let files = json!({
         "main.tf": {"content": "resource \"random_pet\" \"a\" {}\r\n"},
         "log.txt": {"content": "Err", "truncated": true, "raw_url": format!("{server}{raw}")},
-        "far.txt": {"truncated": true, "raw_url": "http://127.0.0.1:1/gist/x"},
+        "far.txt": {"truncated": true, "raw_url": elsewhere.server_url() + "/gist/x"},
     });
     github.state().gists.insert(id, json!({"files": files}));
     github
@@ -146,6 +146,23 @@ fn triage_reads_an_issue_with_its_later_comments_and_gists() {
     );
     assert!(was_sent_a_token(&github, "/repos/"));
     assert!(!was_sent_a_token(&github, "/gist/"));
+    assert!(elsewhere.state().requests.is_empty());
+}
+
+#[test]
+fn a_gist_is_read_raw_when_the_api_is_closed_and_passed_over_when_gone() {
+    let github = GitHub::start();
+    let [kept, gone] = ["5", "6"].map(|digit| format!("/gist/ann/{}", digit.repeat(32)));
+    github.open_issue(
+        "Apply fails",
+        &format!("{0}{gone} {0}{kept}", github.server_url()),
+    );
+    github
+        .state()
+        .downloads
+        .insert(format!("{kept}/raw"), "Error: From the gist\n".into());
+    let report = report_of(&mut triage_url(&github, &github), 0);
+    assert_eq!(report["reading"]["errors"][0]["summary"], "From the gist");
 }
 
 #[test]

@@ -214,7 +214,7 @@ fn page<'a>(request: &Request, items: impl Iterator<Item = &'a Value>) -> Answer
     let query = url::form_urlencoded::Serializer::new(String::new())
         .extend_pairs(query)
         .finish();
-    // Nothing listens there: a client must not take its host from a link.
-    let link = format!("<http://127.0.0.1:1/repositories/1?{query}>; rel=\"next\"");
+    // As on GitHub, the link has another path than the request.
+    let link = format!("</repositories/1/items?{query}>; rel=\"next\"");
     answer.with("link", link)
 }
