@@ -31,7 +31,7 @@ inputs:
   registry_url:
     description: Another address for the registry.
   sandbox:
-    description: auto (the default), docker or bubblewrap.
+    description: auto (the default) or docker. bubblewrap cannot start in the Action's container.
   jobs:
     description: How many probes run at once. One for each core by default.
   fresh:

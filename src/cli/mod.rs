@@ -42,11 +42,14 @@ impl Status {
 
 /// Runs the command line of this process.
 pub fn run() -> ExitCode {
-    if std::env::args_os()
+    match std::env::args_os()
         .nth(1)
-        .is_some_and(|word| word == "worker")
+        .as_ref()
+        .and_then(|word| word.to_str())
     {
-        return crate::probe::worker::main();
+        Some(crate::sandbox::supervisor::COMMAND) => return crate::sandbox::supervisor::main(),
+        Some("worker") => return crate::probe::worker::main(),
+        _ => {}
     }
     let progress = Progress::on_stderr();
     let arguments = match Arguments::try_parse() {

@@ -13,6 +13,7 @@ use tokio::process::Command;
 use super::layout::{self, EXECUTABLE, HOSTNAME, NOBODY, WRITABLE};
 use super::limit::scratch_ceiling;
 use super::session::{Ending, Link, last_words};
+use super::supervisor;
 use crate::release::{Installed, Program};
 use crate::settings::Limits;
 
@@ -137,7 +138,7 @@ impl Bubblewrap {
             read_only(&mut command, &entry.directory, &entry.mount_point);
         }
         command.args(["--remount-ro", "/dev", "--remount-ro", "/"]);
-        command.args(["--", EXECUTABLE, "worker"]);
+        command.args(["--", EXECUTABLE, supervisor::COMMAND]);
         Ok(command)
     }
 }

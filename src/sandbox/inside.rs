@@ -11,8 +11,8 @@ use tokio::fs::File;
 use tokio::io::AsyncWriteExt;
 
 use super::frame::{self, Frame, Hello};
-use super::layout::LIMITS_VARIABLE;
-use super::{Limit, supervisor, usage};
+
+use super::{layout, usage};
 use crate::settings::Limits;
 
 pub(crate) struct Channel {
@@ -24,12 +24,10 @@ pub(crate) struct Channel {
 impl Channel {
     /// Call once, on the runtime, before starting any process: puts the session out of their reach.
     pub(crate) async fn open() -> Result<Self> {
-        let limits = limits()?;
+        let limits = layout::limits()?;
         // Closes /proc/PID/fd, /proc/PID/mem and ptrace to other processes of the same user.
         set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
-        if std::process::id() == 1 {
-            std::process::exit(supervisor::supervise(&limits)?.into());
-        }
+
         // The copies close on exec, and the originals are replaced, so no child inherits either.
         let requests = io::stdin().as_fd().try_clone_to_owned()?;
         let replies = io::stdout().as_fd().try_clone_to_owned()?;
@@ -57,7 +55,7 @@ impl Channel {
     pub(crate) async fn reply(&mut self, reply: &impl Serialize) -> Result<()> {
         // What ran into a limit since the watchdog last looked must not pass for a result.
         if let Some(limit) = usage::exceeded(&self.limits)? {
-            stop_at(limit);
+            std::process::exit(limit as i32);
         }
         self.send(reply).await
     }
@@ -66,16 +64,4 @@ impl Channel {
         self.replies.write_all(&frame::encode(message)?).await?;
         Ok(self.replies.flush().await?)
     }
-}
-
-/// The limits that this sandbox was started with.
-pub(crate) fn limits() -> Result<Limits> {
-    let text = std::env::var(LIMITS_VARIABLE)
-        .context("`tfsleuth worker` is internal, and runs only in a sandbox")?;
-    serde_json::from_str(&text).context("reading the sandbox's limits")
-}
-
-/// Ends the sandbox. The request in hand is answered with this limit.
-pub(crate) fn stop_at(limit: Limit) -> ! {
-    std::process::exit(limit as i32)
 }

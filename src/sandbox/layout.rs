@@ -1,6 +1,6 @@
 //! What a sandbox of either kind looks like from inside.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::SCRATCH;
 use crate::settings::Limits;
@@ -12,7 +12,7 @@ pub(super) const EXECUTABLE: &str = "/tfsleuth";
 /// Servers look up their own name, and a container without a network resolves no other.
 pub(super) const HOSTNAME: &str = "localhost";
 pub(super) const NOBODY: u32 = 65534;
-pub(super) const LIMITS_VARIABLE: &str = "TFSLEUTH_WORKER_LIMITS";
+const LIMITS_VARIABLE: &str = "TFSLEUTH_WORKER_LIMITS";
 
 /// The whole environment: nothing is inherited.
 pub(super) fn variables(limits: &Limits) -> Result<[(&'static str, String); 4]> {
@@ -22,4 +22,11 @@ pub(super) fn variables(limits: &Limits) -> Result<[(&'static str, String); 4]> 
         ("LANG", "C.UTF-8".to_owned()),
         (LIMITS_VARIABLE, serde_json::to_string(limits)?),
     ])
+}
+
+/// Inside a sandbox, the limits that it was started with.
+pub(super) fn limits() -> Result<Limits> {
+    let text = std::env::var(LIMITS_VARIABLE)
+        .context("this command is internal, and runs only in a sandbox")?;
+    serde_json::from_str(&text).context("reading the sandbox's limits")
 }

@@ -7,7 +7,7 @@ use crate::settings::Limits;
 /// The value is the sandbox's exit status, which a configuration's commands cannot choose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
-pub(crate) enum Limit {
+pub(super) enum Limit {
     Time = 80,
     Memory,
     Tasks,

@@ -7,7 +7,7 @@ pub(crate) mod inside;
 mod layout;
 mod limit;
 mod session;
-mod supervisor;
+pub(crate) mod supervisor;
 mod syscalls;
 mod usage;
 
@@ -18,7 +18,7 @@ use itertools::Itertools;
 
 use self::bubblewrap::Bubblewrap;
 use self::docker::Docker;
-pub(crate) use self::limit::Limit;
+use self::limit::Limit;
 pub(crate) use self::session::{Answer, Worker};
 use crate::release::{Installed, Releases};
 use crate::settings::{Limits, SandboxChoice, Settings};

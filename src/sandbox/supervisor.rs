@@ -2,14 +2,16 @@
 //!
 //! Nothing in the sandbox can stop or kill process 1, and when it exits the kernel kills the rest.
 
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
-use rustix::process::{Pid, Resource, Rlimit, WaitOptions, setrlimit, wait};
+use rustix::process::{
+    DumpableBehavior, Pid, Resource, Rlimit, WaitOptions, set_dumpable_behavior, setrlimit, wait,
+};
 
 use super::layout::{self, NOBODY};
 use super::{SCRATCH, syscalls, usage};
@@ -20,8 +22,23 @@ const INTERVAL: Timespec = Timespec {
     tv_nsec: 50_000_000,
 };
 
+/// The hidden subcommand that a sandbox starts with.
+pub(crate) const COMMAND: &str = "supervisor";
+
+pub(crate) fn main() -> ExitCode {
+    match layout::limits().and_then(|limits| supervise(&limits)) {
+        Ok(status) => status.into(),
+        Err(error) => {
+            drop(writeln!(io::stderr(), "{error:#}"));
+            ExitCode::from(3)
+        }
+    }
+}
+
 /// Returns the sandbox's exit status: a limit's, or the worker's own.
-pub(super) fn supervise(limits: &Limits) -> Result<u8> {
+fn supervise(limits: &Limits) -> Result<u8> {
+    // It holds the session's descriptors too.
+    set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     let worker = start_worker(limits).context("starting the worker")?;
     while !caller_left()? {
         let ended = reap(worker)?;

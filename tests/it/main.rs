@@ -9,4 +9,5 @@ mod github;
 mod probe;
 mod reproducing;
 mod sources;
+mod sandbox;
 mod support;

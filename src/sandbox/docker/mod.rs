@@ -18,6 +18,7 @@ pub(super) use self::host::in_container;
 use super::layout::{self, EXECUTABLE, HOSTNAME, NOBODY, WRITABLE};
 use super::limit::{ceiling, scratch_ceiling};
 use super::session::Link;
+use super::supervisor;
 use crate::bad_input::bad_input;
 use crate::pattern::pattern;
 use crate::release::Installed;
@@ -113,7 +114,7 @@ impl Docker {
         Ok(json!({
             "Image": self.image,
             "Entrypoint": [executable],
-            "Cmd": ["worker"],
+            "Cmd": [supervisor::COMMAND],
             "Env": layout::variables(limits)?.map(|(name, value)| format!("{name}={value}")),
             "User": format!("{NOBODY}:{NOBODY}"),
             "Hostname": HOSTNAME,
