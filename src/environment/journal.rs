@@ -11,9 +11,9 @@ use crate::pattern::pattern;
 const MOST_CALLS: usize = 50_000;
 const MOST_GAPS: usize = 200;
 
-/// Providers confirm a change by reading it up to ten times, over most of a minute.
+/// Calls, and the time that they span. A provider may confirm a change with a dozen reads, over a minute.
 const PATIENCE: [(u32, Duration); 2] =
-    [(13, Duration::from_secs(60)), (6, Duration::from_secs(150))];
+    [(20, Duration::from_secs(90)), (8, Duration::from_secs(150))];
 /// A provider may rightly sit out a replayed response for its usual two minutes.
 const PATIENCE_WITH_OVERLAY: Duration = Duration::from_secs(200);
 /// Calls further apart than this are not one wait.
@@ -151,9 +151,9 @@ mod tests {
     #[test]
     fn polling_is_cut_only_after_any_rightful_wait() {
         let cut = |interval, overlaid| cut_at(&mut Journal::default(), interval, overlaid, false);
-        assert_eq!(cut(1, false), Some(60));
-        assert_eq!(cut(10, false), Some(120));
-        assert_eq!(cut(30, false), Some(150));
+        assert_eq!(cut(1, false), Some(90));
+        assert_eq!(cut(10, false), Some(150));
+        assert_eq!(cut(30, false), Some(210));
         assert_eq!(cut(5, true), Some(200));
     }
 
@@ -166,8 +166,8 @@ mod tests {
     fn a_provider_that_ignores_refusals_breaks_the_step_and_no_later_one() {
         let mut journal = Journal::default();
         let start = Instant::now();
-        for second in 0..70 {
-            assert_eq!(journal.hopeless.is_some(), second > 65);
+        for second in 0..100 {
+            assert_eq!(journal.hopeless.is_some(), second > 95);
             journal.is_stuck(
                 "sqs GetQueueAttributes",
                 1,

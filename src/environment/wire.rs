@@ -22,11 +22,10 @@ pub(crate) fn wire_difference(good: Run<'_>, bad: Run<'_>) -> Vec<String> {
         let (before, after) = (names(before), names(after));
         let added = only_in((bad.0, &after), (good.0, &before), step);
         let mut dropped = only_in((good.0, &before), (bad.0, &after), step);
-        // A step that fails may simply not have got as far.
         if index + 1 == bad.1.len() {
             dropped
                 .iter_mut()
-                .for_each(|text| text.push_str(" before it fails"));
+                .for_each(|text| text.push_str(", perhaps because it fails first"));
         }
         sentences.extend(added.into_iter().chain(dropped));
     }
@@ -91,7 +90,7 @@ mod tests {
     fn a_missing_call_may_be_the_failures_doing() {
         assert_eq!(
             difference(&["a", "b"], &["a"]),
-            ["1.3.0 sends b during plan; 1.4.0 does not before it fails"]
+            ["1.3.0 sends b during plan; 1.4.0 does not, perhaps because it fails first"]
         );
     }
 

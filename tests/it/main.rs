@@ -5,6 +5,7 @@ mod bisecting;
 mod check;
 mod canary;
 mod cli;
+mod environment;
 mod github;
 mod probe;
 mod reproducing;

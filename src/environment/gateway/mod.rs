@@ -108,9 +108,8 @@ impl Gateway {
                 "dial tcp {host}:{port}: connect: connection refused"
             ));
         }
-        Some(gap::marked(
-            &self.note_lost_connection(host, &unknown_host()),
-        ))
+        let gap = Gap("nothing in the sandbox stands in for this host".to_owned());
+        Some(gap::marked(&self.note_lost_connection(host, &gap)))
     }
 
     fn note_lost_connection(&self, host: &str, gap: &Gap) -> String {
@@ -133,7 +132,6 @@ impl Gateway {
             let reason = "the provider waits for a change that the emulator never makes";
             response = self.refuse(request, &Gap(reason.to_owned()));
         }
-        tracing::debug!("{name} ({}): {}", request.target, response.status);
         lock(&self.journal).add_call(name, response.status, overlaid);
         response
     }
@@ -189,8 +187,4 @@ impl Gateway {
             }),
         }
     }
-}
-
-fn unknown_host() -> Gap {
-    Gap("nothing in the sandbox stands in for this host".to_owned())
 }

@@ -1,6 +1,7 @@
 //! The whole environment, through its ports.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use tempfile::TempDir;
 use tokio::io::{AsyncReadExt as _, AsyncWriteExt as _};
@@ -206,8 +207,9 @@ async fn a_service_that_dies_is_noticed_with_its_last_words() {
         port,
     ))
     .await;
+    let broken = tokio::time::timeout(Duration::from_secs(60), running.environment.broken());
     assert_eq!(
-        running.environment.broken().await,
+        broken.await.unwrap(),
         "the service api died: exit status: 7; out of disk"
     );
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::address::Address;
 use super::store::{Object, fill, text};
-use super::{PROJECT_NUMBER, TIME, singular};
+use super::{PROJECT_NUMBER, Request, TIME, singular};
 
 const ETAG: &str = "BwYAAAAAAAA=";
 
@@ -37,6 +37,19 @@ pub(super) fn complete(address: &Address, object: &mut Object, id: &str) {
     let particular = particular(address, object, id);
     fill(object, particular);
     fill(object, common);
+}
+
+/// The fields that follow from a creation's query.
+pub(super) fn from_query(request: &Request, object: &mut Object) {
+    let writer = match request.parameter("uniqueWriterIdentity").as_deref() {
+        Some("true") => format!("service-{PROJECT_NUMBER}@gcp-sa-logging.iam"),
+        Some(_) => "cloud-logs@system".to_owned(),
+        None => return,
+    };
+    fill(
+        object,
+        json!({"writerIdentity": format!("serviceAccount:{writer}.gserviceaccount.com")}),
+    );
 }
 
 fn particular(address: &Address, object: &Object, id: &str) -> Value {
@@ -74,9 +87,6 @@ fn particular(address: &Address, object: &Object, id: &str) -> Value {
         }
         ("dns", "managedZones") => {
             json!({"nameServers": ["ns1.example.", "ns2.example."], "creationTime": TIME})
-        }
-        ("logging", "sinks") => {
-            json!({"writerIdentity": "serviceAccount:cloud-logs@system.gserviceaccount.com"})
         }
         ("run", "services") if address.segment(0) == "namespaces" => json!({
             "metadata": {"generation": 1},

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 
 use self::address::Address;
 pub(super) use self::address::{is_host, service};
-use self::store::{Object, Store, drop_nulls, merge, object, text};
+use self::store::{Object, Store, drop_unset, merge, object, text};
 use super::gap::{Answer, Gap};
 use super::message::{Request, Response};
 use super::{call, fields};
@@ -59,7 +59,7 @@ impl StandIn {
         }
         let mut body = object(serde_json::from_slice(&request.body).unwrap_or_default());
         if request.method != Method::PATCH {
-            drop_nulls(&mut body);
+            drop_unset(&mut body);
         }
         if let Some(answer) = self.special(request, &address, &body) {
             return answer;
@@ -119,7 +119,7 @@ impl StandIn {
         }
     }
 
-    fn create(&mut self, request: &Request, collection: &Address, body: Object) -> Answer {
+    fn create(&mut self, request: &Request, collection: &Address, mut body: Object) -> Answer {
         // A POST to anything but a plural is a method.
         if !pattern!(r"s$|^b$").is_match(collection.last()) {
             return Err(unknown());
@@ -129,6 +129,7 @@ impl StandIn {
         if self.store.get(&address).is_some() {
             return Ok(taken(&address));
         }
+        defaults::from_query(request, &mut body);
         self.replace(&address, body)
     }
 
@@ -163,7 +164,7 @@ impl StandIn {
             current.retain(|key, _| !patch.contains_key(key));
         }
         merge(&mut current, patch);
-        drop_nulls(&mut current);
+        drop_unset(&mut current);
         let saved = self.save(address, current)?;
         self.finished(address, saved)
     }

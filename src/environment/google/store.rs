@@ -110,16 +110,16 @@ pub(super) fn merge(target: &mut Object, patch: Object) {
     }
 }
 
-/// Google leaves out what is null, and providers count on that.
-pub(super) fn drop_nulls(object: &mut Object) {
-    object.retain(|_, value| !value.is_null());
+/// Google leaves out nulls and empty lists, and providers count on that.
+pub(super) fn drop_unset(object: &mut Object) {
+    object.retain(|_, value| !value.is_null() && !value.as_array().is_some_and(Vec::is_empty));
     for value in object.values_mut() {
         match value {
-            Value::Object(inner) => drop_nulls(inner),
+            Value::Object(inner) => drop_unset(inner),
             Value::Array(items) => items
                 .iter_mut()
                 .filter_map(Value::as_object_mut)
-                .for_each(drop_nulls),
+                .for_each(drop_unset),
             _ => {}
         }
     }
