@@ -204,3 +204,97 @@ fn each_limit_is_named() {
         assert!(error.to_string().contains(name), "{error}");
     }
 }
+
+#[test]
+fn roots_are_what_nothing_calls() {
+    let call = |source: &str| format!("module \"m\" {{ source = \"{source}\" }}");
+    let backend = "terraform {\n  backend \"s3\" {}\n}";
+    let top = folder(&[
+        ("main.tf", ""),
+        ("examples/basic/main.tf", &call("../..")),
+        ("modules/unused/main.tf", ""),
+        ("live/a/main.tofu", &call("../b")),
+        ("live/b/main.tf", backend),
+        ("live/b/.terraform/modules/x/main.tf", ""),
+        ("common/provider.tf", "provider \"aws\" {}"),
+        ("submodule/.git", ""),
+        ("submodule/main.tf", ""),
+    ]);
+    symlink(
+        "../../common/provider.tf",
+        top.path().join("live/a/provider.tf"),
+    )
+    .unwrap();
+    let roots = |within| {
+        let found = find_roots(&Disk(top.path().to_owned()), within, &Limits::default());
+        found.unwrap().iter().join(" ")
+    };
+    assert_eq!(roots(""), "examples/basic live/a live/b");
+    assert_eq!(roots("modules"), "modules/unused");
+}
+
+#[test]
+fn placeholders_fit_their_use_and_keep_every_line() {
+    let main = r#"variable "stage" {
+  type = string
+  validation {
+    condition = contains(["dev", "prod"], var.stage)
+  }
+}
+variable "ports" { type = map(number) }
+variable "given" {}
+data "terraform_remote_state" "a" {
+  for_each = toset(["x"])
+}
+output "a" { value = data.terraform_remote_state.a["x"].outputs.role.arn }
+output "b" { value = var.ports["web"] }
+"#;
+    let original = configuration(&[("main.tf", main), ("a.auto.tfvars.json", "{\"given\": 1}")]);
+    let graph = graph::Graph::new(&original);
+    let filled = placeholders::Placeholders::default().fill(&original, &graph, true);
+    let Configuration {
+        files, variables, ..
+    } = filled.unwrap().configuration;
+    let values = variables
+        .iter()
+        .map(|(name, value)| format!("{name}={value}"))
+        .join(" ");
+    assert_eq!(values, "ports={ \"web\" = 8080 } stage=dev");
+    let [main_now, made] =
+        ["main.tf", placeholders::PLACEHOLDER_FILE].map(|it| files.text(it).unwrap());
+    assert_eq!(main_now.lines().count(), main.lines().count());
+    assert!(
+        parse(&main_now).is_some() && !main_now.contains("data"),
+        "{main_now}"
+    );
+    assert!(
+        parse(&made).is_some() && made.contains(r#""role" = { "arn" = "arn:aws:iam::"#),
+        "{made}"
+    );
+}
+
+proptest::proptest! {
+    #![proptest_config(proptest::test_runner::Config {
+        cases: 64,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(6),
+        ..Default::default()
+    })]
+
+    #[test]
+    fn a_damaged_file_causes_no_panic_and_keeps_its_lines(
+        json: bool,
+        at in 0..400_usize,
+        length in 0..30_usize,
+        junk in "[{}\"é\n$=,.a-c\\[\\]]{0,6}",
+    ) {
+        let (name, text) = if json { ("a.tf.json", PINNED_JSON) } else { ("a.tf", PINNED) };
+        let at = at % text.len();
+        let damaged = format!("{}{junk}{}", &text[..at], &text[text.len().min(at + length)..]);
+        let original = configuration(&[(name, &damaged)]);
+        requirements(&original);
+        let graph = graph::Graph::new(&original);
+        let filled = placeholders::Placeholders::default().fill(&original, &graph, true).unwrap();
+        let after = detach(&filled.configuration).files.text(name).unwrap();
+        assert_eq!(after.matches('\n').count(), damaged.matches('\n').count());
+    }
+}

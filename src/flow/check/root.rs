@@ -9,7 +9,7 @@ use super::{Commits, bump, format};
 use crate::bad_input::BadInput;
 use crate::config::{Resolved, Tree};
 use crate::flow::Context;
-use crate::flow::compare::{Comparison, Pair, Side, compare, shown};
+use crate::flow::compare::{Comparison, Pair, Project, Side, compare, shown};
 use crate::report::{ChangeAction, CheckVerdict, Depth, RootCheck};
 use crate::settings::Deletions;
 
@@ -114,7 +114,7 @@ async fn examine(
 /// All that the root would build from empty is what goes with it.
 async fn deleted(
     context: &Context,
-    base: &crate::flow::compare::Project,
+    base: &Project,
     path: &str,
 ) -> Result<Result<RootCheck, String>> {
     let side = match base.load(context, path, path)? {

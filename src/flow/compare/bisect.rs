@@ -5,12 +5,12 @@ use std::fmt;
 use anyhow::Result;
 
 use super::findings::steady;
-use super::{Comparison, Pair, toolchain, verdict};
+use super::{Comparison, Pair, run, toolchain};
 use crate::flow::Context;
 use crate::flow::explain::explain;
 use crate::flow::hunt::{Hunt, Judgement, hunt};
 use crate::release::{Subject, Version};
-use crate::report::{Bisection, Outcome};
+use crate::report::{Bisection, Depth, Outcome};
 
 /// One way in which the second side is broken.
 #[derive(Clone, Debug, PartialEq)]
@@ -73,12 +73,7 @@ impl Comparison {
     }
 
     /// Only a break that is not among `tolerated` keeps a release from passing.
-    fn judge(
-        &self,
-        sought: &[Symptom],
-        tolerated: &[Symptom],
-        depth: crate::report::Depth,
-    ) -> Judgement {
+    fn judge(&self, sought: &[Symptom], tolerated: &[Symptom], depth: Depth) -> Judgement {
         let among = |all: &[Symptom], one: &Symptom| all.iter().any(|it| it.resembles(one));
         let mut breaks = self.breaks();
         breaks.retain(|it| !among(tolerated, it));
@@ -151,7 +146,7 @@ pub(in crate::flow) async fn bisect(
     };
     let sought = broken.breaks();
     let judge = async |version: Version, attempt| {
-        let comparison = verdict::run(context, &pair.with(subject, &version), attempt).await?;
+        let comparison = run::run(context, &pair.with(subject, &version), attempt).await?;
         Ok(comparison.judge(&sought, tolerated, pair.depth))
     };
     let mut bisection = hunt(context, &search, judge).await?;

@@ -8,11 +8,14 @@ mod candidate;
 mod changes;
 mod findings;
 mod noise;
+mod nomad;
 mod project;
+mod run;
 mod secrets;
+#[cfg(test)]
+mod tests;
 mod toolchain;
 mod trial;
-mod verdict;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -81,5 +84,5 @@ pub(super) struct Comparison {
 }
 
 pub(super) async fn compare(context: &Context, pair: &Pair) -> Result<Comparison> {
-    verdict::run(context, pair, 0).await
+    run::run(context, pair, 0).await
 }

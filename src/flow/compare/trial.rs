@@ -8,6 +8,7 @@ use super::Pair;
 use super::blame::errors;
 use super::candidate::Candidate;
 use crate::config::Configuration;
+use crate::config::graph::Symbol;
 use crate::config::placeholders::Placeholders;
 use crate::environment::{Blueprint, Conditions};
 use crate::failure::Diagnostic;
@@ -245,7 +246,7 @@ fn stage(candidate: &Candidate, errors: &[Diagnostic]) -> Vec<String> {
         .filter_map(|error| candidate.owner(error))
         .collect();
     let sources = graph.upstream(errors.iter().flat_map(|error| candidate.behind(error)));
-    let can_be_built = |symbol: &&crate::config::graph::Symbol| {
+    let can_be_built = |symbol: &&Symbol| {
         graph
             .object(symbol)
             .is_some_and(|block| block.name == "resource")

@@ -1,6 +1,7 @@
 //! Tests that span the report's data, its wording and its formats.
 
 mod canary;
+mod check;
 mod inert;
 mod saved;
 mod wording;

@@ -1,192 +1,18 @@
-//! The steps of a comparison, in order, and what they add up to.
+//! Plans and applies the second side on what the first left.
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
-
-use super::blame::{errors, is_emulated};
-use super::candidate::Candidate;
-use super::changes::Describer;
-use super::findings::{Ledger, Reach, excuse};
-use super::noise::Noise;
-use super::secrets::Secrets;
-use super::trial::{Attempt, Halt, Trial, waits_for_apply};
-use super::{Comparison, Pair};
-use crate::flow::Context;
+use super::Run;
+use crate::flow::compare::blame::{errors, is_emulated};
+use crate::flow::compare::changes::Describer;
+use crate::flow::compare::findings::excuse;
+use crate::flow::compare::trial::{Attempt, waits_for_apply};
 use crate::probe::{Action, Change, Step, StepKind, StepResult};
 use crate::report::{Depth, Finding, FindingSeverity};
 
-/// The share of a root's time, in percent, by which it must be built. The rest is kept for planning.
-const BUILDING: u32 = 70;
-const EVERYTHING: u32 = 97;
-
-/// What the first side left for the second to be planned on.
-#[derive(Default)]
-struct Baseline {
-    /// Its state is in the sandbox.
-    is_built: bool,
-    /// Every instance that it has, if it could be planned.
-    planned: Option<BTreeSet<String>>,
-    unbuilt: BTreeSet<String>,
-    noise: Noise,
-}
-
-struct Run<'a> {
-    pair: &'a Pair,
-    trial: Trial<'a>,
-    first: Option<Candidate<'a>>,
-    second: Candidate<'a>,
-    ledger: Ledger,
-    baseline: Baseline,
-    result: Comparison,
-}
-
-pub(super) async fn run(context: &Context, pair: &Pair, attempt: usize) -> Result<Comparison> {
-    let trial = Trial::new(context, pair, attempt).await;
-    let first = pair
-        .first
-        .as_ref()
-        .map(|side| Candidate::new(side, &trial.placeholders));
-    let (first, second) = (
-        first.transpose()?,
-        Candidate::new(&pair.second, &trial.placeholders)?,
-    );
-    let reach = first
-        .as_ref()
-        .map_or(Reach::Everything, |first| Reach::between(first, &second));
-    let mut run = Run {
-        pair,
-        trial,
-        first,
-        second,
-        ledger: Ledger::new(reach),
-        baseline: Baseline::default(),
-        result: Comparison::default(),
-    };
-    match Box::pin(run.steps()).await {
-        Ok(()) => {}
-        Err(Halt::Untestable(why)) => run.doubt(format!("The run stopped early: {why}")),
-        Err(Halt::Broken(error)) => return Err(error),
-    }
-    Ok(run.conclude())
-}
-
 impl Run<'_> {
-    fn doubt(&mut self, why: String) {
-        self.result.doubt.get_or_insert(why);
-    }
-
-    async fn steps(&mut self) -> Attempt<()> {
-        self.trial.allow(EVERYTHING);
-        let validated = self.trial.validate(&self.second).await?;
-        if let Some(first) = &self.first {
-            let result = self.trial.validate(first).await?;
-            self.ledger.note_first(first, StepKind::Validate, &result);
-        }
-        let is_invalid = self
-            .ledger
-            .note_second(&self.second, StepKind::Validate, &validated);
-        if is_invalid || self.pair.depth == Depth::Validate {
-            return Ok(());
-        }
-        self.trial.seed().await?;
-        self.build_first().await?;
-        let Some((plan, changes)) = self.plan_second().await? else {
-            return Ok(());
-        };
-        if self.pair.depth == Depth::Apply
-            && (self.baseline.is_built || self.baseline.planned.is_none())
-        {
-            self.apply_second(&plan, &changes).await?;
-        }
-        Ok(())
-    }
-
-    async fn build_first(&mut self) -> Attempt<()> {
-        let Some(first) = self
-            .first
-            .as_mut()
-            .filter(|_| self.ledger.first_stopped_at.is_none())
-        else {
-            return Ok(());
-        };
-        let plan = self.trial.plan(first, true).await?;
-        self.ledger.note_first(first, StepKind::Plan, &plan);
-        let mut is_dirty = !self.trial.staged.is_empty();
-        if plan.failed {
-            let reason =
-                errors(&plan).find_map(|error| excuse(first, StepKind::Plan, error, &plan));
-            if let (Some(reason), None) = (reason, &self.ledger.first_error) {
-                self.doubt(format!("The base could not be planned here: {reason}"));
-            }
-        } else {
-            self.baseline.planned = Some(plan.resources.iter().cloned().collect());
-            if self.pair.depth == Depth::Apply {
-                self.trial.allow(BUILDING);
-                let applied = self.apply_first().await;
-                self.trial.allow(EVERYTHING);
-                match applied {
-                    Err(Halt::Untestable(why)) => {
-                        self.doubt(format!("The base was not built: {why}"))
-                    }
-                    other => return other,
-                }
-                is_dirty = true;
-            }
-        }
-        if is_dirty {
-            self.trial.start_over();
-            self.trial.seed().await?;
-        }
-        Ok(())
-    }
-
-    /// What the plan afterwards still wants to create was not built, and all else in it is noise.
-    async fn apply_first(&mut self) -> Attempt<()> {
-        let Some(first) = &mut self.first else {
-            return Ok(());
-        };
-        let applied = self.trial.take(first, &[Step::Apply]).await?;
-        self.ledger.note_first(first, StepKind::Apply, &applied);
-        for error in errors(&applied) {
-            let Some(address) = error.address.as_ref() else {
-                continue;
-            };
-            let reason = excuse(first, StepKind::Apply, error, &applied);
-            self.ledger.doubt(
-                address,
-                reason.as_deref().unwrap_or("the base fails to apply it"),
-            );
-            self.baseline.unbuilt.insert(address.clone());
-        }
-        self.trial.allow(EVERYTHING);
-        let again = self.trial.plan(first, false).await?;
-        if again.failed {
-            let error = errors(&again).next().map_or("", |error| &error.summary);
-            self.ledger.note_first(first, StepKind::Plan, &again);
-            return Err(Halt::Untestable(format!(
-                "it cannot be planned again once applied: {error}"
-            )));
-        }
-        let missing = again
-            .changes
-            .iter()
-            .filter(|it| it.action == Action::Create);
-        self.baseline
-            .unbuilt
-            .extend(missing.map(|it| it.address.clone()));
-        self.baseline
-            .unbuilt
-            .retain(|address| again.resources.contains(address));
-        self.baseline.noise = Noise::of(&again);
-        self.baseline.is_built = true;
-        // The second side is not applied if it changes nothing, but it has these errors all the same.
-        self.ledger.note_inherited(first, &self.second, &applied);
-        Ok(())
-    }
-
     /// The plan, and the changes in it that are the second side's doing.
-    async fn plan_second(&mut self) -> Attempt<Option<(StepResult, Vec<Change>)>> {
+    pub(super) async fn plan_second(&mut self) -> Attempt<Option<(StepResult, Vec<Change>)>> {
         let from_empty = !self.baseline.is_built;
         let mut plan = self.trial.plan(&mut self.second, from_empty).await?;
         let is_blocked =
@@ -288,7 +114,11 @@ impl Run<'_> {
         }
     }
 
-    async fn apply_second(&mut self, plan: &StepResult, changes: &[Change]) -> Attempt<()> {
+    pub(super) async fn apply_second(
+        &mut self,
+        plan: &StepResult,
+        changes: &[Change],
+    ) -> Attempt<()> {
         let mut built: BTreeSet<_> = &remaining(plan) - &self.baseline.unbuilt;
         if !changes.is_empty() {
             let applied = self
@@ -380,42 +210,6 @@ impl Run<'_> {
             });
         }
         Ok(())
-    }
-
-    fn conclude(mut self) -> Comparison {
-        for (symbol, reason) in &self.second.filled.made_up {
-            self.ledger
-                .doubt(&self.second.graph.address(symbol), reason);
-        }
-        if let Some(error) = &self.ledger.first_error {
-            self.result.doubt = Some(format!("The base has an error of its own: {error}"));
-        }
-        let is_old_error = |it: &Finding| !it.new && it.severity == FindingSeverity::Error;
-        if self.ledger.findings.iter().any(is_old_error) {
-            self.doubt("It has an error that the change does not touch.".to_owned());
-        }
-        let mut result = Comparison {
-            baseline_works: self.ledger.first_error.is_none(),
-            findings: self.ledger.findings,
-            unverified: self.ledger.unverified,
-            ..self.result
-        };
-        result
-            .notes
-            .splice(..0, self.pair.second.notes.iter().cloned());
-        let mut secrets = Secrets::default();
-        self.first
-            .iter()
-            .chain([&self.second])
-            .for_each(|it| secrets.collect(it));
-        let printed = result
-            .findings
-            .iter_mut()
-            .flat_map(|it| [&mut it.summary, &mut it.detail]);
-        printed
-            .chain(&mut result.doubt)
-            .for_each(|text| secrets.hide(text));
-        result
     }
 }
 
