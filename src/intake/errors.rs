@@ -123,7 +123,7 @@ fn resemblance(wrapper: &Diagnostic, panic: &Panic) -> usize {
 }
 
 /// `aws_vpc` of `module.a_b["x"].data.aws_vpc.main[0]`.
-pub(crate) fn resource_type(address: &str) -> Option<&str> {
+pub(super) fn resource_type(address: &str) -> Option<&str> {
     let path = ascii_pattern!(r"^(?:module\.[^.\[]+(?:\[[^\]]*\])?\.)*(?:data\.|ephemeral\.)?")
         .find(address)?;
     address[path.end()..]

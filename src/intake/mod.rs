@@ -18,7 +18,6 @@ mod values;
 mod versions;
 
 use self::document::Document;
-pub(crate) use self::errors::resource_type;
 use self::prose::Prose;
 pub(crate) use self::reading::*;
 use crate::report::redact::redact;

@@ -10,6 +10,7 @@ use super::prose::{Prose, Verdict, sentences, verdict};
 use super::reading::{Reading, WrongOutput};
 use super::section::Topic;
 use crate::pattern::ascii_pattern;
+use crate::probe::Action;
 
 const LONGEST_VALUE: usize = 200;
 
@@ -51,10 +52,10 @@ pub(super) fn stated(
                 .find_iter(clause)
                 .filter(|word| names.contains(word.as_str()))
             {
-                // A name that is also an ordinary word must be marked as code.
+                // A name that is also an ordinary word must be marked as code, or be the subject.
                 if word.as_str().contains('_')
                     || clause[..word.start()].ends_with(['`', '.'])
-                    || clause[word.end()..].trim_start().starts_with('=')
+                    || ascii_pattern!(r"^(?: *=| is | was )").is_match(&clause[word.end()..])
                 {
                     last_named = Some(word.as_str());
                     values.extend(
@@ -149,41 +150,40 @@ pub(super) fn wrong_outputs(
         };
         wanted.insert(found[1].to_owned(), value);
     }
-    if let Ok(name) = names.iter().exactly_one() {
-        let quoted = |topic: Topic, words: &regex::Regex| {
-            let said = prose
-                .remarks
-                .iter()
-                .find_map(|remark| words.captures(remark.text));
-            let alone = || {
-                prose
-                    .remarks
-                    .iter()
-                    .filter(|remark| remark.section.topic == topic)
-                    .find_map(|remark| {
-                        ascii_pattern!(r#"^[^`]*`("[^`]*"|-?[\d.]+|true|false)`[^`]*$"#)
-                            .captures(remark.text)
-                    })
-            };
-            said.or_else(alone).map(|found| expression(&found[1]))
-        };
-        let wanted = quoted(
+    for remark in &prose.remarks {
+        let wish =
+            ascii_pattern!(r"([\w-]+)`? (?:output )?(?:should (?:be|equal)|ought to be|to be) ")
+                .captures(remark.text);
+        if let Some((wish, wanted)) =
+            wish.filter(|wish| names.contains(&wish[1]))
+                .and_then(|wish| {
+                    Some((
+                        wish[1].to_owned(),
+                        value(&remark.text[wish.get(0)?.end()..])?,
+                    ))
+                })
+        {
+            expected.entry(wish).or_insert(wanted);
+        }
+    }
+    if let Ok(name) = names.iter().exactly_one()
+        && let Some(wanted) = quoted(
+            prose,
             Topic::Expected,
             ascii_pattern!(
                 r"(?i)\b(?:expect(?:ed)?|should (?:be|give|print|return)|instead of)(?: \w+){0,4}:? `([^`]+)`"
             ),
-        );
-        let got = quoted(
+        )
+    {
+        expected.entry(name.clone()).or_insert(wanted);
+        if let Some(got) = quoted(
+            prose,
             Topic::Actual,
             ascii_pattern!(
                 r"(?i)\b(?:got|get|gives|prints|returns|output is|comes out as):? `([^`]+)`"
             ),
-        );
-        if let Some(wanted) = wanted {
-            expected.entry(name.clone()).or_insert(wanted);
-            if let Some(got) = got {
-                actual.entry(name.clone()).or_insert(got);
-            }
+        ) {
+            actual.entry(name.clone()).or_insert(got);
         }
     }
     // Without an expected value, only a lone output that is all the report shows can be the complaint.
@@ -192,7 +192,7 @@ pub(super) fn wrong_outputs(
         && reading
             .planned
             .iter()
-            .all(|change| change.action == crate::probe::Action::Create);
+            .all(|change| change.action == Action::Create);
     let wrong = actual.into_iter().map(|(name, actual)| WrongOutput {
         expected: expected.get(&name).cloned(),
         name,
@@ -206,6 +206,24 @@ pub(super) fn wrong_outputs(
                 .map_or(unexplained, |expected| *expected != output.actual)
         })
         .collect()
+}
+
+/// The value that these words introduce, or else the only one quoted under this heading.
+fn quoted(prose: &Prose, topic: Topic, words: &regex::Regex) -> Option<String> {
+    let said = prose
+        .remarks
+        .iter()
+        .find_map(|remark| words.captures(remark.text));
+    let mut under_heading = prose
+        .remarks
+        .iter()
+        .filter(|remark| remark.section.topic == topic);
+    let alone = || {
+        under_heading.find_map(|remark| {
+            ascii_pattern!(r#"^[^`]*`("[^`]*"|-?[\d.]+|true|false)`[^`]*$"#).captures(remark.text)
+        })
+    };
+    said.or_else(alone).map(|found| expression(&found[1]))
 }
 
 fn is_expectation(document: &Document, prose: &Prose, line: usize) -> bool {

@@ -2,8 +2,8 @@
 #![allow(clippy::unwrap_used, clippy::print_stderr)]
 
 mod bisecting;
-mod check;
 mod canary;
+mod check;
 mod cli;
 mod environment;
 mod github;

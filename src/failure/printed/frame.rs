@@ -118,13 +118,21 @@ fn bare_length(lines: &[Line]) -> usize {
         // Issue forms put a fence around whatever is typed, remarks included.
         let remark = index > length
             && ascii_pattern!(r"^(?:I|I'\w+|My) |^[A-Z][a-z ,]* I ").is_match(line.text);
-        if after_gap || remark || ends_error(line) || (opening(line.content()).is_some() && !nested)
+        let outdented = margin >= 4 && indent(line.text) == 0 && index > length;
+        if after_gap
+            || remark
+            || outdented
+            || ends_error(line)
+            || (opening(line.content()).is_some() && !nested)
         {
             break;
         }
         length = index + 1;
     }
-    if lines[0].place == Place::Prose {
+    // An API's message with no source has no detail, so what follows it in a log is the next thing.
+    let from_api = opening(lines[0].content()).is_some_and(|(_, summary)| summary.contains(": "))
+        && !lines[..length].iter().any(|line| is_location(line.text));
+    if lines[0].place == Place::Prose || from_api {
         length_among_prose(&lines[..length])
     } else {
         length
@@ -174,8 +182,9 @@ fn length_among_prose(lines: &[Line]) -> usize {
         } else {
             break;
         }
-        if let Some(own) = own.filter(|_| start > last_located || last_located == 0) {
-            return length.max(start + own + usize::from(start == 0));
+        let own = own.map(|own| start + own + usize::from(start == 0));
+        if let Some(own) = own.filter(|own| *own > last_located) {
+            return length.max(own);
         }
         length = at;
     }
@@ -183,12 +192,12 @@ fn length_among_prose(lines: &[Line]) -> usize {
 }
 
 fn sounds_personal(text: &str) -> bool {
-    !is_source(text) && ascii_pattern!(r"(?:^|\s)(?:[Ii]|I'\w+|[Ww]e|[Mm]y|[Oo]ur|[Tt]hanks|[Aa]ny (?:idea|help)s?)[\s,]|\w\?\s*$").is_match(text)
+    !is_source(text) && ascii_pattern!(r"(?:^|\s)(?:[Ii]|I'\w+|[Ww]e|[Mm]y|[Oo]ur|[Tt]hanks|[Aa]ny (?:idea|help)s?)[\s,]|\w\?\s*$|^(?:(?:It|This) )?(?:[Ww]ork(?:s|ed)|used to|Downgrading|Reverting|Going back) ").is_match(text)
 }
 
 fn sounds_like_engine(text: &str) -> bool {
     ascii_pattern!(
-        r"^\s*(?:When (?:applying changes|expanding the plan)|This is (?:always )?a (?:bug in|problem with) the provider|After the apply operation|The plugin[ .]|Provider \x22|Original Error|While attempting|Error message:|Lock Info|Details:|status code:|Call to function|Invalid value for|Could not retrieve|An argument named|The argument \x22|Blocks of type|\(and \w+ more|[)\[{])"
+        r"^\s*(?:When (?:applying changes|expanding the plan)|This is (?:always )?a (?:bug in|problem with) the provider|\w+ Identity:|After the apply operation|The plugin[ .]|Provider \x22|Original Error|While attempting|Error message:|Lock Info|Details:|status code:|Call to function|Invalid value for|Could not retrieve|An argument named|The argument \x22|Blocks of type|\(and \w+ more|[)\[{])"
     )
     .is_match(text)
 }

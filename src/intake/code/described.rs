@@ -1,7 +1,9 @@
 //! Edits and files that the report gives only in words.
 
-use super::outline::{Nesting, is_comment, joined};
-use super::revisions::History;
+use itertools::Itertools as _;
+
+use super::history::History;
+use super::outline::{Nesting, blocks, is_comment, joined};
 use super::snippets::file_name;
 use crate::intake::prose::{Prose, Remark, Verdict, verdict};
 use crate::intake::section::Topic;
@@ -32,6 +34,10 @@ pub(super) fn apply_edits(history: &mut History, prose: &Prose) {
             .captures(sentence.text)
             {
                 history.edit(|code| without(code, &removed[1]), |_| None);
+            } else if let Some(added) =
+                ascii_pattern!(r"(?i)\badd `(\w+ (?:= [^`]+|\{[^`]*\}))`").captures(sentence.text)
+            {
+                history.edit(|code| with_added(code, &added[1], sentence.text), |_| None);
             } else if ascii_pattern!(r"(?i)\bun-?comment").is_match(sentence.text) {
                 history.edit(uncommented, |_| None);
             }
@@ -124,6 +130,39 @@ pub(super) fn with_arguments(code: &str, arguments: &str) -> Option<String> {
         )
         .or(edited)
     })
+}
+
+/// Adds arguments or a block to the only resource, or to the one that the words name.
+pub(super) fn with_added(code: &str, addition: &str, words: &str) -> Option<String> {
+    let blocks = blocks(code);
+    let resources = || {
+        blocks
+            .iter()
+            .filter(|block| block.key.starts_with("resource."))
+    };
+    let named = resources().filter(|block| {
+        block
+            .resource_type()
+            .is_some_and(|kind| words.contains(kind))
+    });
+    let target = resources()
+        .exactly_one()
+        .ok()
+        .or_else(|| named.exactly_one().ok())?;
+    let name = addition
+        .split(|c: char| c.is_whitespace() || c == '=')
+        .find(|word| !word.is_empty())?;
+    let (body, end) = target.text.rsplit_once('}')?;
+    let (header, body) = body.split_once('{')?;
+    let present = body
+        .lines()
+        .any(|line| line.split_whitespace().next() == Some(name));
+    let added = format!(
+        "{header}{{\n{}\n{}\n}}{end}",
+        body.trim_matches('\n'),
+        addition.trim_end()
+    );
+    (!present).then(|| code.replacen(&*target.text, &added, 1))
 }
 
 /// Drops the last argument or nested block of this name, or the resource at this address.

@@ -1,9 +1,11 @@
 //! The reporter's configuration: found among the lines, then laid out as files and revisions.
 
+mod aside;
 mod described;
 mod diff;
+mod history;
 mod outline;
-mod revisions;
+mod revision;
 mod snippets;
 
 pub(super) use self::outline::Nesting;
@@ -20,7 +22,7 @@ pub(super) fn assemble(snippets: &[Snippet], prose: &Prose, reading: &mut Readin
         .errors
         .iter()
         .any(|error| error.diagnostic.summary.starts_with("Duplicate "));
-    let mut history = revisions::History::of(snippets, duplicates_meant);
+    let mut history = history::History::of(snippets, duplicates_meant);
     described::apply_edits(&mut history, prose);
     described::add_files(&mut history, prose);
     let shown = snippets
@@ -33,7 +35,7 @@ pub(super) fn assemble(snippets: &[Snippet], prose: &Prose, reading: &mut Readin
         history
             .revisions
             .iter()
-            .flat_map(revisions::Revision::blocks),
+            .flat_map(revision::Revision::blocks),
     );
     reading.resource_types = blocks
         .filter_map(outline::Block::resource_type)
@@ -42,7 +44,7 @@ pub(super) fn assemble(snippets: &[Snippet], prose: &Prose, reading: &mut Readin
     reading.revisions = history
         .revisions
         .iter()
-        .map(revisions::Revision::files)
+        .map(revision::Revision::files)
         .collect();
     reading.has_config = !reading.revisions.is_empty() || snippets.iter().any(is_hcl);
 }

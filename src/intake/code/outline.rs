@@ -11,7 +11,7 @@ use crate::pattern::ascii_pattern;
 pub(in crate::intake) struct Block {
     /// Its type and labels, such as `resource.aws_vpc.main`; what two revisions of it share.
     pub(super) key: Rc<str>,
-    pub(in crate::intake) text: Rc<str>,
+    pub(super) text: Rc<str>,
 }
 
 impl Block {
@@ -59,7 +59,7 @@ impl Block {
     }
 }
 
-pub(in crate::intake) fn without_comments(text: &str) -> String {
+pub(super) fn without_comments(text: &str) -> String {
     text.lines().filter(|line| !is_comment(line)).join("\n")
 }
 

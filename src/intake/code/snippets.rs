@@ -145,7 +145,43 @@ impl Finder<'_, '_> {
         fence.lines.len()
     }
 
+    /// A named file with no fence: its lines are indented or, for variable values, assignments.
+    fn unfenced_file(&mut self, text: &str) -> Option<usize> {
+        let indented = |text: &str| text.starts_with("    ") || text.starts_with('\t');
+        let name = self
+            .name
+            .as_deref()
+            .filter(|name| !text.trim().is_empty() && is_other_file(Some(name), &[text]))?;
+        if name.ends_with(".tfvars") && ascii_pattern!(r"^\s*[\w-]+\s*= ").is_match(text) {
+            return Some(self.loose_part());
+        }
+        let document = &self.document;
+        let run = (self.at..)
+            .take_while(|line| document.is_unclaimed(*line))
+            .map(|line| document.lines[line].text);
+        let lines: Vec<&str> = run
+            .take_while(|text| indented(text) || text.is_empty())
+            .map(|text| text.strip_prefix("    ").unwrap_or(text))
+            .collect();
+        if lines.is_empty() || !is_other_file(Some(name), &lines) {
+            self.flush();
+            self.name = None;
+            return None;
+        }
+        self.push(Content::File(format!("{}\n", joined(&lines).trim_end())));
+        self.name = None;
+        self.document
+            .claim(self.at..self.at + lines.len(), Role::Code);
+        Some(lines.len())
+    }
+
     fn code(&mut self, text: &str, place: Place) -> usize {
+        if let Some(length) = (place == Place::Prose)
+            .then(|| self.unfenced_file(text))
+            .flatten()
+        {
+            return length;
+        }
         if let Some(key) = outline::opening(text) {
             let (text, length) = self.take_extent(place);
             let block = std::mem::take(&mut self.gap) + &text;

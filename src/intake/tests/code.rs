@@ -112,6 +112,14 @@ fn an_edit_in_any_form_makes_a_second_revision() {
             "length = 2",
         ),
         (
+            "Then add this and apply again:\n```\nlifecycle {\n  a = 1\n}\n```",
+            "length = 2 prefix = x lifecycle { a = 1 }",
+        ),
+        (
+            "### Steps to Reproduce\n1. apply\n2. Add `separator = \"_\"`\n3. apply",
+            "length = 2 prefix = x separator = _",
+        ),
+        (
             "Now update it:\n```\nlength = 3\n```",
             "length = 3 prefix = x",
         ),
@@ -203,6 +211,17 @@ fn files_go_where_the_code_looks_for_them() {
 }
 
 #[test]
+fn a_named_file_needs_no_fence() {
+    let text = "main.tf:\n\n    locals { a = templatefile(\"a.tpl\", var.b) }\n\na.tpl:\n\n    Hello ${c}\n\nprod.tfvars:\n\nb = 1\nc = 2\nThat is all.";
+    assert_eq!(
+        revisions(text),
+        [
+            "[a.tpl] Hello ${c} [main.tf] locals { a = templatefile(a.tpl, var.b) } [terraform.tfvars] b = 1 c = 2"
+        ]
+    );
+}
+
+#[test]
 fn a_file_name_cannot_leave_the_folder() {
     for name in ["../../up.tf", "/etc/up.tf", "..\\..\\up.tf"] {
         assert_eq!(
@@ -260,8 +279,9 @@ fn values_are_taken_from_the_prose() {
 fn a_wrong_output_is_read_beside_the_expected_one() {
     for words in [
         "### Expected\n```\nsum = 3\n```\n### Actual\n```\nOutputs:\n\nsum = 4\n```",
-        "I get\n```\nsum = 4\n```\nbut I expected\n```\nsum = 3\n```",
+        "I changed nothing and get\n```\nsum = 4\n```\nbut I expected\n```\nsum = 3\n```",
         "I expected `3` but got `4`.",
+        "```\nsum = 4\n```\n`sum` should be 3, surely.",
     ] {
         let reading = read(&format!(
             "```\noutput \"sum\" {{ value = 1 + 2 }}\n```\n{words}"

@@ -46,6 +46,15 @@ fn an_error_is_the_same_behind_any_prefix() {
 }
 
 #[test]
+fn what_a_job_prints_next_is_no_part_of_an_error() {
+    let log = prefixed(
+        "[RUN-1] ",
+        "Error: creating Queue: denied\n\nUploading artifacts\n",
+    );
+    assert_eq!(read(&log).errors[0].diagnostic.detail, "");
+}
+
+#[test]
 fn repeats_are_counted_once_for_each_resource() {
     let on = |name: &str| {
         format!(
@@ -68,6 +77,8 @@ fn the_reporters_words_are_no_part_of_an_error() {
         "```\nError: boom\n```\nGoing back helps.",
         "Error: boom\n\nI have no idea why.",
         "Error: boom\nany ideas?",
+        "Error: boom\nWorked fine with 5.9.0.",
+        "    Error: boom\n\nRemoving the template fixes it.",
         "```shell\nError: boom\n\nI have no idea why.\n```",
     ] {
         let diagnostic = read(text).errors.remove(0).diagnostic;

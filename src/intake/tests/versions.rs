@@ -111,6 +111,10 @@ fn versions_typed_by_hand() {
                 "aws 5.80.0; good 5.79.0",
             ),
             ("Broken since 5.80.0", "aws 5.80.0"),
+            (
+                "### AWS Provider Version\n4.67.0, also tested 5.0.1",
+                "aws 4.67.0",
+            ),
             ("This worked on Terraform 1.5.7.", "good 1.5.7"),
             (
                 "```\nTerraform 1.5.7\nAWS provider 5.1.0\n```",
@@ -212,6 +216,7 @@ fn a_release_that_works_is_told_from_one_that_fails() {
             ("I tried 5.39.1 as well.", ""),
             ("Apply works on 5.40.0, but the next plan fails.", ""),
             ("Module 5.1.0 works.", ""),
+            ("The state is from 4.67.0.", "good 4.67.0; state 4.67.0"),
             (
                 "The bucket was created with 4.67.0. Then we upgraded.",
                 "good 4.67.0; state 4.67.0",

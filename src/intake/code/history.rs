@@ -1,13 +1,15 @@
 //! Lays snippets out as files, and tells a further file from a later revision.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashSet;
 use std::rc::Rc;
 
+use super::aside::is_aside;
+use super::described::{with_added, with_arguments};
 use super::diff::Diff;
 use super::outline::{self, Block};
+use super::revision::{Revision, folder, lift_root};
 use super::snippets::{Content, Snippet};
-use crate::config::{Files, contained_path};
-use crate::intake::prose::{Verdict, verdict};
+use crate::config::contained_path;
 use crate::intake::section::Topic;
 use crate::pattern::ascii_pattern;
 
@@ -15,142 +17,6 @@ const MOST_REVISIONS: usize = 8;
 /// Each edit reads the whole configuration.
 const MOST_EDITS: usize = 12;
 const DEFAULT_FILE: &str = "main.tf";
-
-#[derive(Clone, Debug, Default)]
-pub(super) struct Revision {
-    code: BTreeMap<String, Vec<Block>>,
-    other_files: BTreeMap<String, Rc<str>>,
-}
-
-impl Revision {
-    pub(super) fn blocks(&self) -> impl Iterator<Item = &Block> {
-        self.code.values().flatten()
-    }
-
-    pub(super) fn text(&self) -> String {
-        self.blocks().map(|block| &*block.text).collect()
-    }
-
-    pub(super) fn files(&self) -> Files {
-        let code = self
-            .code
-            .iter()
-            .filter(|(_, blocks)| !blocks.is_empty())
-            .map(|(name, blocks)| (name, text_of(blocks)));
-        let mut files = Files::default();
-        for (name, text) in self
-            .other_files
-            .iter()
-            .map(|(name, text)| (name, text.to_string()))
-            .chain(code)
-        {
-            // A name that would leave the folder loses its file.
-            files.insert(name, text).ok();
-        }
-        files
-    }
-
-    /// The revision with the first file that `edit` can change, changed.
-    pub(super) fn edited(&self, edit: impl Fn(&str) -> Option<String>) -> Option<Self> {
-        let mut edited = self.clone();
-        if let Some((name, text)) = self
-            .code
-            .iter()
-            .find_map(|(name, blocks)| Some((name, edit(&text_of(blocks))?)))
-        {
-            edited.code.insert(name.clone(), outline::blocks(&text));
-        } else {
-            let (name, text) = self
-                .other_files
-                .iter()
-                .find_map(|(name, text)| Some((name, edit(text)?)))?;
-            edited.other_files.insert(name.clone(), text.into());
-        }
-        Some(edited)
-    }
-
-    fn module_of(&self, file: &str) -> HashMap<&str, &Block> {
-        let beside = self
-            .code
-            .iter()
-            .filter(|(name, _)| folder(name) == folder(file));
-        beside
-            .flat_map(|(_, blocks)| blocks)
-            .map(|block| (&*block.key, block))
-            .collect()
-    }
-
-    /// Puts each block where its namesake was, or else at the end of the file.
-    fn lay(&mut self, file: &str, blocks: &[Block]) {
-        let mut unplaced: HashMap<&str, &Block> =
-            blocks.iter().map(|block| (&*block.key, block)).collect();
-        for (_, known) in self
-            .code
-            .iter_mut()
-            .filter(|(name, _)| folder(name) == folder(file))
-        {
-            for block in known {
-                if let Some(new) = unplaced
-                    .remove(&*block.key)
-                    .filter(|new| !new.is_same(block))
-                {
-                    *block = new.clone();
-                }
-            }
-        }
-        self.append(
-            file,
-            blocks
-                .iter()
-                .filter(|block| unplaced.contains_key(&*block.key)),
-        );
-    }
-
-    fn append<'b>(&mut self, file: &str, blocks: impl Iterator<Item = &'b Block>) {
-        self.code
-            .entry(file.to_owned())
-            .or_default()
-            .extend(blocks.cloned());
-    }
-
-    /// For a snippet that is the whole new file: drops the resources that it neither has nor needs.
-    fn keep_only(&mut self, file: &str, blocks: &[Block]) {
-        let Some(known) = self.code.get_mut(file) else {
-            return;
-        };
-        let shown: HashSet<&str> = blocks.iter().map(|block| &*block.key).collect();
-        let by_address: HashMap<&str, &Block> = known
-            .iter()
-            .filter(|block| !shown.contains(&*block.key))
-            .filter_map(|block| Some((block.address()?, block)))
-            .collect();
-        let mut needed: HashSet<Rc<str>> = blocks.iter().map(|block| block.key.clone()).collect();
-        let mut pending: Vec<&Block> = blocks
-            .iter()
-            .filter(|block| !block.key.starts_with("moved") && !block.key.starts_with("removed"))
-            .collect();
-        while let Some(block) = pending.pop() {
-            let references = ascii_pattern!(r"\b(?:data\.)?[\w-]+\.[\w-]+").find_iter(&block.text);
-            pending.extend(
-                references
-                    .filter_map(|found| by_address.get(found.as_str()))
-                    .filter(|used| needed.insert(used.key.clone())),
-            );
-        }
-        known.retain(|block| {
-            needed.contains(&block.key)
-                || (block.address().is_none() && !block.key.starts_with("output."))
-        });
-    }
-}
-
-fn text_of(blocks: &[Block]) -> String {
-    blocks.iter().map(|block| &*block.text).collect()
-}
-
-fn folder(file: &str) -> &str {
-    file.rsplit_once('/').map_or("", |(folder, _)| folder)
-}
 
 #[derive(Debug, Default)]
 pub(super) struct History {
@@ -291,7 +157,7 @@ impl History {
         }
     }
 
-    pub(super) fn push(&mut self, next: Revision) {
+    fn push(&mut self, next: Revision) {
         self.revisions.truncate(MOST_REVISIONS - 1);
         self.revisions.push(next);
     }
@@ -412,11 +278,17 @@ impl History {
         let variables: HashSet<&str> = named
             .filter_map(|found| Some(found.get(1)?.as_str()))
             .collect();
-        let result =
-            matches!(snippet.topic, Topic::Expected | Topic::Actual) && code.contains("output ");
+        let printed = assigned(text)
+            .take(MOST_EDITS)
+            .any(|name| code.contains(&format!("output \"{name}\"")));
+        if printed
+            && (matches!(snippet.topic, Topic::Expected | Topic::Actual)
+                || !assigned(text).all(|name| variables.contains(name)))
+        {
+            return;
+        }
         if assigned(text).next().is_some()
             && assigned(text).all(|name| variables.contains(name))
-            && !result
             && !text.contains("var.")
         {
             self.add_values(text);
@@ -437,12 +309,16 @@ impl History {
                     .iter_mut()
                     .for_each(|revision| revision.append("versions.tf", std::iter::once(&block)));
             }
-        } else if ascii_pattern!(r"(?i)\b(?:chang|updat|modif|edit|switch|bump)")
-            .is_match(&snippet.label)
+        } else if ascii_pattern!(
+            r"(?i)\b(?:add(?:ing)?\b|(?:I|we) (?:\w+ )?added|chang|updat|modif|edit|switch|bump)"
+        )
+        .is_match(&snippet.label)
             && self.revisions.len() == 1
         {
             self.edit(
-                |code| super::described::with_arguments(code, text),
+                |code| {
+                    with_arguments(code, text).or_else(|| with_added(code, text, &snippet.label))
+                },
                 |_| None,
             );
         }
@@ -471,71 +347,4 @@ fn local_source(call: &Block) -> Option<String> {
 fn is_excerpt(block: &Block) -> bool {
     ascii_pattern!(r"\{\s*(?:\.\.\.\s*\}?)?\s*$").is_match(&block.text)
         && block.text.matches('=').count() == 0
-}
-
-/// A way round the failure, or a variant that works and is shown for comparison.
-fn is_aside(snippet: &Snippet, all: &[Snippet]) -> bool {
-    let remedy = ascii_pattern!(
-        r"(?i)work(?:ed|ing)?.?around|\b(?:to fix|fixed (?:it|this|by)|the fix|(?:re)?solved? (?:it|this|by)|instead I had to|generated config)"
-    );
-    // "Apply this. It works." is followed by the edit that does not.
-    let is_step = |other: &Snippet| {
-        matches!(other.content, Content::Diff(_)) || ascii_pattern!(r"(?i)^\W*\d+[.)]|\b(?:then|after\w*|chang\w+|updat\w+|modif\w+|add(?:ed|ing)?|remov\w+|first|second|again)\b").is_match(&other.label)
-    };
-    let works = verdict(&snippet.label) == Some(Verdict::Works)
-        && ascii_pattern!(r"(?i)\bwork(?:s|ed|ing)\b|\bfine\b").is_match(&snippet.label)
-        && !ascii_pattern!(r"\d\.\d|(?i)\b(?:but|until|used to|before|previous)")
-            .is_match(&snippet.label);
-    let mut later = all
-        .iter()
-        .skip_while(|other| !std::ptr::eq(*other, snippet))
-        .skip(1);
-    snippet.topic == Topic::Workaround
-        || remedy.is_match(&snippet.label)
-        || (works && !later.any(is_step) && has_rival(snippet, all))
-}
-
-/// Whether another snippet has a resource of the same type, so that this one is not needed beside it.
-fn has_rival(snippet: &Snippet, all: &[Snippet]) -> bool {
-    let types = |snippet| -> HashSet<&str> {
-        match snippet {
-            &Snippet {
-                content: Content::Blocks(ref blocks),
-                ..
-            } => blocks
-                .iter()
-                .take(MOST_EDITS)
-                .map(|block| block.resource_type().unwrap_or(&block.key))
-                .collect(),
-            _ => HashSet::new(),
-        }
-    };
-    let own = types(snippet);
-    all.iter()
-        .any(|other| !std::ptr::eq(other, snippet) && !types(other).is_disjoint(&own))
-}
-
-/// Files all named under one folder, such as `envs/prod/`, have their root there.
-fn lift_root(revision: &mut Revision) {
-    let folders: HashSet<&str> = revision.code.keys().map(|file| folder(file)).collect();
-    let Some(root) = folders
-        .iter()
-        .next()
-        .filter(|root| folders.len() == 1 && !root.is_empty())
-        .map(|root| format!("{root}/"))
-    else {
-        return;
-    };
-    let lifted = |name: String| {
-        name.strip_prefix(&root)
-            .map_or_else(|| name.clone(), str::to_owned)
-    };
-    revision.code = std::mem::take(&mut revision.code)
-        .into_iter()
-        .map(|(name, blocks)| (lifted(name), blocks))
-        .collect();
-    revision.other_files = std::mem::take(&mut revision.other_files)
-        .into_iter()
-        .map(|(name, text)| (lifted(name), text))
-        .collect();
 }
