@@ -11,6 +11,7 @@ use super::api::{Issue, OrRefused as _, Repository};
 use super::job::{Job, Scheduled};
 use super::marker::{BODY_BYTES, Marker, visible};
 use super::{issue, labels};
+use crate::config::{Disk, find_roots};
 use crate::flow;
 use crate::release::ProviderId;
 use crate::report::{Canary, CanaryMemory, Report};
@@ -34,6 +35,10 @@ pub(super) async fn on_schedule(job: &Job, on_default_branch: bool) -> Result<Op
     let (settings, tasks) = (job.settings()?, job.inputs.on_schedule);
     let report = match tasks {
         Scheduled::Recheck => Ok(None),
+        Scheduled::Both if job.inputs.shard.is_none() && !has_roots(job, &settings)? => {
+            job.log.warn("There is no root module for the canary. If that is right, set on_schedule to recheck.");
+            Ok(None)
+        }
         _ => run(job, &settings, on_default_branch).await.map(Some),
     };
     if tasks != Scheduled::Canary {
@@ -42,6 +47,12 @@ pub(super) async fn on_schedule(job: &Job, on_default_branch: bool) -> Result<Op
         return report.and_then(|report| rechecked.map(|()| report));
     }
     report
+}
+
+/// A provider's repository has issues to re-check, and may have nothing to upgrade.
+fn has_roots(job: &Job, settings: &Settings) -> Result<bool> {
+    let (disk, within) = Disk::around(&job.folder())?;
+    Ok(!settings.roots.is_empty() || !find_roots(&disk, &within, &settings.limits)?.is_empty())
 }
 
 async fn run(job: &Job, settings: &Settings, on_default_branch: bool) -> Result<Report> {

@@ -153,8 +153,8 @@ async fn recheck(job: &Job, context: &Context, issue: Issue) -> Result<()> {
 fn notice(bisection: &Bisection, fixed_in: &str) -> Document {
     let release = say![code(&bisection.subject), " ", code(fixed_in)];
     let line = say![
-        strong(say!["This looks fixed in ", release, "."]),
-        " The failure still appears on ",
+        strong(say!["This looks fixed in ", release]),
+        ". The failure still appears on ",
         code(bisection.last_bad.as_ref().unwrap_or(&bisection.reported)),
         " and does not on ",
         code(fixed_in),

@@ -115,6 +115,19 @@ fn a_break_in_thousands_of_roots_fits_one_issue() {
     assert_eq!(publish(&github, &roots), "open");
 }
 
+#[test]
+fn having_no_root_is_an_error_only_where_the_canary_was_asked_for() {
+    let github = GitHub::start();
+    let run = |tasks, status| {
+        on_schedule(&github)
+            .input("on_schedule", tasks)
+            .action(status)
+    };
+    assert_has(only(run("", 0).commands()), "::warning");
+    assert_has(&run("canary", 2).log, "no root module");
+    assert_eq!(run("recheck", 0).commands(), [""; 0]);
+}
+
 fn from_mirror(job: Job, mirror: &tempfile::TempDir) -> Job {
     job.input("source", mirror.path())
         .input("engine_source", "conda-forge")
