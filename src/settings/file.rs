@@ -69,7 +69,10 @@ impl SettingsFile {
         let refuse = |error| bad_input(format!("{}{}", path.display(), describe(&error, &text)));
         let table: toml::Table = toml::from_str(&text).map_err(refuse)?;
         if let Some(version) = table.get("version")
-            && version.as_integer() != Some(FORMAT_VERSION)
+            && version
+                .as_integer()
+                .or_else(|| version.as_str()?.parse().ok())
+                != Some(FORMAT_VERSION)
         {
             return Err(bad_input(format!(
                 "{} has `version = {version}`, and this tfsleuth reads only `version = {FORMAT_VERSION}`",
@@ -122,7 +125,12 @@ fn describe(error: &toml::de::Error, text: &str) -> String {
     };
     let index = before.matches('\n').count();
     let line = text.lines().nth(index).unwrap_or_default().trim();
-    format!(", line {}: {message}\n  {line}", index + 1)
+    let pasted = if line.contains(['\u{a0}', '“', '”', '‘', '’']) {
+        " (the line has a non-breaking space or a curly quote)"
+    } else {
+        ""
+    };
+    format!(", line {}: {message}{pasted}\n  {line}", index + 1)
 }
 
 fn with_suggestion(message: &str) -> String {

@@ -32,7 +32,7 @@ fn the_file_gives_what_the_layers_above_leave_unset() {
         fresh: Some(Switch(false)),
         ..Options::default()
     };
-    let text = "version = 1\njobs = 7\nfresh = true\nminimise = false\nsource = 'Conda-Forge'\nengine = 'OpenTofu@v1.8.0'";
+    let text = "version = '1'\njobs = 7\nfresh = true\nminimise = false\nsource = 'Conda-Forge'\nengine = 'OpenTofu@v1.8.0'";
     let settings = load(given, text).unwrap();
     assert_eq!(
         (settings.jobs, settings.fresh, settings.minimise),
@@ -107,6 +107,7 @@ fn a_mistake_is_named_with_its_line() {
         ("[limits]\nrun_time = '0s'", "above zero"),
         ("[limits]\nconfig_nesting = 5000", "at most"),
         ("source = ", "line 2"),
+        ("jobs =\u{a0}1", "non-breaking space"),
     ] {
         assert!(refusal(text).contains(why), "{}", refusal(text));
     }

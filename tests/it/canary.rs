@@ -176,13 +176,17 @@ fn with_no_lock_file_the_baseline_moves_up_and_a_quiet_run_probes_nothing() {
     );
     let run = |sandbox: &str| {
         let mut command = from_mirror(&root, mirror.path());
-        // No sandbox can start from an image that does not exist, so any probe would exit 3.
+        // No Docker listens there, so under that sandbox any probe would exit 3.
+        let nowhere = format!("unix://{}/absent.sock", root.path().display());
+        if sandbox == "docker" {
+            command.env("DOCKER_HOST", nowhere);
+        }
         command
             .env("TFSLEUTH_FRESH", "false")
-            .args(["--sandbox", sandbox, "--image", "/"]);
+            .args(["--sandbox", sandbox]);
         report_of(&mut command, 0)
     };
-    let first = run("bubblewrap");
+    let first = run("auto");
     assert_fields(
         &first["upgrades"][0],
         json!({"current": "3.4.3", "locked": false, "newest_safe": "3.5.1"}),
@@ -190,7 +194,7 @@ fn with_no_lock_file_the_baseline_moves_up_and_a_quiet_run_probes_nothing() {
     assert_eq!(run("docker"), first);
     add_to_mirror(mirror.path(), "random", "3.6.0");
     assert_fields(
-        &run("bubblewrap")["upgrades"][0],
+        &run("auto")["upgrades"][0],
         json!({"current": "3.5.1", "newest_safe": "3.6.0"}),
     );
 }
@@ -235,6 +239,7 @@ fn what_was_not_tested_is_neither_safe_nor_broken() {
     for root in [
         locked(&PET.replace("length", "misspelt"), &[("random", "3.5.1")]),
         locked(PET, &[("random", "3.4.3")]),
+        folder_with(&[("main.tf", &constrained("random", "~> 2.0", PET))]),
         folder_with(&[("main.tf", &PET.replace("length", "misspelt"))]),
     ] {
         let report = report_of(&mut from_mirror(&root, mirror.path()), 0);

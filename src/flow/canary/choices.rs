@@ -26,6 +26,8 @@ pub(super) struct Choices {
     offered: Vec<Version>,
     /// Less what the constraints leave out too.
     pub(super) allowed: Vec<Version>,
+    /// The source has no release within the constraints, so a stand-in wrote the state.
+    pub(super) lacks_allowed: bool,
     /// The constraints as written.
     written: Vec<String>,
 }
@@ -118,6 +120,9 @@ impl Choices {
                 .cloned()
                 .collect(),
             offered,
+            lacks_allowed: !releases
+                .iter()
+                .any(|release| constraint.allows(&release.version)),
             written: Vec::new(),
         }
     }

@@ -167,12 +167,13 @@ impl Attempt<'_> {
         };
         if release != self.current {
             let root = &self.pair.second.configuration.root;
-            let upgrade = format!(
-                "{subject} {} to {release} in {}",
-                self.current,
-                crate::flow::compare::shown(root)
-            );
-            self.context.progress.note(format!("Trying {upgrade}"));
+            let place = if root.is_empty() {
+                "the top folder"
+            } else {
+                root
+            };
+            let note = format!("Trying {subject} {} to {release} in {place}", self.current);
+            self.context.progress.note(note);
             let moved = self.pair.with(subject, release);
             tried.comparison = compare(self.context, &moved).await?;
             let judged = judge(&moved, &[subject], &tried.comparison);
@@ -191,6 +192,9 @@ impl Attempt<'_> {
                 "The upgrade from {locked} to {} was not tested.",
                 self.current
             ));
+        }
+        if self.choices.lacks_allowed && tried.verdict.is_harmless() {
+            tried.verdict = Inconclusive;
         }
         Ok(tried)
     }

@@ -290,7 +290,7 @@ fn observations(upgrade: &Upgrade) -> Vec<Block> {
     if !blocks.is_empty() {
         blocks.insert(
             0,
-            Block::Heading(say![text(&upgrade.provider), " in ", code(&upgrade.root)]),
+            Block::Heading(say![text(&upgrade.provider), " in ", place(&upgrade.root)]),
         );
     }
     blocks
@@ -313,7 +313,7 @@ fn remedies(provider: &str, breaks: &[&Upgrade]) -> Vec<Block> {
     for (constraint, roots) in constrained.into_group_map().into_iter().sorted() {
         blocks.push(Block::Paragraph(say![
             "In ",
-            joined(roots.into_iter().map(code), ", "),
+            joined(roots.into_iter().map(|root| place(root)), ", "),
             ":"
         ]));
         blocks.push(Block::code("hcl", &pins::constraint(provider, constraint)));
@@ -358,7 +358,7 @@ fn together(joint: &JointUpgrade) -> Vec<Block> {
         .iter()
         .map(|(name, release)| say![text(name), " ", text(release)]);
     let mut blocks = vec![
-        Block::Heading(say!["Together in ", code(&joint.root)]),
+        Block::Heading(say!["Together in ", place(&joint.root)]),
         Block::Paragraph(say![joined(releases, ", "), ": ", word(joint.verdict)]),
     ];
     if !joint.verdict.is_harmless() {
@@ -401,6 +401,13 @@ impl UpgradeFinding {
             FindingKind::Update => say![address, " is updated in place", attributes(": "), "."],
             FindingKind::Output => say!["The output ", address, " changes."],
         }
+    }
+}
+
+fn place(root: &str) -> Line {
+    match root {
+        "." => "the top folder".into(),
+        path => code(path),
     }
 }
 
