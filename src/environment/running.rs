@@ -12,6 +12,16 @@ use super::gateway::{Authority, Gateway, Listeners, ProxyPorts};
 use super::services::{Instance, Site};
 use super::{Blueprint, Record, ServiceCheck, google};
 
+/// Nothing answers for Azure. With these its providers try to sign in, which is a named gap,
+/// and do not blame the user for a missing `az` command.
+const AZURE: [&str; 4] = [
+    "ARM_CLIENT_ID",
+    "ARM_CLIENT_SECRET",
+    "ARM_SUBSCRIPTION_ID",
+    "ARM_TENANT_ID",
+];
+const MADE_UP_ID: &str = "00000000-0000-4000-8000-000000000000";
+
 /// Dropping it stops the services.
 pub(crate) struct Environment {
     site: Arc<Site>,
@@ -152,6 +162,7 @@ fn variables(
         variables.insert(name.to_owned(), format!("http://127.0.0.1:{port}"));
     }
     variables.extend(google::VARIABLES.map(|(name, value)| (name.to_owned(), value.to_owned())));
+    variables.extend(AZURE.map(|name| (name.to_owned(), MADE_UP_ID.to_owned())));
     // The user's come last here, and so win.
     for service in blueprint.known().iter().rev() {
         variables.extend(service.variables(site)?);

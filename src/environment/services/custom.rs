@@ -50,7 +50,7 @@ impl CustomService {
         let rules = [
             (
                 is_name(&self.name),
-                "`name` must be letters, digits, dots and dashes",
+                "`name` must be ASCII letters, digits, dots and dashes",
             ),
             (
                 !self.providers.is_empty(),
