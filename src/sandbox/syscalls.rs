@@ -8,7 +8,7 @@ use seccompiler::{
     SeccompRule,
 };
 
-const REFUSED: [i64; 14] = [
+const REFUSED: [i64; 17] = [
     // A namespace of one's own can mount a file system of any size.
     libc::SYS_unshare,
     libc::SYS_clone3,
@@ -22,6 +22,10 @@ const REFUSED: [i64; 14] = [
     libc::SYS_keyctl,
     libc::SYS_add_key,
     libc::SYS_request_key,
+    // These could starve the watchdog, which may run as the same user.
+    libc::SYS_setpriority,
+    libc::SYS_sched_setscheduler,
+    libc::SYS_sched_setattr,
     // No engine or provider needs these large parts of the kernel.
     libc::SYS_io_uring_setup,
     libc::SYS_bpf,
@@ -44,6 +48,8 @@ pub(super) fn restrict() -> Result<()> {
         libc::SYS_socket,
         first_argument(SeccompCmpOp::Eq, libc::AF_VSOCK as u64)?,
     );
+    // A process may set its own resource limits, but not the watchdog's.
+    rules.insert(libc::SYS_prlimit64, first_argument(SeccompCmpOp::Ne, 0)?);
     rules.extend(
         rules
             .clone()
@@ -78,6 +84,10 @@ mod tests {
             assert_eq!(
                 memfd_create("x", MemfdFlags::CLOEXEC).err(),
                 Some(Errno::NOSYS)
+            );
+            assert_eq!(
+                rustix::process::setpriority_process(None, 19),
+                Err(Errno::NOSYS)
             );
             assert!(
                 std::process::Command::new("true")
