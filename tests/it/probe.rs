@@ -36,7 +36,9 @@ fn bisect(folder: &Path, engine: &str, release: &str, flags: &[&str]) -> Command
     let mut command = tfsleuth();
     command.arg("bisect").arg(folder).args(flags);
     command.args(["--engine", engine, "--provider", provider, "--bad", version]);
-    command.args(["--format", "json"]).env("TFSLEUTH_LOG", "debug");
+    command
+        .args(["--format", "json"])
+        .env("TFSLEUTH_LOG", "debug");
     command
 }
 
@@ -58,7 +60,11 @@ fn both_ways(command: &mut Command) -> Outcome {
     assert!(!hosted.log.contains("ordinary init"), "{}", hosted.log);
     assert!(!ordinary.log.contains("worker: hosted"), "{}", ordinary.log);
     assert_eq!(hosted.answer(), ordinary.answer());
-    assert_eq!(hosted.report["verdict"], "reproduced", "{:#}", hosted.report);
+    assert_eq!(
+        hosted.report["verdict"], "reproduced",
+        "{:#}",
+        hosted.report
+    );
     hosted
 }
 
@@ -88,7 +94,13 @@ fn an_absent_type_is_the_same_both_ways_and_starts_no_provider() {
     both_ways(&mut command());
     let again = outcome(&mut command());
     assert!(again.ran_anything());
-    assert!(!again.log.contains("starting terraform-provider-random_v3.5.1"), "{}", again.log);
+    assert!(
+        !again
+            .log
+            .contains("starting terraform-provider-random_v3.5.1"),
+        "{}",
+        again.log
+    );
 }
 
 #[test]
@@ -96,7 +108,12 @@ fn a_type_that_the_host_trimmed_away_falls_back_to_the_ordinary_way() {
     let escaped = r#"{"resource": {"random_\u0070et": {"a": {"nope": 1}}}}"#;
     let folder = folder_with(&[("main.tf.json", escaped), ("tfsleuth.toml", NO_SEARCH)]);
     let flags = ["--expect", "nope"];
-    let found = outcome(&mut bisect(folder.path(), "terraform@1.15.5", "random 3.5.1", &flags));
+    let found = outcome(&mut bisect(
+        folder.path(),
+        "terraform@1.15.5",
+        "random 3.5.1",
+        &flags,
+    ));
     assert_eq!(found.report["verdict"], "reproduced", "{:#}", found.report);
 }
 
@@ -123,7 +140,12 @@ output "regions" {
 }"#,
     );
     let flags = ["--expect-output", "regions=us-east-1 eu-west-1"];
-    both_ways(&mut bisect(folder.path(), "terraform@1.15.5", "aws 5.100.0", &flags));
+    both_ways(&mut bisect(
+        folder.path(),
+        "terraform@1.15.5",
+        "aws 5.100.0",
+        &flags,
+    ));
 }
 
 #[test]
@@ -133,7 +155,11 @@ fn every_generation_of_engine_keeps_state_through_a_change_in_a_local_module() {
             "variable \"size\" {{}}\nresource \"random_id\" \"a\" {{\n  byte_length = \"${{var.size + {extra}}}\"\n}}\n"
         );
         let main = "variable \"size\" {}\nmodule \"m\" {\n  source = \"./m\"\n  size = \"${var.size}\"\n}\n";
-        folder_with(&[("main.tf", main), ("m/main.tf", &module), ("tfsleuth.toml", NO_SEARCH)])
+        folder_with(&[
+            ("main.tf", main),
+            ("m/main.tf", &module),
+            ("tfsleuth.toml", NO_SEARCH),
+        ])
     };
     let (first, second) = (revision(0), revision(1));
     for (engine, release) in [
@@ -143,20 +169,39 @@ fn every_generation_of_engine_keeps_state_through_a_change_in_a_local_module() {
         ("terraform@1.3.9", "random 3.5.1"),
         ("opentofu@1.11.5", "random 3.5.1"),
     ] {
-        let flags = ["--expect-replace", "module.m.random_id.a", "--var", "size=4", "--var", "undeclared=1"];
+        let flags = [
+            "--expect-replace",
+            "module.m.random_id.a",
+            "--var",
+            "size=4",
+            "--var",
+            "undeclared=1",
+        ];
         let mut command = bisect(first.path(), engine, release, &flags);
         let found = outcome(command.arg("--then").arg(second.path())).report;
         assert_eq!(found["verdict"], "reproduced", "{engine}: {found:#}");
-        assert!(found["observed"].to_string().contains("byte_length"), "{engine}: {found:#}");
+        assert!(
+            found["observed"].to_string().contains("byte_length"),
+            "{engine}: {found:#}"
+        );
     }
 }
 
 #[test]
 fn a_release_that_the_engine_cannot_load_is_not_a_failure() {
     let folder = root(r#"resource "random_pet" "a" {}"#);
-    let found = outcome(&mut bisect(folder.path(), "terraform@1.15.5", "random 2.0.0", &[])).report;
+    let found = outcome(&mut bisect(
+        folder.path(),
+        "terraform@1.15.5",
+        "random 2.0.0",
+        &[],
+    ))
+    .report;
     assert_eq!(found["verdict"], "cannot-run", "{found:#}");
-    assert!(found["reason"].to_string().contains("protocol 4"), "{found:#}");
+    assert!(
+        found["reason"].to_string().contains("protocol 4"),
+        "{found:#}"
+    );
 }
 
 #[test]
@@ -166,11 +211,18 @@ fn a_repeated_run_runs_nothing_unless_it_is_fresh_or_something_changed() {
     let remembering = || outcome(command().env("TFSLEUTH_FRESH", "false"));
     let first = outcome(&mut command());
     let repeated = remembering();
-    assert!(first.ran_anything() && !repeated.ran_anything(), "{}", repeated.log);
+    assert!(
+        first.ran_anything() && !repeated.ran_anything(),
+        "{}",
+        repeated.log
+    );
     assert_eq!(first.answer(), repeated.answer());
     assert!(outcome(&mut command()).ran_anything());
 
-    let changed = format!("# {:?}\nresource \"random_pet\" \"a\" {{}}", std::time::SystemTime::now());
+    let changed = format!(
+        "# {:?}\nresource \"random_pet\" \"a\" {{}}",
+        std::time::SystemTime::now()
+    );
     std::fs::write(folder.path().join("main.tf"), changed).unwrap();
     assert_eq!(remembering().report["verdict"], "not-reproduced");
 }
@@ -188,7 +240,11 @@ fn endless_output_names_its_limit_and_is_not_remembered() {
         let mut command = bisect(folder.path(), "terraform@1.15.5", "random 3.5.1", &[]);
         let found = outcome(command.env("TFSLEUTH_FRESH", "false"));
         assert_eq!(found.report["verdict"], "cannot-run");
-        assert!(found.report["reason"].to_string().contains("limits.probe_output"));
+        assert!(
+            found.report["reason"]
+                .to_string()
+                .contains("limits.probe_output")
+        );
         assert!(found.ran_anything());
     }
 }
