@@ -1,5 +1,6 @@
 //! Outside the sandbox: fetches what a scenario needs, runs it, and remembers the result.
 
+mod live;
 mod memory;
 mod script;
 mod session;
@@ -11,8 +12,8 @@ use std::sync::Arc;
 use anyhow::Result;
 use tokio::sync::OnceCell;
 
+use self::live::Live;
 use self::memory::Memory;
-use self::session::Live;
 pub(crate) use self::session::Session;
 use self::slots::Slots;
 use self::supplies::Need;
@@ -83,11 +84,8 @@ impl Lab {
     /// Fetches every service, and starts each in a sandbox.
     pub(crate) async fn check_services(&self) -> Result<Vec<ServiceCheck>> {
         let blueprint = Blueprint::everything(&self.0.settings.services);
-        let programs = blueprint.programs().into_iter();
-        let supplies = self
-            .0
-            .fetch(&programs.map(Need::Program).collect::<Vec<_>>())
-            .await?;
+        let needs: Vec<Need> = Need::of_services(&blueprint).collect();
+        let supplies = self.0.fetch(&needs).await?;
         let mut live = Live::start(&self.0, supplies).await?;
         let checked: Result<_, Untestable> = live.ask(&Request::CheckServices(blueprint)).await?;
         Ok(checked?)

@@ -87,21 +87,18 @@ impl Script {
         let mut needs = Vec::new();
         add_needs(&mut needs, self.toolchains().flat_map(Need::of));
         if self.steps().any(Step::reaches_services) {
-            add_needs(
-                &mut needs,
-                blueprint.programs().into_iter().map(Need::Program),
-            );
+            add_needs(&mut needs, Need::of_services(blueprint));
         }
         needs
     }
 
-    pub(super) fn begin(&self, blueprint: &Blueprint) -> Begin {
+    pub(super) fn begin(&self, blueprint: &Blueprint, expects_services: bool) -> Begin {
         Begin {
             toolchain: self.toolchain.clone(),
             upgrades: self.toolchains().skip(1).cloned().collect(),
             configuration: self.configuration.clone(),
             blueprint: blueprint.clone(),
-            will_apply: self.steps().contains(&Step::Apply),
+            start_services: expects_services || self.steps().contains(&Step::Apply),
         }
     }
 

@@ -2,17 +2,15 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result, ensure};
-use serde::de::DeserializeOwned;
+use anyhow::{Context as _, Result};
 
 use super::Shared;
+use super::live::Live;
 use super::memory::Key;
 use super::script::{Answered, Script, add_needs, outline};
 use super::supplies::{Need, Supplies};
 use crate::environment::Blueprint;
-use crate::probe::protocol::{Begun, Reply, Request, Round};
-use crate::probe::{Observation, Scenario, Step, Toolchain, Untestable};
-use crate::sandbox::{Answer, Worker};
+use crate::probe::{Observation, Scenario, Step, StepResult, Toolchain, Untestable};
 
 /// One sandbox kept open, for loops that must not pay for a new one each round.
 ///
@@ -20,6 +18,7 @@ use crate::sandbox::{Answer, Worker};
 pub(crate) struct Session {
     lab: Arc<Shared>,
     expected: Vec<Toolchain>,
+    expects_services: bool,
     script: Option<Script>,
     live: Option<Live>,
     /// Stands for all that the session has been asked, since any of it may have left a mark in the
@@ -27,15 +26,6 @@ pub(crate) struct Session {
     lineage: Key,
     /// Why the state that `resume` would go on with is gone.
     lost: Option<Untestable>,
-}
-
-pub(super) struct Live {
-    worker: Worker,
-    supplies: Supplies,
-    /// Whether a configuration has been in this sandbox.
-    is_used: bool,
-    /// The environment that the present script began in, and how many of its rounds have run.
-    progress: Option<(Blueprint, usize)>,
 }
 
 impl Session {
@@ -46,6 +36,7 @@ impl Session {
             lineage: Key::of(&(build, &settings.limits, settings.provider_host, attempt)),
             lab,
             expected: Vec::new(),
+            expects_services: false,
             script: None,
             live: None,
             lost: None,
@@ -82,9 +73,14 @@ impl Session {
         Ok(untested(reason))
     }
 
-    /// Mounts these releases, and their services, in every later run, for `resume` to upgrade to.
+    /// Mounts these releases in every later run, for `resume` to upgrade to.
     pub(crate) fn expect(&mut self, toolchain: Toolchain) {
         self.expected.push(toolchain);
+    }
+
+    /// Mounts and starts the services from the first round on, since a later one will plan or apply.
+    pub(crate) fn expect_services(&mut self) {
+        self.expects_services = true;
     }
 
     /// An [`Untestable`] error means that the round did not run to its end.
@@ -92,7 +88,7 @@ impl Session {
         let lab = self.lab.clone();
         let blueprint = script.blueprint(&self.expected, &lab.settings.services);
         let needs = script.needs(&blueprint);
-        let question = Key::of(&(&self.lineage, script.news(), &blueprint));
+        let question = self.question(script, &blueprint);
         let known: Option<Vec<_>> = needs.iter().map(|need| lab.known_digest(need)).collect();
         let recall = |digests: Vec<String>| {
             let key = Key::of(&(&question, digests));
@@ -104,6 +100,9 @@ impl Session {
         } else {
             let mut wanted = needs.clone();
             add_needs(&mut wanted, self.expected.iter().flat_map(Need::of));
+            if self.expects_services {
+                add_needs(&mut wanted, Need::of_services(&blueprint));
+            }
             let supplies = lab.fetch(&wanted).await?;
             match recall(supplies.digests(&needs).map_err(Untestable::Unavailable)?) {
                 (key, Some(recalled)) => (key, recalled),
@@ -119,10 +118,19 @@ impl Session {
                 }
             }
         };
-        let outline = outline(&observation);
-        self.lineage = Key::of(&(&key, &outline));
-        script.answers.push(Answered { key, outline });
+        script.answers.push(self.take_in(key, &observation));
         Ok(observation)
+    }
+
+    /// All that the last round's result depends on, but for the releases' digests.
+    fn question(&self, script: &Script, blueprint: &Blueprint) -> Key {
+        Key::of(&(&self.lineage, script.news(), blueprint))
+    }
+
+    fn take_in(&mut self, key: Key, observation: &Observation) -> Answered {
+        let outline = outline(observation);
+        self.lineage = Key::of(&(&key, &outline));
+        Answered { key, outline }
     }
 
     /// A sandbox in which the script has begun.
@@ -133,15 +141,16 @@ impl Session {
         needs: &[Need],
         supplies: Supplies,
     ) -> Result<Live> {
+        let begin = || script.begin(blueprint, self.expects_services);
         if let Some(mut live) = self.live.take().filter(|live| live.supplies.covers(needs)) {
             let has_begun = matches!(&live.progress, Some((begun, _)) if begun == blueprint);
             // What an earlier scenario left behind may be in the way, and a new sandbox has none of it.
-            if has_begun || live.begin(&self.lab, script, blueprint).await.is_ok() {
+            if has_begun || live.begin(&self.lab, begin()).await.is_ok() {
                 return Ok(live);
             }
         }
         let mut live = Live::start(&self.lab, supplies).await?;
-        live.begin(&self.lab, script, blueprint).await?;
+        live.begin(&self.lab, begin()).await?;
         Ok(live)
     }
 
@@ -164,52 +173,6 @@ impl Session {
     }
 }
 
-impl Live {
-    pub(super) async fn start(lab: &Shared, supplies: Supplies) -> Result<Self> {
-        let mut live = Self {
-            worker: lab.sandbox().await?.start(supplies.mounts()).await?,
-            supplies,
-            is_used: false,
-            progress: None,
-        };
-        live.ask::<()>(&Request::Equip(lab.kit(&live.supplies)))
-            .await?;
-        Ok(live)
-    }
-
-    async fn begin(&mut self, lab: &Shared, script: &Script, blueprint: &Blueprint) -> Result<()> {
-        let request = Request::Begin(Box::new(script.begin(blueprint)));
-        let was_used = std::mem::replace(&mut self.is_used, true);
-        let learned = self.ask::<Begun>(&request).await??;
-        if !was_used {
-            lab.keep_descriptions(&self.supplies, &learned);
-        }
-        self.progress = Some((blueprint.clone(), 0));
-        Ok(())
-    }
-
-    async fn run(&mut self, round: &Round) -> Result<Observation> {
-        let observation = self.ask(&Request::Run(round.clone())).await?;
-        ensure!(
-            fits(&observation, round.steps.len()),
-            "the worker's reply does not fit the steps that it was given"
-        );
-        Ok(observation)
-    }
-
-    pub(super) async fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T> {
-        match self.worker.ask::<Reply<T>>(request).await? {
-            Answer::Reply(Reply { answer, log }) => {
-                for line in log {
-                    tracing::debug!("worker: {}", line.escape_debug());
-                }
-                Ok(answer)
-            }
-            Answer::HitLimit(reason) => Err(Untestable::Limit(reason).into()),
-        }
-    }
-}
-
 fn untested(reason: Untestable) -> Observation {
     Observation {
         steps: Vec::new(),
@@ -217,18 +180,9 @@ fn untested(reason: Untestable) -> Observation {
     }
 }
 
-/// Callers index the results by step, and take silence after the last for a pass.
-fn fits(observation: &Observation, asked: usize) -> bool {
-    let ran = observation.steps.len();
-    match observation.steps.iter().position(|step| step.failed) {
-        Some(failed) => failed + 1 == ran && ran <= asked,
-        None => ran == asked && observation.untestable.is_none(),
-    }
-}
-
 /// Whether another run would see the same.
 fn is_lasting(observation: &Observation) -> bool {
-    let is_mute_death = |step: &crate::probe::StepResult| {
+    let is_mute_death = |step: &StepResult| {
         let mut summaries = step.diagnostics.iter().map(|found| found.summary.as_str());
         step.panic.is_none()
             && summaries.any(|it| ["Plugin did not respond", "Request cancelled"].contains(&it))
@@ -244,32 +198,49 @@ fn is_lasting(observation: &Observation) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::probe::StepResult;
+    use crate::lab::Lab;
+    use crate::release::{EngineKind, Releases, Version};
+    use crate::settings::{Settings, Trust};
 
-    fn observed(failures: &[bool]) -> Observation {
-        let step = |failed: &bool| StepResult {
-            failed: *failed,
-            ..StepResult::default()
-        };
-        Observation {
-            steps: failures.iter().map(step).collect(),
-            untestable: None,
-        }
+    fn session(attempt: usize, change: fn(&mut Settings)) -> Session {
+        let mut settings = Settings::defaults("unused".into());
+        change(&mut settings);
+        let releases = Releases::new(&settings, Trust::Trusted, Default::default()).unwrap();
+        Lab::new(&settings, Trust::Trusted, releases, Default::default()).session_for(attempt)
     }
 
     #[test]
-    fn a_reply_must_fit_the_steps_asked_for() {
-        for fitting in [&[false, false][..], &[false, true], &[true]] {
-            assert!(fits(&observed(fitting), 2), "{fitting:?}");
-        }
-        for unfitting in [&[][..], &[false], &[true, false], &[false, false, true]] {
-            assert!(!fits(&observed(unfitting), 2), "{unfitting:?}");
+    fn a_result_is_kept_apart_by_all_that_could_change_it() {
+        let mut script = Script::new(&Scenario {
+            toolchain: Toolchain {
+                engine: EngineKind::Terraform,
+                engine_version: Version::new(1, 5, 7),
+                providers: Default::default(),
+            },
+            configuration: Default::default(),
+            conditions: Default::default(),
+            steps: Vec::new(),
+        });
+        script.add(&[Step::Plan]);
+        let question = |session: Session| session.question(&script, &Blueprint::default());
+        let plain = question(session(0, |_| {}));
+        assert_eq!(plain, question(session(0, |settings| settings.jobs += 1)));
+
+        let mut used = session(0, |_| {});
+        used.take_in(Key::of(&"another configuration"), &Observation::default());
+        for other in [
+            used,
+            session(1, |_| {}),
+            session(0, |settings| settings.provider_host = false),
+            session(0, |settings| settings.limits.probe_memory += 1),
+        ] {
+            assert_ne!(plain, question(other));
         }
     }
 
     #[test]
     fn limits_and_broken_environments_are_not_remembered() {
-        assert!(is_lasting(&observed(&[true])));
+        assert!(is_lasting(&Observation::default()));
         assert!(is_lasting(&untested(Untestable::Unloadable(String::new()))));
         for passing in [
             Untestable::Limit,

@@ -7,6 +7,7 @@ use futures_util::future::try_join_all;
 
 use super::Shared;
 use super::memory::Key;
+use crate::environment::Blueprint;
 use crate::probe::Toolchain;
 use crate::probe::protocol::{Description, Kit, release_name};
 use crate::release::{EngineKind, Fetched, Installed, Program, Subject, Version};
@@ -26,6 +27,10 @@ impl Need {
     pub(super) fn of(toolchain: &Toolchain) -> impl Iterator<Item = Self> {
         let releases = toolchain.releases();
         releases.map(|(subject, version)| Self::Release(toolchain.engine, subject, version.clone()))
+    }
+
+    pub(super) fn of_services(blueprint: &Blueprint) -> impl Iterator<Item = Self> {
+        blueprint.programs().into_iter().map(Self::Program)
     }
 }
 

@@ -23,6 +23,12 @@ pub(super) fn killed(what: &str) -> Untestable {
     ))
 }
 
+pub(super) fn host() -> Untestable {
+    Untestable::Environment(
+        "a hosted provider stopped answering; try --no-provider-host".to_owned(),
+    )
+}
+
 fn scratch() -> Untestable {
     Untestable::Limit("the scratch space is full (limits.probe_scratch)".to_owned())
 }
@@ -52,10 +58,10 @@ pub(super) fn of_failure(result: &StepResult) -> Option<Untestable> {
 
 /// Whether the engine stopped, before doing anything, for want of something that `init` sets up.
 pub(super) fn wants_init(error: &Diagnostic) -> bool {
-    pattern!(
-        r"(?i)^(missing required provider|inconsistent dependency lock file|required plugins are not installed|failed to load plugin schemas|could not load plugin|module not installed|provider requirements cannot be satisfied|.* initialization required)|unavailable provider"
-    )
-    .is_match(&error.summary)
+    let refusal = pattern!(
+        r"(?i)^(missing required provider$|inconsistent dependency lock file|required plugins are not installed|failed to load plugin schemas|could not load plugin|module not installed|provider requirements cannot be satisfied|backend initialization required)|unavailable provider"
+    );
+    error.address.is_none() && refusal.is_match(&error.summary)
 }
 
 fn errors(result: &StepResult) -> impl Iterator<Item = &Diagnostic> {
@@ -94,10 +100,10 @@ fn loading(text: &str) -> Option<Untestable> {
         )));
     }
     let unloadable = pattern!(
-        r"(?i)^(failed to load plugin schemas|could not load plugin)|failed to instantiate provider|unrecognized remote plugin message|failed to retrieve (provider )?schema"
+        r"(?i)^(failed to load plugin schemas|could not load plugin)|failed to instantiate provider|unrecognized remote plugin message|failed to retrieve schema from provider"
     );
     let absent = pattern!(
-        r"(?i)^(failed to query available provider packages|failed to install providers?|failed to resolve provider packages|missing provider|missing required providers\.|no provider .* plugins meet)"
+        r"(?i)^(failed to query available provider packages|failed to install providers?|failed to resolve provider packages|missing provider \x22|missing required providers\.|no provider .* plugins meet)"
     );
     if unloadable.is_match(text) {
         Some(Untestable::Unloadable(format!(

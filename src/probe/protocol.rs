@@ -49,7 +49,8 @@ pub(crate) struct Begin {
     pub(crate) upgrades: Vec<Toolchain>,
     pub(crate) configuration: Configuration,
     pub(crate) blueprint: Blueprint,
-    pub(crate) will_apply: bool,
+    /// At once, and not on their first call.
+    pub(crate) start_services: bool,
 }
 
 /// Holds the descriptions that the kit lacked. They are taken before the configuration is written.

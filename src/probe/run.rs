@@ -136,6 +136,16 @@ impl Run {
     ) -> Result<StepResult> {
         loop {
             let result = self.operate(facilities, step).await?;
+            // What an apply has half done cannot be done again.
+            let acts = matches!(step, Step::Apply | Step::Destroy);
+            if self
+                .stopped
+                .take_if(|why| !acts && *why == obstacle::host())
+                .is_some()
+            {
+                self.fall_back();
+                continue;
+            }
             if !result.failed || self.stopped.is_some() {
                 return Ok(result);
             }
@@ -150,9 +160,13 @@ impl Run {
             if !(self.hosted && self.host_is_to_blame(facilities, &result)) {
                 return Ok(result);
             }
-            log::note("falling back to the ordinary way".to_owned());
-            (self.hosted, self.installed) = (false, false);
+            self.fall_back();
         }
+    }
+
+    fn fall_back(&mut self) {
+        log::note("falling back to the ordinary way".to_owned());
+        (self.hosted, self.installed) = (false, false);
     }
 
     fn host_is_to_blame(&self, facilities: &Facilities, result: &StepResult) -> bool {
@@ -177,7 +191,8 @@ impl Run {
             let mistakes = self.engine(facilities).mistakes_in_files().await?;
             if !mistakes.is_empty() {
                 failure.diagnostics = mistakes;
-            } else if std::mem::take(&mut self.hosted) {
+            } else if self.hosted {
+                self.fall_back();
                 return Box::pin(self.install(facilities)).await;
             }
         }

@@ -10,11 +10,13 @@ use super::engine::Facilities;
 use super::host::Host;
 use super::protocol::{Begin, Begun, Description, Kit, Reply, Request};
 use super::run::Run;
-use super::workspace::Workspace;
+use super::workspace::{self, Workspace};
 use super::{log, obstacle};
 use crate::environment::{Blueprint, Environment};
 use crate::sandbox::SCRATCH;
 use crate::sandbox::inside::Channel;
+
+const TMP: &str = "/tmp";
 
 pub(crate) fn main() -> ExitCode {
     let served = tokio::runtime::Builder::new_multi_thread()
@@ -51,6 +53,7 @@ async fn serve() -> Result<()> {
         kit: kit.into(),
         facilities: None,
         run: None,
+        owns_tmp: fs_err::read_dir(TMP)?.next().is_none(),
     };
     while let Some(request) = channel.next_request().await? {
         match request {
@@ -86,6 +89,8 @@ struct Worker {
     kit: std::sync::Arc<Kit>,
     facilities: Option<Facilities>,
     run: Option<Run>,
+    /// It was empty at the start, as it is in a sandbox.
+    owns_tmp: bool,
 }
 
 impl Worker {
@@ -112,9 +117,12 @@ impl Worker {
 
     async fn begin(&mut self, begin: Begin) -> Result<BTreeMap<String, Description>> {
         self.run = None;
+        if self.owns_tmp {
+            workspace::clear(Path::new(TMP), Path::new(TMP))?;
+        }
         let workspace = Workspace::empty(Path::new(SCRATCH), &begin.configuration.root)?;
         let facilities = self.facilities(&begin.blueprint).await?;
-        if begin.will_apply {
+        if begin.start_services {
             facilities.environment.warm_up();
         }
         let mut run = Run::new(workspace, begin.toolchain);

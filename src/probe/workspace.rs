@@ -168,7 +168,7 @@ fn write_file(path: &Path, content: &[u8]) -> Result<()> {
 }
 
 /// Empties `folder`, but for the folders on the way to `kept`.
-fn clear(folder: &Path, kept: &Path) -> Result<()> {
+pub(super) fn clear(folder: &Path, kept: &Path) -> Result<()> {
     for entry in fs_err::read_dir(folder)? {
         let entry = entry?;
         if kept.starts_with(entry.path()) && entry.file_type()?.is_dir() {

@@ -61,6 +61,7 @@ impl<'a> Trial<'a> {
             }
         }
         if pair.depth > Depth::Validate {
+            session.expect_services();
             let providers: Vec<_> = pair.second.toolchain.providers.keys().cloned().collect();
             let configurations = [&pair.second.configuration];
             let blueprint = Blueprint::new(

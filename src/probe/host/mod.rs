@@ -25,7 +25,7 @@ use self::shim::Shim;
 use super::engine::Types;
 use super::process::Finished;
 use super::protocol::{Description, Kit, release_name};
-use super::{Toolchain, Untestable, log, plugins, workspace};
+use super::{Toolchain, log, obstacle, plugins, workspace};
 use crate::release::{ProviderId, Subject, Version};
 
 /// The engine suggests a type whose name is nearer than this to one that it cannot find.
@@ -54,12 +54,21 @@ struct Hosted {
 /// The providers' sockets, open for one command of the engine.
 pub(super) struct Visit {
     addresses: serde_json::Map<String, serde_json::Value>,
+    heap: u64,
     shims: Vec<Arc<Shim>>,
     listeners: JoinSet<()>,
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Starting a big provider, like a short command of the engine, is mostly allocation.
+fn roomy_heap(bytes: u64) -> [(&'static str, String); 2] {
+    [
+        ("GOGC", "400".to_owned()),
+        ("GOMEMLIMIT", bytes.to_string()),
+    ]
 }
 
 fn name_of((provider, version): (&ProviderId, &Version)) -> String {
@@ -78,6 +87,11 @@ impl Host {
     /// Earlier engines need `init` even for a provider that they attach to.
     fn suits(&self, toolchain: &Toolchain) -> bool {
         self.kit.provider_host && toolchain.is_at_least(1, 1, 0)
+    }
+
+    /// What one process may take before it has to be thrifty.
+    fn heap(&self) -> u64 {
+        self.kit.memory_limit / 6
     }
 
     /// Gets to know each provider. Returns the descriptions that it had to start one for.
@@ -110,7 +124,7 @@ impl Host {
     ) -> Result<(Hosted, Option<Description>)> {
         let subject = Subject::Provider(provider.clone());
         let executable = self.kit.executable(&subject, version)?;
-        let pool = Arc::new(Pool::new(release, executable, self.kit.memory_limit));
+        let pool = Arc::new(Pool::new(release, executable, self.heap()));
         pool.open(launch);
         let stored = self.kit.descriptions.get(&name_of(release));
         let (known, learned) = match stored.and_then(|stored| Known::unpack(stored).ok()) {
@@ -151,6 +165,7 @@ impl Host {
         fs_err::create_dir_all(&self.sockets)?;
         let mut visit = Visit {
             addresses: serde_json::Map::new(),
+            heap: self.heap(),
             shims: Vec::new(),
             listeners: JoinSet::new(),
         };
@@ -212,12 +227,9 @@ fn shim_for(provider: &ProviderId, Hosted { known, pool }: Hosted, types: Types)
 }
 
 impl Visit {
-    pub(super) fn variables(&self) -> [(&'static str, String); 2] {
-        [
-            ("TF_REATTACH_PROVIDERS", json!(self.addresses).to_string()),
-            // With trimmed schemas the engine's heap is small, and collecting it often is waste.
-            ("GOGC", "400".to_owned()),
-        ]
+    pub(super) fn variables(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let attachments = ("TF_REATTACH_PROVIDERS", json!(self.addresses).to_string());
+        roomy_heap(self.heap).into_iter().chain([attachments])
     }
 
     /// Starts the providers while the engine is still starting.
@@ -232,10 +244,7 @@ impl Visit {
             death.report(finished);
         }
         if self.shims.iter().any(|shim| shim.has_failed()) {
-            let reason = "a hosted provider stopped answering; try with provider_host off";
-            finished
-                .stopped
-                .get_or_insert(Untestable::Environment(reason.to_owned()));
+            finished.stopped.get_or_insert(obstacle::host());
         }
         finished.succeeded &= finished.stopped.is_none();
     }

@@ -48,11 +48,12 @@ pub(super) struct Death {
 }
 
 impl Plugin {
+    /// With `heap`, it may grow to that many bytes with little collecting.
     pub(super) async fn start(
         name: &str,
         executable: &Path,
         launch: &Launch,
-        memory_limit: u64,
+        heap: Option<u64>,
     ) -> Result<Self> {
         let mut command = Command::new(executable);
         command
@@ -60,10 +61,8 @@ impl Plugin {
             .env_clear()
             .envs(&launch.variables)
             .env("TF_PLUGIN_MAGIC_COOKIE", COOKIE)
-            .env("PLUGIN_PROTOCOL_VERSIONS", "5,6")
-            // A big provider spends much of its start collecting a heap that only grows.
-            .env("GOGC", "400")
-            .env("GOMEMLIMIT", (memory_limit / 4).to_string());
+            .env("PLUGIN_PROTOCOL_VERSIONS", "5,6");
+        command.envs(heap.into_iter().flat_map(super::roomy_heap));
         let (mut child, group) = process::spawn(&mut command)?;
         let mut stdout = BufReader::new(child.stdout.take().context("no pipe")?);
         let (obituary, mut death) = watch::channel(None);

@@ -18,6 +18,8 @@ use crate::release::{ProviderId, Version};
 /// may remember what a server said (kubernetes keeps its list of kinds), so they serve one command.
 const RECONFIGURABLE: [&str; 3] = ["hashicorp/aws", "hashicorp/google", "hashicorp/google-beta"];
 
+/// A root with an alias for every region must not need more memory than it does the ordinary way.
+const ROOMY_INSTANCES: usize = 2;
 /// Field numbers: in the request that configures, and in the reply that validates.
 const SETTINGS: u32 = 2;
 const DIAGNOSTICS: u32 = 2;
@@ -25,7 +27,7 @@ const DIAGNOSTICS: u32 = 2;
 pub(super) struct Pool {
     name: String,
     executable: PathBuf,
-    memory_limit: u64,
+    heap: u64,
     is_reconfigurable: bool,
     first_call: OnceLock<&'static str>,
     state: Mutex<State>,
@@ -53,12 +55,12 @@ impl Pool {
     pub(super) fn new(
         (provider, version): (&ProviderId, &Version),
         executable: &Path,
-        memory_limit: u64,
+        heap: u64,
     ) -> Self {
         Self {
             name: plugins::file_name(provider, version),
             executable: executable.to_owned(),
-            memory_limit,
+            heap,
             is_reconfigurable: RECONFIGURABLE.contains(&provider.to_string().as_str()),
             first_call: OnceLock::new(),
             state: Mutex::default(),
@@ -195,13 +197,16 @@ impl Pool {
 
     async fn started(&self, slot: &Slot) -> Result<Arc<Plugin>> {
         let start = async || {
-            let launch = locked(&self.state)
-                .launch
-                .clone()
-                .context("the pool is not open")?;
+            let (launch, heap) = {
+                let state = locked(&self.state);
+                let launch = state.launch.clone().context("the pool is not open")?;
+                (
+                    launch,
+                    (state.instances.len() <= ROOMY_INSTANCES).then_some(self.heap),
+                )
+            };
             let begun = std::time::Instant::now();
-            let plugin =
-                Plugin::start(&self.name, &self.executable, &launch, self.memory_limit).await?;
+            let plugin = Plugin::start(&self.name, &self.executable, &launch, heap).await?;
             if let Some(call) = self.first_call.get() {
                 plugin.call(call, grpc::framed(&[])).await?;
             }

@@ -1,0 +1,103 @@
+//! A running worker. What it replies is untrusted.
+
+use anyhow::{Result, ensure};
+use serde::de::DeserializeOwned;
+
+use super::Shared;
+use super::supplies::Supplies;
+use crate::environment::Blueprint;
+use crate::probe::protocol::{Begin, Begun, Reply, Request, Round};
+use crate::probe::{Observation, Untestable};
+use crate::sandbox::{Answer, Worker};
+
+pub(super) struct Live {
+    worker: Worker,
+    pub(super) supplies: Supplies,
+    /// Whether a configuration has been in this sandbox.
+    is_used: bool,
+    /// The environment that the present script began in, and how many of its rounds have run.
+    pub(super) progress: Option<(Blueprint, usize)>,
+}
+
+impl Live {
+    pub(super) async fn start(lab: &Shared, supplies: Supplies) -> Result<Self> {
+        let mut live = Self {
+            worker: lab.sandbox().await?.start(supplies.mounts()).await?,
+            supplies,
+            is_used: false,
+            progress: None,
+        };
+        live.ask::<()>(&Request::Equip(lab.kit(&live.supplies)))
+            .await?;
+        Ok(live)
+    }
+
+    pub(super) async fn begin(&mut self, lab: &Shared, begin: Begin) -> Result<()> {
+        let blueprint = begin.blueprint.clone();
+        let request = Request::Begin(Box::new(begin));
+        let was_used = std::mem::replace(&mut self.is_used, true);
+        let learned = self.ask::<Begun>(&request).await??;
+        if !was_used {
+            lab.keep_descriptions(&self.supplies, &learned);
+        }
+        self.progress = Some((blueprint, 0));
+        Ok(())
+    }
+
+    pub(super) async fn run(&mut self, round: &Round) -> Result<Observation> {
+        let observation = self.ask(&Request::Run(round.clone())).await?;
+        ensure!(
+            fits(&observation, round.steps.len()),
+            "the worker's reply does not fit the steps that it was given"
+        );
+        Ok(observation)
+    }
+
+    pub(super) async fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T> {
+        match self.worker.ask::<Reply<T>>(request).await? {
+            Answer::Reply(Reply { answer, log }) => {
+                for line in log {
+                    tracing::debug!("worker: {}", line.escape_debug());
+                }
+                Ok(answer)
+            }
+            Answer::HitLimit(reason) => Err(Untestable::Limit(reason).into()),
+        }
+    }
+}
+
+/// Callers index the results by step, and take silence after the last for a pass.
+fn fits(observation: &Observation, asked: usize) -> bool {
+    let ran = observation.steps.len();
+    match observation.steps.iter().position(|step| step.failed) {
+        Some(failed) => failed + 1 == ran && ran <= asked,
+        None => ran == asked && observation.untestable.is_none(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::probe::StepResult;
+
+    fn observed(failures: &[bool]) -> Observation {
+        let step = |failed: &bool| StepResult {
+            failed: *failed,
+            ..StepResult::default()
+        };
+        Observation {
+            steps: failures.iter().map(step).collect(),
+            untestable: None,
+        }
+    }
+
+    #[test]
+    fn a_reply_must_fit_the_steps_asked_for() {
+        for fitting in [&[false, false][..], &[false, true], &[true]] {
+            assert!(fits(&observed(fitting), 2), "{fitting:?}");
+        }
+        for unfitting in [&[][..], &[false], &[true, false], &[false, false, true]] {
+            assert!(!fits(&observed(unfitting), 2), "{unfitting:?}");
+        }
+    }
+}
