@@ -3,6 +3,7 @@
 //!     cargo bench --bench scale -- [--bin PATH] [JOB...]
 #![allow(clippy::print_stdout)]
 
+mod check;
 mod log;
 mod measure;
 
@@ -25,7 +26,7 @@ struct Job {
     is_done: fn(&Value, usize) -> bool,
 }
 
-const JOBS: &[Job] = &[log::JOB];
+const JOBS: &[Job] = &[log::JOB, check::ROOTS, check::RESOURCES];
 
 #[derive(Parser)]
 struct Arguments {

@@ -5,16 +5,13 @@ mod format;
 mod root;
 mod work;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::Context;
 use super::compare::Project;
-use crate::bad_input::bad_input;
-use crate::config::modules::join;
-use crate::config::{Commit, Disk, Git, Resolved, Tree};
 use crate::report::{Check, Shard};
 
 #[derive(Debug, Default)]
@@ -63,20 +60,4 @@ pub(crate) async fn run(context: &Context, request: &Request) -> Result<Check> {
         ..Check::default()
     };
     Ok(check.concluded())
-}
-
-/// A text file as a commit has it. `path` is relative to `directory`.
-pub(crate) fn file_at(directory: &Path, reference: &str, path: &str) -> Result<Option<String>> {
-    let (disk, within) = Disk::around(directory)?;
-    let git = Git::at(&disk.0).ok_or_else(|| {
-        bad_input(format!(
-            "{} is not in a git repository",
-            directory.display()
-        ))
-    })?;
-    let commit = Commit::open(&git, &git.commit(reference)?)?;
-    match join(&within, path).map(|path| commit.resolve(&path)) {
-        Some(Resolved::File(real, _)) => Ok(Some(crate::encoding::decode(&commit.read(&real)?))),
-        _ => Ok(None),
-    }
 }

@@ -253,7 +253,7 @@ fn service_excuse(text: &str, provider: Option<&ProviderId>, step: &StepResult) 
     }
     let provider = provider?;
     let misread = pattern!(
-        r"(?i)inconsistent result after apply|empty result|timeout while waiting|unexpected state|StatusCode: 5\d\d|deserialization failed"
+        r"(?i)inconsistent result after apply|empty result|timeout while waiting|unexpected state|StatusCode: 5\d\d|deserialization failed|InvalidTargetBucketForLogging"
     );
     if is_emulated(provider) && misread.is_match(text) {
         return Some(Excuse::Gap);

@@ -1,7 +1,7 @@
 //! Builds the first side, and measures what the environment makes of it.
 
 use super::{BUILDING, EVERYTHING, Run};
-use crate::flow::compare::blame::errors;
+use crate::flow::compare::blame::{Excuse, errors};
 use crate::flow::compare::findings::excuse;
 use crate::flow::compare::noise::Noise;
 use crate::flow::compare::trial::{Attempt, Halt};
@@ -29,8 +29,7 @@ impl Run<'_> {
         } else {
             self.baseline.planned = Some(plan.resources.iter().cloned().collect());
             if self.pair.depth == Depth::Apply {
-                self.trial.allow(BUILDING);
-                let applied = self.apply_first().await;
+                let applied = self.apply_until_readable().await;
                 self.trial.allow(EVERYTHING);
                 match applied {
                     Err(Halt::Untestable(why)) => {
@@ -48,10 +47,31 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// What the plan afterwards still wants to create was not built, and all else in it is noise.
-    async fn apply_first(&mut self) -> Attempt<()> {
-        let Some(first) = &mut self.first else {
+    /// A half-built resource that cannot be read back blocks every plan, so the root is built anew without it.
+    async fn apply_until_readable(&mut self) -> Attempt<()> {
+        self.trial.allow(BUILDING);
+        let Some(error) = self.apply_first().await? else {
             return Ok(());
+        };
+        let halt =
+            |error| Halt::Untestable(format!("it cannot be planned again once applied: {error}"));
+        let first = self.first.as_mut();
+        let Some(first) = first.filter(|it| it.skipped_resources().next().is_some()) else {
+            return Err(halt(error));
+        };
+        self.trial.allow(BUILDING);
+        self.trial.start_over();
+        self.trial.seed().await?;
+        self.trial.plan(first, true).await?;
+        let again = self.apply_first().await?;
+        again.map_or(Ok(()), |error| Err(halt(error)))
+    }
+
+    /// What the plan afterwards still wants to create was not built, and all else in it is noise.
+    /// Returns that plan's error, if it fails.
+    async fn apply_first(&mut self) -> Attempt<Option<String>> {
+        let Some(first) = &mut self.first else {
+            return Ok(None);
         };
         let applied = self.trial.take(first, &[Step::Apply]).await?;
         self.ledger.note_first(first, StepKind::Apply, &applied);
@@ -69,10 +89,15 @@ impl Run<'_> {
         self.trial.allow(EVERYTHING);
         let again = self.trial.plan(first, false).await?;
         if again.failed {
-            let error = errors(&again).next().map_or("", |error| &error.summary);
-            return Err(Halt::Untestable(format!(
-                "it cannot be planned again once applied: {error}"
-            )));
+            let unreadable = errors(&again).filter_map(|error| error.address.as_ref());
+            let half_built = unreadable.filter(|address| self.baseline.unbuilt.contains(*address));
+            for symbol in half_built.filter_map(|address| first.graph.find(address)) {
+                let reason = Excuse::Gap.reason();
+                (self.trial.placeholders).replace(&first.graph, &symbol, &reason);
+            }
+            first.refill(&self.trial.placeholders)?;
+            let error = errors(&again).next().map(|error| error.summary.clone());
+            return Ok(Some(error.unwrap_or_default()));
         }
         let missing = again
             .changes
@@ -88,6 +113,6 @@ impl Run<'_> {
         self.baseline.is_built = true;
         // The second side is not applied if it changes nothing, but it has these errors all the same.
         self.ledger.note_inherited(first, &self.second, &applied);
-        Ok(())
+        Ok(None)
     }
 }
