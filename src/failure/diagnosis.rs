@@ -250,7 +250,11 @@ fn of_error(error: &ReportedError) -> Finding {
             error.addresses.iter().take(MOST_NAMED).join(", ")
         ));
     }
-    let joint = if detail.is_empty() { "" } else { ": " };
+    let joint = if detail.is_empty() || detail.starts_with(')') {
+        ""
+    } else {
+        ": "
+    };
     let text = [&diagnostic.summary, joint, detail]
         .concat()
         .split_whitespace()

@@ -9,6 +9,6 @@ mod environment;
 mod github;
 mod probe;
 mod reproducing;
-mod sources;
 mod sandbox;
+mod sources;
 mod support;

@@ -206,9 +206,7 @@ impl Finder<'_, '_> {
             if !(self.blocks.is_empty() && self.gap.is_empty() && text.trim().is_empty()) {
                 self.gap.extend([text, "\n"]);
             }
-        } else if place == Place::Verbatim && ascii_pattern!(r#"^\s*(?:[\w-]+\s*=[^=>]|[a-z_]+(?: "[^"]*")* \{)"#).is_match(text) {
-            return self.loose_part();
-        } else if place == Place::Prose && ascii_pattern!(r"^\s*(?:required_providers|[\w-]+ +=) \{\s*$").is_match(text) {
+        } else if is_loose_code(text, place) {
             return self.loose_part();
         } else if place == Place::Prose && text.contains(char::is_alphanumeric) {
             self.introduce(text);
@@ -300,6 +298,15 @@ impl Finder<'_, '_> {
             content,
         });
     }
+}
+
+/// Among prose, only the start of a provider's requirement is plain enough.
+fn is_loose_code(text: &str, place: Place) -> bool {
+    let shape = match place {
+        Place::Verbatim => ascii_pattern!(r#"^\s*(?:[\w-]+\s*=[^=>]|[a-z_]+(?: "[^"]*")* \{)"#),
+        _ => ascii_pattern!(r"^\s*(?:required_providers|[\w-]+ +=) \{\s*$"),
+    };
+    shape.is_match(text)
 }
 
 /// Terragrunt, Nomad and Packer write HCL too, and a lock file is nobody's configuration.

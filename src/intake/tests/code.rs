@@ -225,8 +225,8 @@ fn a_named_file_needs_no_fence() {
 fn a_file_name_cannot_leave_the_folder() {
     for name in ["../../up.tf", "/etc/up.tf", "..\\..\\up.tf"] {
         assert_eq!(
-            revisions(&format!("{name}\n```\nlocals {{}}\n```")),
-            ["[up.tf] locals {}"]
+            revisions(&format!("{PET}{name}\n```\nlocals {{}}\n```")),
+            [pet("length = 2 prefix = x") + " [up.tf] locals {}"]
         );
     }
 }
