@@ -1,7 +1,9 @@
 //! Who wrote the configuration, and what a stranger's may download.
 
 use globset::GlobBuilder;
-use serde::Deserialize;
+use regex::Regex;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
 
 use crate::pattern::pattern;
 use crate::release::ProviderId;
@@ -18,7 +20,9 @@ pub(crate) enum Trust {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct AllowList {
+    #[serde(deserialize_with = "provider_patterns")]
     pub(crate) providers: Vec<String>,
+    #[serde(deserialize_with = "module_patterns")]
     pub(crate) modules: Vec<String>,
 }
 
@@ -33,6 +37,40 @@ impl AllowList {
         let ends = address.match_indices('/').map(|(index, _)| index);
         ends.chain([address.len()])
             .any(|end| matches_any(&self.modules, &address[..end]))
+    }
+}
+
+fn provider_patterns<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let shape = pattern!(r"^(?:[a-z0-9*.:-]+/)?[\w*-]+/[\w*-]+$");
+    patterns(
+        deserializer,
+        shape,
+        "a provider pattern such as \"acme/dns\" or \"acme/*\"",
+    )
+}
+
+fn module_patterns<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let shape = pattern!(r"^(?:http://)?(?:[a-z0-9*-]*[.*:][a-z0-9*.:-]*)(?:/[\w*.~%+@-]+)*$");
+    patterns(
+        deserializer,
+        shape,
+        "a module pattern, which is a host and a path such as \"github.com/acme/*\"",
+    )
+}
+
+/// Refuses a pattern that could match nothing.
+fn patterns<'de, D: Deserializer<'de>>(
+    deserializer: D,
+    shape: &Regex,
+    expected: &str,
+) -> Result<Vec<String>, D::Error> {
+    let patterns = Vec::<String>::deserialize(deserializer)?;
+    match patterns
+        .iter()
+        .find(|pattern| !shape.is_match(&plain(pattern)))
+    {
+        Some(pattern) => Err(D::Error::custom(format!("{pattern:?} is not {expected}"))),
+        None => Ok(patterns),
     }
 }
 
@@ -52,4 +90,56 @@ fn plain(address: &str) -> String {
     pattern!(r"^(?:git::)?https://|^registry\.(?:terraform\.io|opentofu\.org)/|(?:\.git)?/?$")
         .replace_all(&lowered, "")
         .into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::AllowList;
+
+    #[test]
+    fn patterns_match_whole_parts_in_any_case() {
+        let list: AllowList = toml::from_str(
+            r#"
+            providers = [" Acme/* ", "*/dns"]
+            modules = ["https://GitHub.com/acme/net.git", "example.com/*/public/"]
+            "#,
+        )
+        .unwrap();
+        for (address, allowed) in [
+            ("aws", true),
+            ("acme/a", true),
+            ("b/dns", true),
+            ("acme2/a", false),
+            ("example.com/b/dns", false),
+            ("example.com/hashicorp/aws", false),
+        ] {
+            assert_eq!(
+                list.allows_provider(&address.parse().unwrap()),
+                allowed,
+                "{address}"
+            );
+        }
+        for (address, allowed) in [
+            ("https://github.com/Acme/net.git/info/refs", true),
+            ("https://example.com/a/public/m.zip", true),
+            ("https://example.com/a/b/public/m.zip", false),
+            ("https://github.com/acme/network", false),
+            ("http://github.com/acme/net", false),
+        ] {
+            assert_eq!(list.allows_module(address), allowed, "{address}");
+        }
+    }
+
+    #[test]
+    fn a_pattern_that_could_match_nothing_is_refused() {
+        for text in [
+            "providers = ['acme']",
+            "providers = ['']",
+            "modules = ['acme/vpc/aws']",
+            "modules = ['git@github.com:acme/*']",
+        ] {
+            let error = toml::from_str::<AllowList>(text).unwrap_err();
+            assert!(error.to_string().contains("pattern"), "{error}");
+        }
+    }
 }

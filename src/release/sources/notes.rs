@@ -1,5 +1,6 @@
 //! Finds a provider's changelog where its releases come from.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,6 +14,7 @@ use crate::release::local::provider_folders;
 use crate::release::{EngineKind, Fetched, ProviderId, Subject, Version};
 
 const PATIENCE: Duration = Duration::from_secs(5);
+const MOST_BYTES: u64 = 16 << 20;
 const LATEST: &str = "HEAD";
 
 impl Releases {
@@ -38,12 +40,17 @@ impl Releases {
         }
         if self.is_on_disk(engine, &subject, version)
             && let Ok(Fetched::Ready(release)) = self.fetch(engine, &subject, version).await
-            && let Ok(packaged) = std::fs::read(release.directory.join(FILE_NAME))
+            && let Some(packaged) = notes_in(&release.directory)
         {
             changelog.add(&packaged);
         }
         changelog
     }
+}
+
+fn notes_in(folder: &Path) -> Option<Vec<u8>> {
+    let path = folder.join(FILE_NAME);
+    (path.metadata().ok()?.len() <= MOST_BYTES).then(|| std::fs::read(path).ok())?
 }
 
 impl Sources {
@@ -75,9 +82,7 @@ impl Sources {
         let document = match (self.route(&subject), repository(&subject)) {
             (Route::MirrorDirectory(mirror, _), _) if revision == LATEST => {
                 let folders = provider_folders(mirror, engine, provider);
-                return Ok(folders
-                    .iter()
-                    .find_map(|folder| std::fs::read(folder.join(FILE_NAME)).ok()));
+                return Ok(folders.iter().find_map(|folder| notes_in(folder)));
             }
             (Route::NetworkMirror(url, _), _) if revision == LATEST => {
                 self.mirror(url, engine, provider)

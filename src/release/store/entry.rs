@@ -101,7 +101,7 @@ impl Store {
     pub(super) fn open(&self, key: &Key, wanted: &Wanted) -> Result<Option<Installed>> {
         let entry = self.0.entry(key);
         let path = entry.join(MANIFEST);
-        if let Ok(file) = File::open(&path) {
+        if let Some(file) = lock::open(&path)? {
             file.lock_shared()?;
             if lock::is_still_at(&file, &path)
                 && let Some(manifest) = Manifest::read(&entry)

@@ -39,6 +39,16 @@ pub(super) fn create(path: &Path) -> io::Result<File> {
     Ok(file.into_parts().0)
 }
 
+/// `None` only if there is no such file: failing to open one does not show that nobody holds it.
+pub(super) fn open(path: &Path) -> io::Result<Option<File>> {
+    use io::ErrorKind::{NotADirectory, NotFound};
+    match fs_err::File::open(path) {
+        Ok(file) => Ok(Some(file.into_parts().0)),
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
 pub(super) fn try_exclusive(file: &File) -> io::Result<bool> {
     match file.try_lock() {
         Ok(()) => Ok(true),

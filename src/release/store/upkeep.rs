@@ -87,7 +87,7 @@ impl Layout {
         let sweeping = self.sweep_lock()?;
         sweeping.lock()?;
         for folder in folders {
-            if let Ok(manifest) = File::open(folder.join(MANIFEST))
+            if let Some(manifest) = lock::open(&folder.join(MANIFEST))?
                 && !lock::try_exclusive(&manifest)?
             {
                 continue;
@@ -115,14 +115,14 @@ impl Layout {
     /// False if it is in use.
     fn evict(&self, path: &Path) -> io::Result<bool> {
         let manifest = path.join(MANIFEST);
-        match File::open(&manifest) {
-            Ok(file) if !lock::try_exclusive(&file)? || !lock::is_still_at(&file, &manifest) => {
+        match lock::open(&manifest)? {
+            Some(file) if !lock::try_exclusive(&file)? || !lock::is_still_at(&file, &manifest) => {
                 return Ok(false);
             }
-            Ok(_locked) => self.put_aside(path)?,
-            Err(_) if path.is_file() => unless_gone(fs_err::remove_file(path))?,
-            Err(_) if path.is_dir() && !manifest.exists() => self.put_aside(path)?,
-            Err(_) => {}
+            Some(_locked) => self.put_aside(path)?,
+            None if path.is_file() => unless_gone(fs_err::remove_file(path))?,
+            None if path.is_dir() && !manifest.exists() => self.put_aside(path)?,
+            None => {}
         }
         Ok(true)
     }
