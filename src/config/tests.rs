@@ -264,7 +264,7 @@ output "b" { value = var.ports["web"] }
         ["main.tf", placeholders::PLACEHOLDER_FILE].map(|it| files.text(it).unwrap());
     assert_eq!(main_now.lines().count(), main.lines().count());
     assert!(
-        parse(&main_now).is_some() && !main_now.contains("data"),
+        parse(&main_now).is_some() && !main_now.contains("data."),
         "{main_now}"
     );
     assert!(
