@@ -156,8 +156,9 @@ async fn follow(
         if download.is_none()
             && let Some(next) = waiting.iter().find(|trial| trial.attempt == 0)
         {
-            let version = trail.versions[next.release].clone();
-            let fetch = prefetch(context, trail.hunt, version);
+            let in_turn = queue.iter().chain([next]);
+            let versions = in_turn.map(|trial| trail.versions[trial.release].clone());
+            let fetch = prefetch(context, trail.hunt, versions.collect());
             download = Some((next.release, fetch.boxed_local()));
         }
 
@@ -198,10 +199,13 @@ async fn announced(
     Ok(judgement)
 }
 
+/// One after another, so that a guess never slows the downloads that probes are waiting for.
 /// A failure here is met again, and reported, by the probe that needs the release.
-async fn prefetch(context: &Context, hunt: &Hunt, version: Version) {
-    let fetched = context.releases.fetch(hunt.engine, &hunt.subject, &version);
-    if let Err(error) = fetched.await {
-        tracing::debug!("fetching {} {version} ahead: {error:#}", hunt.subject);
+async fn prefetch(context: &Context, hunt: &Hunt, versions: Vec<Version>) {
+    for version in versions {
+        let fetched = context.releases.fetch(hunt.engine, &hunt.subject, &version);
+        if let Err(error) = fetched.await {
+            tracing::debug!("fetching {} {version} ahead: {error:#}", hunt.subject);
+        }
     }
 }
