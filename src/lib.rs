@@ -1,7 +1,6 @@
 //! Reproduces and bisects Terraform and OpenTofu failures in a sandbox with no credentials.
 //!
 //! The command line is the interface: this library exports only its entry point.
-#![allow(dead_code, unused_variables, unused_imports)]
 
 mod bad_input;
 mod cli;
