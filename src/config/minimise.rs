@@ -43,18 +43,16 @@ pub(crate) async fn minimise(
         gone.extend(bystanders);
     }
     let mut batches: Vec<Vec<Part>> = Vec::new();
-    loop {
-        // Outer parts first. A block becomes free once what referred to it has gone.
-        let Some(batch) = batches.pop().or_else(|| {
-            let open = parts.iter().filter(|part| {
-                !needed.contains(*part)
-                    && !(1..=part.len()).any(|length| gone.contains(&part[..length]))
-                    && is_whole(&without(revisions, &gone, std::slice::from_ref(part)))
-            });
-            Some(open.cloned().min_set_by_key(Vec::len)).filter(|outermost| !outermost.is_empty())
-        }) else {
-            break;
-        };
+    // Outer parts first. A block becomes free once what referred to it has gone.
+    let next_batch = |gone: &BTreeSet<Part>, needed: &BTreeSet<Part>| {
+        let open = parts.iter().filter(|part| {
+            !needed.contains(*part)
+                && !(1..=part.len()).any(|length| gone.contains(&part[..length]))
+                && is_whole(&without(revisions, gone, std::slice::from_ref(part)))
+        });
+        Some(open.cloned().min_set_by_key(Vec::len)).filter(|outermost| !outermost.is_empty())
+    };
+    while let Some(batch) = batches.pop().or_else(|| next_batch(&gone, &needed)) {
         let smaller = without(revisions, &gone, &batch);
         let is_empty = smaller
             .iter()

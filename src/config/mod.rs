@@ -32,7 +32,7 @@ pub(crate) use self::outline::{Edit, Node, Outline};
 pub(crate) use self::requirements::{Requirements, requirements};
 pub(crate) use self::roots::{find_roots, is_module};
 pub(crate) use self::syntax::parse;
-pub(crate) use self::tree::{Disk, Entry, Resolved, Tree};
+pub(crate) use self::tree::{Disk, Resolved, Tree};
 pub(crate) use self::vendor::{VENDORED, vendor_modules};
 
 /// One root module, with everything that it reads.

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::Context;
 use super::reproduce::{self, Claim, Extras, requests, save};
+use crate::bad_input::bad_input;
 use crate::failure::diagnosis::diagnose;
 use crate::intake::{self, Reading};
 use crate::report::{ErrorSummary, ReadingSummary, Triage, TriageVerdict};
@@ -23,6 +24,9 @@ pub(crate) struct Request {
 }
 
 pub(crate) async fn run(context: &Context, request: &Request) -> Result<Triage> {
+    if request.text.trim().is_empty() {
+        return Err(bad_input("the report is empty"));
+    }
     if let Some(folder) = &request.save {
         save::refuse_if_in_use(folder)?;
     }

@@ -23,7 +23,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
-pub(super) use self::bisect::{Symptom, bisect, releases_between};
+pub(super) use self::bisect::{bisect, releases_between};
 pub(super) use self::project::{Project, shown};
 use super::Context;
 use crate::config::{Configuration, Requirements};
