@@ -57,6 +57,11 @@ pub(crate) fn requirements(configuration: &Configuration) -> Requirements {
 }
 
 impl Requirements {
+    pub(crate) fn types_of(&self, provider: &ProviderId) -> Vec<String> {
+        let own = self.types.iter().filter(|(_, owner)| *owner == provider);
+        own.map(|(name, _)| name.clone()).collect()
+    }
+
     fn read_module(&mut self, module: &Module) {
         for text in (module.settings("required_version")).filter_map(|it| it.literal.as_ref()) {
             let constraint = Constraint::for_module(text).unwrap_or_default();

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::lab::Lab;
 use crate::progress::Progress;
-use crate::release::Releases;
+use crate::release::{EngineKind, Fetched, Releases, Subject, Version};
 use crate::settings::{Settings, Trust};
 
 pub(crate) struct Context {
@@ -27,6 +27,21 @@ impl Context {
             lab,
             progress,
             started: Instant::now(),
+        })
+    }
+
+    /// Oldest first and never empty; or else why the source has none.
+    pub(super) async fn versions(
+        &self,
+        engine: EngineKind,
+        subject: &Subject,
+    ) -> Result<Result<Vec<Version>, String>> {
+        Ok(match self.releases.list(engine, subject).await? {
+            Fetched::Ready(all) if all.is_empty() => {
+                Err(format!("the source has no release of {subject}"))
+            }
+            Fetched::Ready(all) => Ok(all.into_iter().map(|listed| listed.version).collect()),
+            Fetched::Unavailable(why) => Err(why),
         })
     }
 

@@ -89,16 +89,20 @@ pub(super) fn number(name: &str) -> u64 {
 /// `index` tells the elements of a list apart.
 pub(super) fn text(name: &str, index: usize) -> String {
     let name = name.to_ascii_lowercase().replace('-', "_");
-    let has = |word: &str| name.split('_').any(|part| part == word);
-    let last = name.rsplit('_').next().unwrap_or_default();
     let plain: String = name
         .chars()
         .filter(char::is_ascii_alphanumeric)
         .take(14)
         .collect();
     let word = format!("x{plain}{index}");
-    match last {
-        "arn" => arn(&name, &word),
+    formed(&name, &word, index).unwrap_or(word)
+}
+
+/// A string in the form that a lower-case `name` calls for, if it calls for one, made around `word`.
+pub(in crate::config) fn formed(name: &str, word: &str, index: usize) -> Option<String> {
+    let has = |word: &str| name.split('_').any(|part| part == word);
+    Some(match name.rsplit('_').next()? {
+        "arn" => arn(name, word),
         "id" if has("account") || has("owner") => format!("12345678901{}", index + 2),
         "id" if has("project") => "tfsleuth-project".into(),
         "id" if has("zone") => format!("Z0000000000000000000{index}"),
@@ -111,10 +115,8 @@ pub(super) fn text(name: &str, index: usize) -> String {
                 ("ami", "ami"),
                 ("vpc", "vpc"),
             ];
-            let kind = kinds.iter().find(|(word, _)| has(word));
-            kind.map_or(word, |(_, prefix)| {
-                format!("{prefix}-0000000000000000{index}")
-            })
+            let (_, prefix) = kinds.iter().find(|(word, _)| has(word))?;
+            format!("{prefix}-0000000000000000{index}")
         }
         _ if has("cidr") && has("ipv6") => format!("2001:db8:{index}::/56"),
         _ if has("cidr") && has("subnet") => format!("10.0.{index}.0/24"),
@@ -141,10 +143,10 @@ pub(super) fn text(name: &str, index: usize) -> String {
         "string" if has("secret") => "{}".into(),
         "type" if has("instance") => "t3.micro".into(),
         "version" => "1.0.0".into(),
-        "port" | "count" | "size" | "days" | "seconds" | "number" => number(&name).to_string(),
+        "port" | "count" | "size" | "days" | "seconds" | "number" => number(name).to_string(),
         "password" | "secret" | "token" => format!("Placeholder-{word}-0123456789"),
-        _ => word,
-    }
+        _ => return None,
+    })
 }
 
 fn arn(name: &str, word: &str) -> String {

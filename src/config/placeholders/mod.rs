@@ -3,7 +3,7 @@
 //! A block that cannot be read or planned here is taken out, and references to it go to a local
 //! value of the shape that they expect. Every line stays where it was.
 
-mod guess;
+pub(super) mod guess;
 mod variables;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -5,11 +5,11 @@ use serde_json::Value;
 
 use super::references::{Access, Reference, Shape, Site};
 use crate::config::modules::quoted;
+use crate::config::placeholders::guess;
 use crate::failure::signature::MADE_UP;
 use crate::pattern::pattern;
 use crate::probe::Schemas;
 
-const POLICY: &str = r#"{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"s3:ListBucket","Resource":"*"}]}"#;
 const TRUST_POLICY: &str = r#"{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"sts:AssumeRole","Principal":{"Service":"lambda.amazonaws.com"}}]}"#;
 
 /// A value that is needed: what it is called, and where it goes.
@@ -77,47 +77,27 @@ impl Need<'_> {
     }
 }
 
+/// A reproduction has to apply, so some values must be ones that the environment really has.
 fn formed(name: &str, on_google: bool) -> Option<String> {
-    let words = name
-        .split(['_', '.', '-'])
-        .map(|word| word.trim_end_matches('s'))
-        .collect_vec();
-    let has = |word: &str| words.contains(&word);
-    let arn = |service: &str, rest: &str| {
-        format!("arn:aws:{service}:us-east-1:123456789012:{rest}{MADE_UP}")
-    };
-    Some(match *words.last()? {
-        "arn" if has("role") => format!("arn:aws:iam::123456789012:role/{MADE_UP}"),
-        "arn" if has("policy") => format!("arn:aws:iam::123456789012:policy/{MADE_UP}"),
-        "arn" if has("bucket") => format!("arn:aws:s3:::{MADE_UP}"),
-        "arn" if has("lambda") || has("function") => arn("lambda", "function:"),
-        "arn" if has("queue") => arn("sqs", ""),
-        "arn" if has("key") => arn("kms", "key/"),
-        "arn" => arn("sns", ""),
+    let name = name.replace(['.', '-'], "_");
+    let name = name.trim_end_matches('s');
+    let has = |word: &str| name.split('_').any(|part| part == word);
+    Some(match name.rsplit('_').next()? {
         "policy" | "json" if has("assume") || has("trust") => TRUST_POLICY.into(),
-        "policy" | "json" => POLICY.into(),
-        _ if has("cidr") => "10.0.0.0/16".into(),
         "region" | "location" if on_google => "us-central1".into(),
-        "region" => "us-east-1".into(),
-        "name" | "id" if has("region") => "us-east-1".into(),
         "zone" if on_google => "us-central1-a".into(),
-        "zone" | "az" => "us-east-1a".into(),
+        "email" | "account" if on_google => {
+            format!("{MADE_UP}@{MADE_UP}-project.iam.gserviceaccount.com")
+        }
+        "name" | "id" if has("region") => "us-east-1".into(),
+        "id" if has("account") => if on_google { MADE_UP } else { "123456789012" }.into(),
+        "id" | "ami" if has("ami") => "ami-12c6146b".into(),
         "partition" => "aws".into(),
-        "project" if on_google => format!("{MADE_UP}-project"),
-        "id" if has("project") => format!("{MADE_UP}-project"),
-        "id" if has("account") && !on_google => "123456789012".into(),
-        "id" if has("ami") => "ami-12c6146b".into(),
-        "ami" => "ami-12c6146b".into(),
-        "type" if has("instance") => "t3.micro".into(),
-        "email" | "account" => format!("{MADE_UP}@{MADE_UP}-project.iam.gserviceaccount.com"),
         "member" => format!("user:{MADE_UP}@example.com"),
-        "url" | "uri" | "endpoint" => format!("https://{MADE_UP}.example.com"),
-        "domain" | "hostname" | "fqdn" => format!("{MADE_UP}.example.com"),
-        "ip" => "10.0.0.10".into(),
         "rfc3339" | "timestamp" | "date" => "2030-01-01T00:00:00Z".into(),
         "duration" | "timeout" | "interval" => "30s".into(),
         "namespace" => "default".into(),
-        _ => return None,
+        _ => return guess::formed(name, MADE_UP, 0),
     })
 }
 

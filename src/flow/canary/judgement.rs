@@ -142,14 +142,10 @@ fn is_unexercised(pair: &Pair, subject: &Subject, comparison: &Comparison) -> bo
             .iter()
             .any(|address| address.rsplit('.').nth(1) == Some(name))
     };
-    let types = pair
-        .second
-        .requirements
-        .types
-        .iter()
-        .filter(|(_, of)| *of == provider);
+    let types = pair.second.requirements.types_of(provider);
     types
-        .map(|(name, _)| is_unverified(name))
+        .iter()
+        .map(is_unverified)
         .all_equal_value()
         .is_ok_and(|unverified| unverified)
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use anyhow::Result;
 
 use super::findings::steady;
-use super::{Comparison, Pair, run, toolchain};
+use super::{Comparison, Pair, run};
 use crate::flow::Context;
 use crate::flow::explain::explain;
 use crate::flow::hunt::{Hunt, Judgement, hunt};
@@ -118,7 +118,9 @@ pub(in crate::flow) async fn releases_between(
     oldest: &Version,
     newest: &Version,
 ) -> Result<Vec<Version>> {
-    let listed = toolchain::listed(context, pair.second.toolchain.engine, subject).await?;
+    let listed = context
+        .versions(pair.second.toolchain.engine, subject)
+        .await?;
     let mut versions = listed.unwrap_or_default();
     versions.retain(|it| {
         it == oldest || it == newest || (oldest < it && it < newest && !it.is_prerelease())
@@ -156,13 +158,7 @@ pub(in crate::flow) async fn bisect(
         parsed(&bisection.last_good),
         parsed(&bisection.first_bad),
     ) {
-        let types = pair
-            .second
-            .requirements
-            .types
-            .iter()
-            .filter(|(_, of)| *of == provider);
-        let types: Vec<_> = types.map(|(name, _)| name.clone()).collect();
+        let types = pair.second.requirements.types_of(provider);
         bisection.explanation = explain(
             context,
             &pair.second.toolchain,

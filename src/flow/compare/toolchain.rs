@@ -9,21 +9,7 @@ use crate::config::{self, Configuration, Requirements};
 use crate::flow::Context;
 use crate::pattern::pattern;
 use crate::probe::Toolchain;
-use crate::release::{Constraint, EngineKind, Fetched, ProviderId, Subject, Version};
-
-pub(super) async fn listed(
-    context: &Context,
-    engine: EngineKind,
-    subject: &Subject,
-) -> Result<Result<Vec<Version>, String>> {
-    Ok(match context.releases.list(engine, subject).await? {
-        Fetched::Ready(listed) if listed.is_empty() => {
-            Err(format!("the source has no release of {subject}"))
-        }
-        Fetched::Ready(listed) => Ok(listed.into_iter().map(|it| it.version).collect()),
-        Fetched::Unavailable(why) => Err(why),
-    })
-}
+use crate::release::{Constraint, EngineKind, ProviderId, Subject, Version};
 
 /// A root that does not say runs with Terraform, unless only OpenTofu is to be had.
 pub(super) async fn engine_kind(
@@ -39,7 +25,11 @@ pub(super) async fn engine_kind(
         return Ok(kind);
     }
     for kind in [EngineKind::Terraform, EngineKind::OpenTofu] {
-        if listed(context, kind, &Subject::Engine(kind)).await?.is_ok() {
+        if context
+            .versions(kind, &Subject::Engine(kind))
+            .await?
+            .is_ok()
+        {
             return Ok(kind);
         }
     }
@@ -74,7 +64,8 @@ pub(super) async fn choose(
                     .filter(|it| it.engine == engine)
                     .map(|it| &it.engine_version),
             };
-            match listed(context, engine, &subject)
+            match context
+                .versions(engine, &subject)
                 .await?
                 .and_then(|it| wish.grant(&it, &mut notes))
             {
@@ -93,7 +84,8 @@ pub(super) async fn choose(
             mentioned: mentioned(&requirements, Some(provider)),
             usual: like.and_then(|it| it.toolchain.providers.get(provider)),
         };
-        match listed(context, engine, &subject)
+        match context
+            .versions(engine, &subject)
             .await?
             .and_then(|it| wish.grant(&it, &mut notes))
         {

@@ -8,7 +8,6 @@ use itertools::Itertools;
 
 use super::claim::Claim;
 use super::experiment::Experiment;
-use super::toolchain::listed;
 use crate::config;
 use crate::environment::wire_difference;
 use crate::failure::signature::{Sighting, Signature};
@@ -156,7 +155,7 @@ async fn search(
     let toolchain = &experiment.toolchain;
     let (Some(bad), Ok(mut versions)) = (
         toolchain.version_of(subject),
-        listed(context, toolchain.engine, subject).await?,
+        context.versions(toolchain.engine, subject).await?,
     ) else {
         return Ok(None);
     };

@@ -6,7 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::claim::Claim;
-use super::toolchain::{Choice, choose, listed, nearest};
+use super::toolchain::{Choice, choose, nearest};
 use super::{Refusal, requests};
 use crate::bad_input::bad_input;
 use crate::config::modules::{Module, join, local_source, modules};
@@ -95,7 +95,8 @@ pub(super) async fn prepare(
     for (provider, allowed) in &required.providers {
         let subject = Subject::Provider(provider.clone());
         let versions = or_refuse!(
-            listed(context, engine, &subject)
+            context
+                .versions(engine, &subject)
                 .await?
                 .map_err(Refusal::CannotRun)
         );
@@ -190,7 +191,8 @@ async fn choose_engine(
         .or(required.engine_version);
     let subject = Subject::Engine(engine);
     let versions = or_refuse!(
-        listed(context, engine, &subject)
+        context
+            .versions(engine, &subject)
             .await?
             .map_err(Refusal::CannotRun)
     );
@@ -314,7 +316,10 @@ async fn make_do_with_providers(
 ) -> Result<Result<(), Refusal>> {
     let required = requirements(&draft.configurations());
     for provider in required.providers.keys() {
-        let Err(why) = listed(context, engine, &Subject::Provider(provider.clone())).await? else {
+        let Err(why) = context
+            .versions(engine, &Subject::Provider(provider.clone()))
+            .await?
+        else {
             continue;
         };
         let twin = provider.name.strip_suffix("-beta").map(|name| ProviderId {
@@ -322,7 +327,8 @@ async fn make_do_with_providers(
             ..provider.clone()
         });
         if let Some(twin) = twin
-            && listed(context, engine, &Subject::Provider(twin.clone()))
+            && context
+                .versions(engine, &Subject::Provider(twin.clone()))
                 .await?
                 .is_ok()
         {

@@ -1,10 +1,8 @@
 //! Chooses the releases to run from what is claimed and what the source has.
 
-use anyhow::Result;
 use itertools::Itertools;
 
-use crate::flow::Context;
-use crate::release::{Constraint, EngineKind, Fetched, Subject, Version};
+use crate::release::{Constraint, Version};
 
 /// Distances back from the newest release, for a report that names none.
 const SAMPLED: [usize; 4] = [0, 4, 16, 64];
@@ -15,20 +13,6 @@ pub(super) struct Choice {
     pub(super) fallbacks: Vec<Version>,
     /// A clause, set when the claim does not name exactly this release.
     pub(super) why: Option<String>,
-}
-
-pub(super) async fn listed(
-    context: &Context,
-    engine: EngineKind,
-    subject: &Subject,
-) -> Result<Result<Vec<Version>, String>> {
-    Ok(match context.releases.list(engine, subject).await? {
-        Fetched::Unavailable(why) => Err(why),
-        Fetched::Ready(all) if all.is_empty() => {
-            Err(format!("the source has no release of {subject}"))
-        }
-        Fetched::Ready(all) => Ok(all.into_iter().map(|listed| listed.version).collect()),
-    })
 }
 
 /// `listed` is oldest first, and not empty.
