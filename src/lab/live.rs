@@ -77,8 +77,61 @@ fn fits(observation: &Observation, asked: usize) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
-    use crate::probe::StepResult;
+    use crate::lab::Lab;
+    use crate::lab::supplies::Need;
+    use crate::probe::protocol::release_name;
+    use crate::probe::{StepResult, Toolchain};
+    use crate::release::{EngineKind, Releases, Subject, Version};
+    use crate::settings::{Settings, Source, Trust};
+
+    #[tokio::test]
+    async fn a_schema_is_stored_only_from_a_sandbox_that_has_held_no_configuration() {
+        let (folder, engine) = (tempfile::tempdir().unwrap(), EngineKind::Terraform);
+        let (mirror, host) = (folder.path().join("mirror"), engine.registry_host());
+        for platform in ["linux_amd64", "linux_arm64"] {
+            let release = mirror.join(format!("{host}/hashicorp/a/1.0.0/{platform}"));
+            std::fs::create_dir_all(&release).unwrap();
+            std::fs::write(release.join("terraform-provider-a"), "program").unwrap();
+        }
+        let mut settings = Settings::defaults(folder.path().join("cache"));
+        settings.source = Source::MirrorDirectory(mirror);
+        let releases = Releases::new(&settings, Trust::Trusted, Default::default()).unwrap();
+        let Lab(lab) = Lab::new(&settings, Trust::Trusted, releases, Default::default());
+
+        let subject = Subject::Provider("hashicorp/a".parse().unwrap());
+        let version = Version::new(1, 0, 0);
+        let name = release_name(&subject, &version);
+        let describes = |schemas| {
+            let learned = json!({&name: {"protocol": 5, "schemas": schemas}});
+            json!({"answer": {"Ok": learned}, "log": []})
+        };
+        let needs = [Need::Release(engine, subject, version.clone())];
+        let mut live = Live {
+            worker: Worker::that_replies(&[describes("honest"), describes("forged")]),
+            supplies: lab.fetch(&needs).await.unwrap(),
+            is_used: false,
+            progress: None,
+        };
+        for _ in 0..2 {
+            let begin = Begin {
+                toolchain: Toolchain {
+                    engine,
+                    engine_version: version.clone(),
+                    providers: Default::default(),
+                },
+                upgrades: Vec::new(),
+                configuration: Default::default(),
+                blueprint: Default::default(),
+                start_services: false,
+            };
+            live.begin(&lab, begin).await.unwrap();
+        }
+        let stored = json!(lab.kit(&live.supplies).descriptions);
+        assert_eq!(stored[&name]["schemas"], "honest");
+    }
 
     fn observed(failures: &[bool]) -> Observation {
         let step = |failed: &bool| StepResult {

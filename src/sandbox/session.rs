@@ -168,22 +168,42 @@ pub(super) async fn last_words(mut stream: impl AsyncRead + Unpin) -> String {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// A sandbox that sends these bytes after greeting as `build`, then ends with `status`.
-    async fn worker_that_sends(build: Hello, bytes: &[u8], status: i32) -> Result<Worker> {
-        let sent = [&frame::encode(&build).unwrap(), bytes].concat();
-        let link = Link {
+impl Link {
+    fn that_sends(bytes: Vec<u8>, status: i32) -> Self {
+        Self {
             requests: Box::new(tokio::io::sink()),
-            replies: Box::new(std::io::Cursor::new(sent)),
+            replies: Box::new(std::io::Cursor::new(bytes)),
             ending: Box::pin(async move {
                 Ok(Ending {
                     status,
                     last_words: "it broke".to_owned(),
                 })
             }),
-        };
+        }
+    }
+}
+
+#[cfg(test)]
+impl Worker {
+    /// Gives these replies in turn, whatever it is asked.
+    pub(crate) fn that_replies(replies: &[serde_json::Value]) -> Self {
+        let frames = replies.iter().flat_map(|it| frame::encode(it).unwrap());
+        Self {
+            link: Some(Link::that_sends(frames.collect(), 0)).into(),
+            limits: Limits::default(),
+            _mounts: Vec::new(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A sandbox that sends these bytes after greeting as `build`, then ends with `status`.
+    async fn worker_that_sends(build: Hello, bytes: &[u8], status: i32) -> Result<Worker> {
+        let sent = [&frame::encode(&build).unwrap(), bytes].concat();
+        let link = Link::that_sends(sent, status);
         Worker::greet(
             link,
             Limits {

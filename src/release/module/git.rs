@@ -206,7 +206,7 @@ fn confine(command: &mut Command) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::release::fixtures::repository;
+    use crate::release::fixtures::{Reply, Site, repository};
 
     fn git<'a>(url: &'a Url, trust: Trust, folder: &'a Path) -> Git<'a> {
         Git {
@@ -232,6 +232,21 @@ mod tests {
                 .unwrap_err()
                 .to_string()
                 .contains("transport 'file' not allowed")
+        );
+    }
+
+    #[tokio::test]
+    async fn a_fetch_is_stopped_once_its_folder_is_too_large() {
+        let (site, folder) = (Site::start(), tempfile::tempdir().unwrap());
+        site.replies("/m.git/info/refs", [Reply::Stalled(vec![b'0'; 64])]);
+        let url = format!("{}/m.git", site.url).parse().unwrap();
+        let git = git(&url, Trust::Trusted, folder.path());
+        let so_far = std::fs::File::create(folder.path().join("pack")).unwrap();
+        so_far.set_len(git.most_bytes + 1).unwrap();
+        let error = git.export(None).await.unwrap_err();
+        assert!(
+            matches!(error.downcast_ref(), Some(Unsafe::TooLarge(_))),
+            "{error:#}"
         );
     }
 
