@@ -15,6 +15,7 @@ mod intake;
 mod lab;
 mod pattern;
 mod probe;
+mod process_group;
 mod progress;
 mod release;
 mod report;

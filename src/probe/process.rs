@@ -1,16 +1,16 @@
 //! Runs one command to its end, with bounded output.
 
 use std::os::unix::process::ExitStatusExt as _;
-use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
-use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+use rustix::process::Signal;
 use tokio::io::{AsyncRead, AsyncReadExt as _};
-use tokio::process::{Child, Command};
+use tokio::process::Command;
 use tokio::time::{sleep, timeout};
 
 use super::{Untestable, obstacle};
+use crate::process_group::Group;
 
 /// How long an interrupted engine has to save its state and print its errors.
 const GRACE: Duration = Duration::from_secs(3);
@@ -28,48 +28,13 @@ pub(super) struct Finished {
     pub(super) leftovers: Option<Group>,
 }
 
-/// A process group, killed when dropped.
-#[derive(Debug)]
-pub(super) struct Group(Pid);
-
-impl Group {
-    /// The child must lead its own group.
-    pub(super) fn of(child: &Child) -> Option<Self> {
-        Pid::from_raw(child.id()?.try_into().ok()?).map(Self)
-    }
-
-    fn signal(&self, signal: Signal) {
-        // It fails only if the group is already gone.
-        let _ = kill_process_group(self.0, signal);
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        self.signal(Signal::KILL);
-    }
-}
-
-/// Starts the command in a group of its own, with both outputs piped.
-pub(super) fn spawn(command: &mut Command) -> Result<(Child, Group)> {
-    let child = command
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .process_group(0)
-        .spawn()
-        .with_context(|| format!("starting {}", command.as_std().get_program().display()))?;
-    let group = Group::of(&child).context("a new process has no id")?;
-    Ok((child, group))
-}
-
 /// `broken` resolves, with the reason, when waiting longer is pointless.
 pub(super) async fn run(
     command: &mut Command,
     output_limit: u64,
     broken: impl Future<Output = String>,
 ) -> Result<Finished> {
-    let (mut child, group) = spawn(command)?;
+    let (mut child, group) = Group::spawn(command)?;
     let pipes = (child.stdout.take(), child.stderr.take());
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
     let mut stopped = None;
@@ -107,7 +72,7 @@ pub(super) async fn run(
     if stopped.is_none() && status.signal() == Some(Signal::KILL.as_raw()) {
         stopped = Some(obstacle::killed("the engine"));
     }
-    let lives_on = stopped.is_none() && test_kill_process_group(group.0).is_ok();
+    let lives_on = stopped.is_none() && group.is_alive();
     Ok(Finished {
         succeeded: status.success() && stopped.is_none(),
         stdout: text_of(stdout),

@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context as _, Result};
 
 use super::engine::{Engine, Facilities, Types};
-use super::process::{Finished, Group};
+use super::process::Finished;
 use super::protocol::{Description, Round};
 use super::workspace::{self, Workspace};
 use super::{Observation, Step, StepResult, Toolchain, Untestable, aside, log, obstacle, read};
 use crate::config::{self, Configuration, Files};
+use crate::process_group::Group;
 use crate::release::{EngineKind, ProviderId};
 
 /// Waiting on a service dominates an apply, so far more than the engine's 10 pays.

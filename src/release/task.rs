@@ -1,13 +1,14 @@
 //! Work outside the runtime's threads that stops when its future is dropped.
 
 use std::io::{self, Read};
-use std::process::{Output, Stdio};
+use std::process::Output;
 
-use anyhow::{Context as _, Result};
-use rustix::process::{Pid, Signal, kill_process_group};
+use anyhow::Result;
 use sha2::{Digest as _, Sha256};
 use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
+
+use crate::process_group::Group;
 
 /// Says whether anyone still waits for the work.
 pub(super) struct Wanted(CancellationToken);
@@ -54,25 +55,8 @@ pub(super) async fn blocking<T: Send + 'static>(
 
 /// Runs a program to its end. Dropping the future kills it and its children.
 pub(super) async fn output_of(command: &mut Command) -> Result<Output> {
-    let child = command
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .process_group(0)
-        .spawn()
-        .with_context(|| format!("starting {}", command.as_std().get_program().display()))?;
-    let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
+    let (child, group) = Group::spawn(command)?;
     let output = child.wait_with_output().await?;
-    group.0 = None;
+    group.forget();
     Ok(output)
-}
-
-struct Group(Option<Pid>);
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        if let Some(leader) = self.0 {
-            let _ = kill_process_group(leader, Signal::KILL);
-        }
-    }
 }

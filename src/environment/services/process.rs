@@ -1,44 +1,39 @@
 //! A service's process.
 
 use std::path::Path;
-use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use itertools::Itertools;
-use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt as _};
 use tokio::process::{Child, Command};
 use tokio::task::JoinHandle;
+
+use crate::process_group::Group;
 
 const KEPT_OUTPUT: usize = 2048;
 
 /// Dropping it kills the process and its children.
 pub(super) struct Process {
+    group: Option<Group>,
     child: Child,
-    group: Option<Pid>,
     /// The ends of standard output and standard error.
     outputs: Vec<JoinHandle<Vec<u8>>>,
 }
 
 impl Process {
     pub(super) fn spawn(command: &mut Command, directory: &Path) -> Result<Self> {
-        let mut child = command
+        command
             .current_dir(directory)
             .env("HOME", directory)
-            .env("TMPDIR", directory)
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .process_group(0)
-            .spawn()
-            .with_context(|| format!("running {}", command.as_std().get_program().display()))?;
+            .env("TMPDIR", directory);
+        let (mut child, group) = Group::spawn(command)?;
         let outputs = [
             child.stdout.take().map(|pipe| tokio::spawn(end_of(pipe))),
             child.stderr.take().map(|pipe| tokio::spawn(end_of(pipe))),
         ];
         Ok(Self {
-            group: child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)),
+            group: Some(group),
             child,
             outputs: outputs.into_iter().flatten().collect(),
         })
@@ -53,7 +48,7 @@ impl Process {
 
     /// Waits until its ports are free. Returns the last line of each output.
     pub(super) async fn stop(&mut self) -> String {
-        self.kill();
+        self.group = None;
         self.exit().await;
         let mut lines = Vec::new();
         for output in self.outputs.drain(..) {
@@ -63,18 +58,6 @@ impl Process {
             }
         }
         lines.iter().rev().join("; ")
-    }
-
-    fn kill(&mut self) {
-        if let Some(group) = self.group.take() {
-            let _ = kill_process_group(group, Signal::KILL);
-        }
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        self.kill();
     }
 }
 

@@ -19,7 +19,8 @@ use tokio::time::timeout;
 use super::Launch;
 use super::grpc::{self, Reply};
 use crate::probe::obstacle;
-use crate::probe::process::{self, Finished, Group};
+use crate::probe::process::Finished;
+use crate::process_group::Group;
 
 /// Tells a provider that an engine started it. It is public, and the same everywhere.
 const COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
@@ -63,7 +64,7 @@ impl Plugin {
             .env("TF_PLUGIN_MAGIC_COOKIE", COOKIE)
             .env("PLUGIN_PROTOCOL_VERSIONS", "5,6");
         command.envs(heap.into_iter().flat_map(super::roomy_heap));
-        let (mut child, group) = process::spawn(&mut command)?;
+        let (mut child, group) = Group::spawn(&mut command)?;
         let mut stdout = BufReader::new(child.stdout.take().context("no pipe")?);
         let (obituary, mut death) = watch::channel(None);
         let name = name.to_owned();
