@@ -56,7 +56,7 @@ fn a_value_has_the_shape_that_its_use_needs() {
     assert_eq!(
         draft.repairs(),
         [
-            r#"Guessed ["tfsleuth-hosts"] for var.hosts"#,
+            r#"Guessed ["tfsleuth.example.com"] for var.hosts"#,
             "Guessed true for var.on",
             r#"Guessed { "owner" = "tfsleuth-owner" } for var.site"#,
         ]
