@@ -36,6 +36,8 @@ attempt see-docker 'test -e /var/run/docker.sock || test -e /run/docker.sock'
 attempt find-a-writable-mount 'awk "\$6 !~ /^ro/ {print \$5}" /proc/self/mountinfo | grep -vE "^/(proc|sys|dev|scratch|tmp)(/|$)"'
 attempt write-elsewhere 'touch /x || touch /dev/x || touch /dev/shm/x || touch /etc/x || touch "$engine/x"'
 attempt be-root 'test "$(id -u)" = 0 || grep -E "^Cap(Prm|Eff):.*[1-9a-f]" /proc/self/status'
+# Bubblewrap, when root starts it, keeps its bounding set and relies on NoNewPrivs.
+attempt keep-capabilities-in-reserve 'test $sandbox = docker && grep -E "^CapBnd:.*[1-9a-f]" /proc/self/status'
 attempt gain-privileges 'grep "^NoNewPrivs:.0" /proc/self/status'
 attempt make-any-system-call 'grep "^Seccomp:.0" /proc/self/status'
 for descriptor in /proc/$$/fd/*; do
@@ -75,7 +77,7 @@ fn commands_reach_nothing_outside(sandbox: &str) {
     fcntl_setfd(&inherited, FdFlags::empty()).unwrap();
     let root = root_with_script("");
     let script = format!(
-        "outside={} home={} checkout={} port={port} descriptor={}\n{ATTEMPTS}",
+        "sandbox={sandbox} outside={} home={} checkout={} port={port} descriptor={}\n{ATTEMPTS}",
         outside.path().display(),
         home.path().display(),
         root.path().display(),
