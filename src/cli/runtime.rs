@@ -23,6 +23,8 @@ pub(super) enum Ended<T> {
 pub(super) fn until_signalled<T: Send + 'static, F: Future<Output = Result<T>>>(
     command: impl FnOnce() -> F + Send + 'static,
 ) -> Result<Ended<T>> {
+    #[cfg(target_env = "gnu")]
+    give_back_large_buffers();
     std::thread::Builder::new()
         .name("flow".into())
         .stack_size(STACK_BYTES)
@@ -30,6 +32,14 @@ pub(super) fn until_signalled<T: Send + 'static, F: Future<Output = Result<T>>>(
         .context("starting a thread")?
         .join()
         .map_err(|_| anyhow!("tfsleuth crashed; please report this, with the message above"))?
+}
+
+/// glibc would otherwise keep a freed decompression window for each thread that has unpacked a package.
+#[cfg(target_env = "gnu")]
+#[expect(unsafe_code)]
+fn give_back_large_buffers() {
+    // SAFETY: the call takes no pointer, and no other thread has been started yet.
+    unsafe { libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20) };
 }
 
 fn block_on<T>(command: impl Future<Output = Result<T>>) -> Result<Ended<T>> {
