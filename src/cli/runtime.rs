@@ -38,7 +38,7 @@ pub(super) fn until_signalled<T: Send + 'static, F: Future<Output = Result<T>>>(
 #[cfg(target_env = "gnu")]
 #[expect(unsafe_code)]
 fn give_back_large_buffers() {
-    // SAFETY: the call takes no pointer, and no other thread has been started yet.
+    // SAFETY: the call takes no pointer, and takes the allocator's own lock.
     unsafe { libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20) };
 }
 
