@@ -2,25 +2,26 @@
 //!
 //! The command line is the interface: this library exports only its entry point.
 
-mod bad_input;
 mod cli;
-mod config;
-mod encoding;
-mod environment;
 mod failure;
 mod flow;
+mod git;
 mod github;
-mod input;
+mod hcl;
 mod intake;
-mod lab;
-mod pattern;
-mod probe;
-mod process_group;
-mod progress;
+mod model;
+mod project;
 mod release;
 mod report;
+mod rewrite;
+mod runner;
 mod sandbox;
 mod search;
 mod settings;
+mod system;
+mod text;
+mod verdict;
+mod wire;
+mod worker;
 
 pub use cli::run;

@@ -4,8 +4,10 @@
 include!("product.rs");
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let text = encoding::decode(bytes);
+    let Some(text) = text::decode(bytes) else {
+        return;
+    };
     failure::read_printed(&text);
-    let (clean, _) = report::redact::redact(&text);
-    assert_eq!(report::redact::redact(&clean), (clean, 0));
+    let (clean, _) = text::redact(&text);
+    assert_eq!(text::redact(&clean), (clean, 0));
 });

@@ -7,14 +7,13 @@ use clap::CommandFactory;
 
 use super::arguments::{Arguments, Command, Format};
 use super::{Status, cache, doctor, output};
-use crate::bad_input::bad_input;
 use crate::flow::{self, Context};
-use crate::progress::Progress;
+use crate::github;
+use crate::model::{BisectSettings, bad_input};
 use crate::report::Report;
-use crate::settings::{
-    BisectFlags, BisectSettings, Options, Settings, SettingsFile, Trust, variable,
-};
-use crate::{github, input};
+use crate::settings::{BisectFlags, Options, Settings, SettingsFile, Trust, variable};
+use crate::system::input;
+use crate::system::progress::Progress;
 
 /// What every command is given besides its own arguments.
 struct Common {
@@ -136,7 +135,7 @@ impl Common {
         settings.bisect = settings.bisect.under(flags)?;
         let context = Context::new(settings, Trust::Trusted, self.progress)?;
         Ok(Report::Bisect(
-            flow::bisect::run(&context, directory).await?,
+            flow::folder::run(&context, directory).await?,
         ))
     }
 }

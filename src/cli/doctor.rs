@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::arguments::Format;
 use super::{Status, output};
 use crate::flow::Context;
-use crate::release::Subject;
+use crate::model::Subject;
 use crate::report::document::{Block, Document, Priority, Tone, status, text};
 use crate::settings::FILE_NAME;
 
@@ -49,7 +49,7 @@ pub(super) async fn run(context: &Context, services: bool, format: Format) -> Re
             Subject::Provider("hashicorp/null".parse()?),
             format!("{} answers", settings.source)
         ),
-        context.lab.sandbox_name(),
+        context.runner.sandbox_name(),
     );
     let has_sandbox = sandbox.is_ok();
     let mut checks = vec![
@@ -107,7 +107,7 @@ fn cache(context: &Context) -> Result<String> {
 }
 
 async fn start_services(context: &Context) -> Vec<Checked> {
-    match context.lab.check_services().await {
+    match context.runner.check_services().await {
         Ok(services) => services
             .into_iter()
             .map(|service| Checked {

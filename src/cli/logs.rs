@@ -5,10 +5,10 @@ use std::io::{self, Write};
 use anyhow::Result;
 use tracing_subscriber::EnvFilter;
 
-use crate::bad_input::bad_input;
-use crate::progress::Progress;
-use crate::report::harmless;
+use crate::model::bad_input;
 use crate::settings::variable;
+use crate::system::progress::Progress;
+use crate::text::harmless;
 
 pub(super) fn start(progress: &Progress) -> Result<()> {
     let asked = variable::<String>("TFSLEUTH_", "LOG")?.unwrap_or_else(|| "warn".into());

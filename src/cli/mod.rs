@@ -13,9 +13,9 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use self::arguments::Arguments;
-use crate::bad_input::BadInput;
-use crate::progress::Progress;
-use crate::report::harmless;
+use crate::model::BadInput;
+use crate::system::progress::Progress;
+use crate::text::harmless;
 
 /// How a command that ran to its end came out.
 #[derive(Clone, Copy)]
@@ -47,8 +47,8 @@ pub fn run() -> ExitCode {
         .as_ref()
         .and_then(|word| word.to_str())
     {
-        Some(crate::sandbox::supervisor::COMMAND) => return crate::sandbox::supervisor::main(),
-        Some("worker") => return crate::probe::worker::main(),
+        Some(crate::sandbox::SUPERVISOR) => return crate::worker::supervisor::main(),
+        Some("worker") => return crate::worker::serve::main(),
         _ => {}
     }
     let progress = Progress::on_stderr();

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::arguments::Format;
-use crate::bad_input::bad_input;
+use crate::model::bad_input;
 use crate::report::document::Document;
 use crate::report::{Report, json};
 

@@ -6,17 +6,15 @@ use itertools::Itertools as _;
 use regex::Regex;
 use serde::{Deserialize, Deserializer};
 
-use crate::intake::{Reading, ReportedChange, ReportedError};
-use crate::pattern::{ascii_pattern, compile_ascii};
-use crate::probe::Action;
-use crate::report::Diagnosis;
+use crate::model::{Action, Diagnosis, Reading, ReportedChange, ReportedError};
+use crate::text::{ascii_pattern, compile_ascii};
 
 const MOST_EVIDENCE: usize = 4;
 const MOST_NAMED: usize = 6;
 /// How much of a message is quoted on each side of the words that matched.
 const QUOTED_AROUND: usize = 120;
 
-static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
+pub(crate) static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
     #[derive(Deserialize)]
     struct File {
         rule: Vec<Rule>,
@@ -27,8 +25,8 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Rule {
-    id: String,
+pub(crate) struct Rule {
+    pub(crate) id: String,
     title: String,
     #[serde(default)]
     about: Symptom,
@@ -283,6 +281,3 @@ fn of_change(change: &ReportedChange) -> Option<Finding> {
         places: Vec::new(),
     })
 }
-
-#[cfg(test)]
-mod tests;

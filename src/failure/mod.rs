@@ -1,9 +1,7 @@
 //! Diagnostics, the signature that says "same failure", and diagnosis rules.
 
 pub(crate) mod diagnosis;
-mod diagnostic;
 pub(crate) mod printed;
 pub(crate) mod signature;
 
-pub(crate) use self::diagnostic::{Diagnostic, Panic, Severity};
 pub(crate) use self::printed::{Printed, read_printed};

@@ -4,15 +4,17 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use crate::lab::Lab;
-use crate::progress::Progress;
-use crate::release::{EngineKind, Fetched, Releases, Subject, Version};
+use crate::model::{EngineKind, Fetched, Subject, Version, ready};
+use crate::release::Releases;
+use crate::runner::Runner;
+use crate::search::{Choice, ReleaseRequest};
 use crate::settings::{Settings, Trust};
+use crate::system::progress::Progress;
 
 pub(crate) struct Context {
     pub(crate) settings: Settings,
     pub(crate) releases: Releases,
-    pub(crate) lab: Lab,
+    pub(crate) runner: Runner,
     pub(crate) progress: Progress,
     started: Instant,
 }
@@ -20,29 +22,56 @@ pub(crate) struct Context {
 impl Context {
     pub(crate) fn new(settings: Settings, trust: Trust, progress: Progress) -> Result<Self> {
         let releases = Releases::new(&settings, trust, progress.clone())?;
-        let lab = Lab::new(&settings, trust, releases.clone(), progress.clone());
+        let runner = Runner::new(&settings, trust, releases.clone(), progress.clone());
         Ok(Self {
             settings,
             releases,
-            lab,
+            runner,
             progress,
             started: Instant::now(),
         })
     }
 
-    /// Oldest first and never empty; or else why the source has none.
+    /// Oldest first, and never empty.
     pub(super) async fn versions(
         &self,
         engine: EngineKind,
         subject: &Subject,
-    ) -> Result<Result<Vec<Version>, String>> {
-        Ok(match self.releases.list(engine, subject).await? {
-            Fetched::Ready(all) if all.is_empty() => {
-                Err(format!("the source has no release of {subject}"))
+    ) -> Result<Fetched<Vec<Version>>> {
+        let all = ready!(self.releases.list(engine, subject).await?);
+        if all.is_empty() {
+            return Ok(Fetched::Unavailable(format!(
+                "the source has no release of {subject}"
+            )));
+        }
+        Ok(Fetched::Ready(
+            all.into_iter().map(|listed| listed.version).collect(),
+        ))
+    }
+
+    pub(super) async fn choose(
+        &self,
+        engine: EngineKind,
+        subject: &Subject,
+        request: ReleaseRequest<'_>,
+    ) -> Result<Fetched<Choice>> {
+        let choice = request.resolve(&ready!(self.versions(engine, subject).await?));
+        Ok(choice
+            .ok_or_else(|| format!("the source has no release of {subject} that will do"))
+            .into())
+    }
+
+    /// Where nothing says which, Terraform, unless only OpenTofu is to be had.
+    pub(super) async fn engine(&self, claimed: Option<EngineKind>) -> Result<EngineKind> {
+        if let Some(kind) = self.settings.engine.as_ref().map(|it| it.kind).or(claimed) {
+            return Ok(kind);
+        }
+        for kind in [EngineKind::Terraform, EngineKind::OpenTofu] {
+            if let Fetched::Ready(_) = self.versions(kind, &Subject::Engine(kind)).await? {
+                return Ok(kind);
             }
-            Fetched::Ready(all) => Ok(all.into_iter().map(|listed| listed.version).collect()),
-            Fetched::Unavailable(why) => Err(why),
-        })
+        }
+        Ok(EngineKind::Terraform)
     }
 
     pub(crate) fn time_left(&self) -> std::time::Duration {

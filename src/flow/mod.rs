@@ -5,8 +5,8 @@ pub(crate) mod canary;
 pub(crate) mod check;
 mod compare;
 mod context;
-mod explain;
-mod hunt;
+pub(crate) mod folder;
+mod minimise;
 mod reproduce;
 pub(crate) mod triage;
 

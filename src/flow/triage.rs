@@ -3,14 +3,17 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use itertools::Itertools;
 
-use super::Context;
-use super::reproduce::{self, Claim, Extras, requests, save};
-use crate::bad_input::bad_input;
+use super::reproduce::Extras;
+use super::{Context, reproduce};
 use crate::failure::diagnosis::diagnose;
-use crate::intake::{self, Reading};
-use crate::report::{ErrorSummary, ReadingSummary, Triage, TriageVerdict};
-use crate::settings::BisectSettings;
+use crate::intake;
+use crate::model::{BisectSettings, bad_input};
+use crate::project::save;
+use crate::report::{Triage, TriageVerdict};
+use crate::verdict::reproduction::claim::Claim;
+use crate::verdict::reproduction::missing_info;
 
 #[derive(Debug, Default)]
 pub(crate) struct Request {
@@ -32,7 +35,7 @@ pub(crate) async fn run(context: &Context, request: &Request) -> Result<Triage> 
     }
     let reading = intake::read(&request.text);
     let mut triage = Triage {
-        reading: summary(&reading),
+        reading: (&reading).into(),
         ..Triage::default()
     };
     let claim = Claim::of_report(&reading, request.options.clone());
@@ -40,10 +43,11 @@ pub(crate) async fn run(context: &Context, request: &Request) -> Result<Triage> 
         triage.verdict = TriageVerdict::NotABugReport;
         return Ok(triage);
     }
-    triage.diagnoses = diagnose(&reading);
+    triage.diagnoses = diagnose(&reading).into_iter().map_into().collect();
     triage.reported = claim.signatures.first().and_then(|first| first.describe());
     triage.crash = reading.errors.iter().any(|error| error.panic.is_some());
-    triage.missing = requests::for_report(&reading, &claim);
+    let missing = missing_info::for_report(&reading, &claim);
+    triage.missing = missing.iter().cloned().map_into().collect();
     if reading.secrets_removed > 0 {
         triage.notes.push(
             "The report seems to hold secrets. They were neither used nor repeated here; replace them, since they have been published."
@@ -61,28 +65,10 @@ pub(crate) async fn run(context: &Context, request: &Request) -> Result<Triage> 
         minimise: context.settings.minimise,
         save: request.save.as_deref(),
     };
-    reproduce::investigate(context, claim, extras, &mut triage).await?;
+    triage = reproduce::investigate(context, claim, missing, extras, triage).await?;
     if triage.run.is_some() {
         let words = ["triage", &request.origin].map(String::from);
         triage.repeat = Some(reproduce::command_line(words.into(), &context.settings));
     }
     Ok(triage)
-}
-
-fn summary(reading: &Reading) -> ReadingSummary {
-    let errors = reading.errors.iter().map(|error| ErrorSummary {
-        summary: error.diagnostic.summary.clone(),
-        detail: error.diagnostic.detail.clone(),
-        count: error.count,
-    });
-    ReadingSummary {
-        is_bug_report: reading.is_bug_report,
-        engine: reading.engine.map(|engine| engine.to_string()),
-        engine_version: reading.engine_version.as_ref().map(ToString::to_string),
-        providers: reproduce::as_text(&reading.providers),
-        known_good: reproduce::as_text(&reading.known_good),
-        has_config: reading.has_config,
-        resource_types: reading.resource_types.iter().cloned().collect(),
-        errors: errors.collect(),
-    }
 }

@@ -11,9 +11,10 @@ use super::api::{Issue, OrRefused as _, Repository};
 use super::job::{Job, Scheduled};
 use super::marker::{BODY_BYTES, Marker, visible};
 use super::{issue, labels};
-use crate::config::{Disk, find_roots};
 use crate::flow;
-use crate::release::ProviderId;
+use crate::model::ProviderId;
+use crate::project::roots::find_roots;
+use crate::project::tree::Disk;
 use crate::report::{Canary, CanaryMemory, Report};
 use crate::settings::{Settings, Trust};
 

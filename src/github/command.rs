@@ -7,10 +7,10 @@ use super::comment::Sticky;
 use super::event::CommentEvent;
 use super::job::Job;
 use super::marker::{Marker, is_marked};
-use crate::bad_input::bad_input;
-use crate::pattern::pattern;
+use crate::model::{BisectSettings, bad_input};
 use crate::report::document::{Block, Document, Priority, code, say};
-use crate::settings::{BisectSettings, EngineChoice};
+use crate::settings::EngineChoice;
+use crate::text::pattern;
 
 /// The options are kept in the comment's marker.
 const LONGEST_LINE: usize = 2_000;
@@ -79,9 +79,8 @@ fn refusal(error: &anyhow::Error) -> Document {
 
 /// The first line that starts with `/tfsleuth` in plain prose: not in a quote, list, code or HTML.
 fn command_line(body: &str) -> Option<String> {
-    let body = crate::encoding::decode(body.as_bytes());
     let (mut depth, mut starts_line) = (0_usize, false);
-    for (event, range) in Parser::new(&body).into_offset_iter() {
+    for (event, range) in Parser::new(body).into_offset_iter() {
         if starts_line && depth == 1 && matches!(event, Event::Text(_)) {
             let line = body.get(range.start..)?.lines().next()?;
             if let Some(found) = pattern!(r"(?i)^/tfsleuth(?:\s+(.*))?$").captures(line) {
@@ -190,7 +189,7 @@ mod tests {
         let (options, engine) = bisect_options(&words).unwrap();
         assert_eq!(options.good.unwrap().to_string(), "3.4.0");
         assert_eq!(options.expect.unwrap(), "Hash *Generation* Error");
-        assert_eq!(engine.unwrap().kind, crate::release::EngineKind::OpenTofu);
+        assert_eq!(engine.unwrap().kind, crate::model::EngineKind::OpenTofu);
     }
 
     #[test]

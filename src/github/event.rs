@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::api::{Comment, Issue, PullRequest, RepositoryRef, Sha};
-use crate::bad_input::bad_input;
-use crate::pattern::pattern;
+use crate::model::bad_input;
+use crate::text::pattern;
 
 #[derive(Debug)]
 pub(super) enum Event {

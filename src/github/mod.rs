@@ -19,10 +19,10 @@ use anyhow::{Result, anyhow};
 use self::event::Event;
 pub(crate) use self::issue::issue_text;
 use self::job::Job;
-use crate::bad_input::bad_input;
-use crate::progress::Progress;
+use crate::model::bad_input;
 use crate::report::Report;
 use crate::settings::Settings;
+use crate::system::progress::Progress;
 
 /// `tfsleuth action`. Returns whether a check failed or the canary found a break.
 pub(crate) async fn action(progress: Progress) -> Result<bool> {

@@ -11,7 +11,7 @@ use super::event::{Event, WorkflowRun};
 use super::job::Job;
 use super::pull::Target;
 use super::{canary, issue, pull};
-use crate::bad_input::bad_input;
+use crate::model::bad_input;
 use crate::report::{Canary, Check, Report};
 use crate::settings::Settings;
 
@@ -150,7 +150,11 @@ fn read_all(paths: &[PathBuf], limit: u64) -> Result<Vec<Report>> {
     }
     let mut room = limit.saturating_mul(4);
     let read = |file: &PathBuf| {
-        let text = crate::input::read_file(file, limit.min(room), "a report (limits.report_size)")?;
+        let text = crate::system::input::read_file(
+            file,
+            limit.min(room),
+            "a report (limits.report_size)",
+        )?;
         room = room.saturating_sub(text.len() as u64);
         Report::from_json(&text).with_context(|| format!("reading {}", file.display()))
     };

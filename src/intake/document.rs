@@ -5,10 +5,10 @@
 
 use std::ops::Range;
 
-use super::prefix;
-use super::section::{self, Section};
+use super::section::Section;
+use super::{prefix, section};
 use crate::failure::printed::{Line, Place};
-use crate::pattern::ascii_pattern;
+use crate::text::ascii_pattern;
 
 /// Longer runs of blank lines mean no more than this many do.
 const MOST_BLANKS: usize = 3;

@@ -4,12 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use super::document::{Document, Role};
 use super::prose::Prose;
-use super::reading::ReportedError;
 use super::section::Topic;
 use crate::failure::printed::{Line, LogEntry, scan};
-use crate::failure::{Diagnostic, Panic, Printed, Severity, read_printed};
-use crate::pattern::ascii_pattern;
-use crate::report::redact::redact;
+use crate::failure::{Printed, read_printed};
+use crate::model::{Diagnostic, Panic, ReportedError, Severity};
+use crate::text::ascii_pattern;
+use crate::text::redact;
 
 const MOST_ERRORS: usize = 200;
 

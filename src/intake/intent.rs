@@ -4,10 +4,9 @@ use regex::Regex;
 
 use super::document::{Document, Role};
 use super::prose::{Prose, Verdict, verdict};
-use super::reading::Reading;
 use super::section::{Topic, is_template_text};
-use crate::pattern::ascii_pattern;
-use crate::probe::{Action, StepKind};
+use crate::model::{Action, Reading, StepKind};
+use crate::text::ascii_pattern;
 
 pub(super) fn is_bug_report(document: &Document, prose: &Prose, reading: &Reading) -> bool {
     let title = document.title.unwrap_or_default();

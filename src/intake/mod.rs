@@ -11,16 +11,17 @@ mod intent;
 mod plan;
 mod prefix;
 mod prose;
-mod reading;
 mod section;
+#[cfg(test)]
+mod tests;
 mod text;
 mod values;
 mod versions;
 
 use self::document::Document;
 use self::prose::Prose;
-pub(crate) use self::reading::*;
-use crate::report::redact::redact;
+use crate::model::Reading;
+use crate::text::redact;
 
 /// A first line `# ...` is the title. Secrets are gone from everything in the result.
 pub(crate) fn read(text: &str) -> Reading {
@@ -48,6 +49,3 @@ pub(crate) fn read(text: &str) -> Reading {
     reading.prose = prose.text();
     reading
 }
-
-#[cfg(test)]
-mod tests;

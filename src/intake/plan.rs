@@ -7,10 +7,9 @@ use itertools::Itertools as _;
 use regex::Regex;
 
 use super::document::{Document, Role};
-use super::reading::ReportedChange;
 use crate::failure::printed::with_address;
-use crate::pattern::ascii_pattern;
-use crate::probe::Action;
+use crate::model::{Action, ReportedChange};
+use crate::text::ascii_pattern;
 
 const MOST_CHANGES: usize = 5_000;
 const MOST_ATTRIBUTES: usize = 500;

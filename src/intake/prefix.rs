@@ -1,7 +1,7 @@
 //! What CI systems and wrappers put before each line of output. The prefixes stack.
 
 use crate::failure::printed::LogEntry;
-use crate::pattern::ascii_pattern;
+use crate::text::ascii_pattern;
 
 const DEEPEST_STACK: usize = 6;
 

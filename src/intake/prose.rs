@@ -5,7 +5,7 @@ use itertools::Itertools as _;
 use super::document::Document;
 use super::section::{Section, is_template_text};
 use crate::failure::printed::{Place, is_engine_chatter};
-use crate::pattern::ascii_pattern;
+use crate::text::ascii_pattern;
 
 /// Nobody writes more than this; the rest of a bare log is not prose.
 const MOST_LINES: usize = 2_000;

@@ -1,6 +1,6 @@
 //! Headings and the untouched text of issue templates.
 
-use crate::pattern::ascii_pattern;
+use crate::text::ascii_pattern;
 
 /// A hint only: people swap the fields of a form.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use regex::{Captures, Regex, Replacer};
 
 use crate::failure::printed::without_colour;
-use crate::pattern::ascii_pattern;
+use crate::text::ascii_pattern;
 
 pub(super) fn normalise(text: &str) -> Cow<'_, str> {
     let mut text = Cow::Borrowed(text.trim_start_matches('\u{feff}'));

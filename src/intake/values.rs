@@ -4,13 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools as _;
 
-use super::code::Nesting;
 use super::document::Document;
 use super::prose::{Prose, Verdict, sentences, verdict};
-use super::reading::{Reading, WrongOutput};
 use super::section::Topic;
-use crate::pattern::ascii_pattern;
-use crate::probe::Action;
+use crate::hcl::scanner::Nesting;
+use crate::model::{Action, Reading, WrongOutput};
+use crate::text::ascii_pattern;
 
 const LONGEST_VALUE: usize = 200;
 

@@ -11,7 +11,7 @@ use rattler_package_streaming::read::stream_tar_bz2;
 use rattler_package_streaming::seek::{stream_conda_content, stream_conda_info};
 
 use super::task::Wanted;
-use crate::config::contained_path;
+use crate::model::contained_path;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Bounds {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::Version;
-use crate::pattern::pattern;
+use crate::model::Version;
+use crate::text::pattern;
 
 pub(super) const FILE_NAME: &str = "CHANGELOG.md";
 
@@ -14,7 +14,7 @@ pub(crate) struct Changelog(BTreeMap<Version, Vec<String>>);
 impl Changelog {
     /// Adds the releases that have no entries yet.
     pub(super) fn add(&mut self, markdown: &[u8]) {
-        let text = crate::encoding::decode(markdown);
+        let text = String::from_utf8_lossy(markdown);
         let headings: Vec<_> = pattern!(r"(?mi)^#{1,3}[ \t]*(?:(?:version|release)[ \t]+)?\[?(v?[0-9]+\.[0-9]+\.[0-9]+(?:-[0-9a-z.]+)?|unreleased).*$")
             .captures_iter(&text)
             .collect();

@@ -71,7 +71,7 @@ impl Credentials {
             Path::new(self.0.get("HOME")?).join(".terraform.d/credentials.tfrc.json"),
         )
         .ok()?;
-        let mut file: LoginFile = serde_json::from_str(&crate::encoding::decode(&saved)).ok()?;
+        let mut file: LoginFile = serde_json::from_slice(&saved).ok()?;
         file.credentials.remove(host).map(|login| login.token)
     }
 }

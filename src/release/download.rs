@@ -10,7 +10,8 @@ use super::http::shown;
 use super::store::{Contents, Staging};
 use super::task::blocking;
 use super::verify::{check_sha256, check_signature, content_hash, listed_sha256};
-use super::{Fetched, Subject, Supplies, Version, layout};
+use super::{SourceContext, layout};
+use crate::model::{Fetched, Subject, Version};
 
 /// What the source says that an archive is.
 pub(super) enum Expected {
@@ -26,7 +27,7 @@ pub(super) struct SignedSums {
     pub(super) keys: Vec<SignedPublicKey>,
 }
 
-impl Supplies {
+impl SourceContext {
     /// The checksum that a signed list gives for a file.
     pub(super) async fn signed_sha256(
         &self,

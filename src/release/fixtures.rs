@@ -1,9 +1,5 @@
 //! What this folder's tests share.
 
-#[allow(dead_code, reason = "the integration tests use the rest")]
-#[path = "../../tests/it/support/site.rs"]
-mod site;
-
 use std::io::Write as _;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -11,11 +7,18 @@ use std::time::Duration;
 use anyhow::Result;
 use tempfile::TempDir;
 
-pub(super) use self::site::*;
+use super::credentials::Credentials;
 use super::http::{Http, Patience};
-use super::{Credentials, Fetched, Installed, Releases, Store, Subject, Supplies};
-use crate::progress::Progress;
+use super::{Installed, Releases, SourceContext, Store};
+use crate::model::{Fetched, Subject};
 use crate::settings::{EngineSource, Settings, Trust};
+use crate::system::progress::Progress;
+
+#[allow(dead_code, reason = "the integration tests use the rest")]
+#[path = "../../tests/it/support/site.rs"]
+mod site;
+
+pub(super) use self::site::*;
 
 /// A cache of its own, with the registry replaced by a loopback site.
 pub(super) struct Bench {
@@ -39,13 +42,13 @@ impl Bench {
         }
     }
 
-    pub(super) fn supplies(&self, trust: Trust) -> Supplies {
+    pub(super) fn context(&self, trust: Trust) -> SourceContext {
         let patience = Patience {
             stall: self.stall,
             first_pause: Duration::from_millis(1),
             retries: 2,
         };
-        Supplies {
+        SourceContext {
             store: Store::new(self.cache.path(), self.settings.cache_limit).unwrap(),
             http: Http::new(patience, Progress::default()),
             credentials: Credentials::new(
@@ -58,7 +61,7 @@ impl Bench {
 
     /// A new run on the same cache.
     pub(super) fn run(&self, trust: Trust) -> Releases {
-        Releases::with(&self.settings, trust, self.supplies(trust))
+        Releases::with(&self.settings, trust, self.context(trust))
     }
 
     /// Every entry and staged folder.

@@ -14,7 +14,7 @@ use tokio::sync::OnceCell;
 use url::Url;
 
 use super::task::blocking;
-use crate::progress::Progress;
+use crate::system::progress::Progress;
 
 const REDIRECTS: usize = 10;
 const DOCUMENT_BYTES: u64 = 32 << 20;

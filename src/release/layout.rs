@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 
+use super::archive;
 use super::store::{Contents, Staging};
 use super::task::blocking;
-use super::{EngineKind, ProviderId, Subject, archive};
+use crate::model::{EngineKind, ProviderId, Subject};
 
 /// Probes always run on Linux.
 pub(super) const OS: &str = "linux";

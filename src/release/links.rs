@@ -1,6 +1,6 @@
 //! Where a subject's source code is published.
 
-use super::{EngineKind, Subject, Version};
+use crate::model::{EngineKind, Subject, Version};
 
 /// `OWNER/NAME` on GitHub. Both public registries require this name of a provider's repository.
 pub(super) fn repository(subject: &Subject) -> Option<String> {

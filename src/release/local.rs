@@ -5,7 +5,6 @@
 
 use std::collections::BTreeMap;
 use std::io::Read as _;
-use std::os::unix::fs::PermissionsExt as _;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,12 +13,13 @@ use anyhow::{Context as _, Result};
 use walkdir::WalkDir;
 
 use super::archive::write_executable;
-use super::layout::{self, command_of, executable_in, mirror_hosts, platform};
-use super::store::{Contents, Key, Staging, Store, file_stamp};
+use super::layout::{command_of, executable_in, mirror_hosts, platform};
+use super::store::{Contents, Key, Staging, file_stamp};
 use super::task::{blocking, output_of};
-use super::{EngineKind, Fetched, Installed, ProviderId, Subject, Version};
-use crate::bad_input::bad_input;
-use crate::pattern::pattern;
+use super::{Installed, Store, layout};
+use crate::model::{EngineKind, Fetched, ProviderId, Subject, Version, bad_input};
+use crate::system::on_path;
+use crate::text::pattern;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Local {
@@ -27,7 +27,7 @@ pub(super) enum Local {
     Executable(PathBuf),
 }
 
-pub(super) type Shelf = BTreeMap<Version, Local>;
+pub(super) type LocalReleases = BTreeMap<Version, Local>;
 
 impl Local {
     fn path(&self) -> &Path {
@@ -94,14 +94,18 @@ async fn copy(store: &Store, key: &Key, path: &Path, name: PathBuf) -> Result<In
 }
 
 /// A provider's releases in a mirror, in the packed and the unpacked layout.
-pub(super) fn mirrored(mirror: &Path, engine: EngineKind, provider: &ProviderId) -> Result<Shelf> {
+pub(super) fn mirrored(
+    mirror: &Path,
+    engine: EngineKind,
+    provider: &ProviderId,
+) -> Result<LocalReleases> {
     require_folder(mirror, "the mirror")?;
     let subject = Subject::Provider(provider.clone());
     let (prefix, suffix) = (
         format!("terraform-provider-{}_", provider.name),
         format!("_{}.zip", platform()),
     );
-    let mut shelf = Shelf::new();
+    let mut releases = LocalReleases::new();
     for folder in provider_folders(mirror, engine, provider) {
         for child in fs_err::read_dir(folder)? {
             let child = child?;
@@ -114,15 +118,17 @@ pub(super) fn mirrored(mirror: &Path, engine: EngineKind, provider: &ProviderId)
             };
             let unpacked = child.path().join(platform());
             if packed.is_some() {
-                shelf.entry(version).or_insert(Local::Archive(child.path()));
+                releases
+                    .entry(version)
+                    .or_insert(Local::Archive(child.path()));
             } else if let Ok(executable) = executable_in(&unpacked, &subject) {
-                shelf
+                releases
                     .entry(version)
                     .or_insert(Local::Executable(unpacked.join(executable)));
             }
         }
     }
-    Ok(shelf)
+    Ok(releases)
 }
 
 pub(super) fn provider_folders(
@@ -165,9 +171,9 @@ fn require_folder(path: &Path, role: &str) -> Result<()> {
 }
 
 /// Executables and release archives in a folder, or up to two folders below it.
-pub(super) async fn engines_in(folder: &Path, engine: EngineKind) -> Result<Shelf> {
+pub(super) async fn engines_in(folder: &Path, engine: EngineKind) -> Result<LocalReleases> {
     require_folder(folder, "the engine source")?;
-    let mut shelf = Shelf::new();
+    let mut releases = LocalReleases::new();
     for file in WalkDir::new(folder)
         .follow_links(true)
         .max_depth(3)
@@ -182,21 +188,21 @@ pub(super) async fn engines_in(folder: &Path, engine: EngineKind) -> Result<Shel
         let archive = pattern!(r"^_([^_]+)_([a-z]+_[a-z0-9]+)\.(?:zip|tar\.gz)$").captures(rest);
         if let Some(parts) = archive.filter(|parts| parts[2] == platform()) {
             if let Ok(version) = parts[1].parse() {
-                shelf
+                releases
                     .entry(version)
                     .or_insert(Local::Archive(file.path().to_owned()));
             }
         } else if pattern!(r"^(?:[-_]?v?[0-9].*|-bin)?$").is_match(rest)
             && let Some(version) = version_of(file.path(), engine).await
         {
-            shelf.insert(version, Local::Executable(file.path().to_owned()));
+            releases.insert(version, Local::Executable(file.path().to_owned()));
         }
     }
-    Ok(shelf)
+    Ok(releases)
 }
 
 /// The first real engine on `PATH`. The setup actions put a script there, and the engine beside it.
-pub(super) async fn engine_on_path(engine: EngineKind) -> Shelf {
+pub(super) async fn engine_on_path(engine: EngineKind) -> LocalReleases {
     let command = command_of(engine);
     let candidates: Vec<_> = on_path(command)
         .into_iter()
@@ -204,10 +210,10 @@ pub(super) async fn engine_on_path(engine: EngineKind) -> Shelf {
         .collect();
     for path in candidates {
         if let Some(version) = version_of(&path, engine).await {
-            return Shelf::from([(version, Local::Executable(path))]);
+            return LocalReleases::from([(version, Local::Executable(path))]);
         }
     }
-    Shelf::new()
+    LocalReleases::new()
 }
 
 async fn version_of(path: &Path, engine: EngineKind) -> Option<Version> {
@@ -257,18 +263,6 @@ fn is_itself(path: &Path, name: &str) -> bool {
         real.file_name()
             .is_some_and(|real| real.to_string_lossy().starts_with(name))
     })
-}
-
-/// Relative folders are left out: they would find programs in the checkout.
-fn on_path(name: &str) -> Vec<PathBuf> {
-    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
-        .filter(|folder| folder.is_absolute())
-        .map(|folder| folder.join(name))
-        .filter(|path| {
-            path.metadata()
-                .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-        })
-        .collect()
 }
 
 fn elf_head(path: &Path) -> Option<Vec<u8>> {

@@ -8,15 +8,16 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use url::Url;
 
+use super::SourceContext;
 use super::download::Expected;
 use super::http::{Document, Get, shown, under};
 use super::layout::{mirror_hosts, platform};
 use super::store::{Contents, Key, Staging};
-use super::{EngineKind, Fetched, ProviderId, Subject, Supplies, Version};
+use crate::model::{EngineKind, Fetched, ProviderId, Subject, Version};
 
 /// One provider on a mirror.
 pub(super) struct NetworkMirror<'a> {
-    pub(super) supplies: &'a Supplies,
+    pub(super) context: &'a SourceContext,
     pub(super) url: &'a Url,
     pub(super) engine: EngineKind,
     pub(super) provider: &'a ProviderId,
@@ -71,7 +72,7 @@ impl NetworkMirror<'_> {
         {
             let expected = Expected::OneOf(archive.hashes.unwrap_or_default());
             return self
-                .supplies
+                .context
                 .download_release(
                     reply.url.join(&archive.url)?,
                     expected,
@@ -97,9 +98,9 @@ impl NetworkMirror<'_> {
                     self.provider.namespace, self.provider.name
                 ),
             );
-            let token = self.supplies.credentials.registry_token(self.url);
+            let token = self.context.credentials.registry_token(self.url);
             if let Some(document) = self
-                .supplies
+                .context
                 .http
                 .document(Get {
                     token,

@@ -7,19 +7,20 @@ use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
 
+use super::SourceContext;
 use super::download::{Expected, SignedSums};
 use super::http::{Document, Get, Refusal, shown, under};
 use super::layout::{OS, architecture, platform};
 use super::memo::Memo;
 use super::store::{Contents, Key, Staging};
 use super::verify::{check_sha256, listed_sha256, public_keys};
-use super::{EngineKind, Fetched, Listed, ProviderId, Subject, Supplies, Version, ready};
+use crate::model::{EngineKind, Fetched, Listed, ProviderId, Subject, Version, ready};
 
 const PROVIDERS: &str = "providers.v1";
 const MODULES: &str = "modules.v1";
 
 pub(super) struct Registries {
-    supplies: Arc<Supplies>,
+    context: Arc<SourceContext>,
     /// Another address for the public registry.
     replacement: Option<Url>,
     services: Memo<(Url, &'static str), Option<Url>>,
@@ -73,9 +74,9 @@ struct SigningKey {
 }
 
 impl Registries {
-    pub(super) fn new(supplies: Arc<Supplies>, replacement: Option<Url>) -> Self {
+    pub(super) fn new(context: Arc<SourceContext>, replacement: Option<Url>) -> Self {
         Self {
-            supplies,
+            context,
             replacement,
             services: Memo::default(),
         }
@@ -160,7 +161,7 @@ impl Registry<'_> {
             Subject::Provider(provider.clone()),
         );
         self.all
-            .supplies
+            .context
             .download_release(url, Expected::Sha256(listed), (&subject, version), staging)
             .await
     }
@@ -215,8 +216,8 @@ impl Registry<'_> {
         package: &Package,
         base: &Url,
     ) -> Result<String> {
-        let (supplies, file_name) = (&self.all.supplies, &package.filename);
-        let sums = supplies
+        let (context, file_name) = (&self.all.context, &package.filename);
+        let sums = context
             .proof(base.join(&package.shasums_url)?, file_name)
             .await?;
         let armoured: Vec<_> = package
@@ -225,7 +226,7 @@ impl Registry<'_> {
             .flat_map(|keys| keys.gpg_public_keys.iter().flatten())
             .collect();
         if armoured.is_empty() && self.may_be_unsigned && !provider.is_official() {
-            supplies.progress.note(format!(
+            context.progress.note(format!(
                 "{} has no key for {provider}, so only its checksum is verified",
                 self.host()
             ));
@@ -245,7 +246,7 @@ impl Registry<'_> {
                 .flat_map(|key| public_keys(&key.ascii_armor))
                 .collect(),
         };
-        supplies.signed_sha256(signed, file_name).await
+        context.signed_sha256(signed, file_name).await
     }
 
     async fn get(
@@ -307,12 +308,12 @@ impl Registry<'_> {
     }
 
     async fn request(&self, url: Url) -> Result<Option<Document>> {
-        let supplies = &self.all.supplies;
-        let token = supplies
+        let context = &self.all.context;
+        let token = context
             .credentials
             .registry_token(&self.url)
             .filter(|_| url.scheme() == self.url.scheme());
-        supplies
+        context
             .http
             .document(Get {
                 token,

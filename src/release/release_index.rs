@@ -8,11 +8,12 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use url::Url;
 
+use super::SourceContext;
 use super::download::{Expected, SignedSums};
 use super::layout::{command_of, platform};
 use super::store::{Contents, Key, Staging};
 use super::verify::{has_fingerprint, public_keys};
-use super::{EngineKind, Fetched, Subject, Supplies, Version};
+use crate::model::{EngineKind, Fetched, Subject, Version};
 
 #[derive(Clone, Copy)]
 pub(super) struct ReleaseIndex<'a> {
@@ -67,8 +68,8 @@ impl ReleaseIndex<'_> {
         )
     }
 
-    pub(super) async fn versions(&self, supplies: &Supplies) -> Result<Vec<Version>> {
-        let index = supplies.http.document(Url::parse(self.index)?).await?;
+    pub(super) async fn versions(&self, context: &SourceContext) -> Result<Vec<Version>> {
+        let index = context.http.document(Url::parse(self.index)?).await?;
         let index = index.with_context(|| format!("{} does not exist", self.index))?;
         let names: Vec<String> = match self.engine {
             EngineKind::Terraform => index
@@ -88,7 +89,7 @@ impl ReleaseIndex<'_> {
 
     pub(super) async fn fill(
         &self,
-        supplies: &Supplies,
+        context: &SourceContext,
         version: &Version,
         staging: Arc<Staging>,
     ) -> Result<Fetched<Contents>> {
@@ -100,7 +101,7 @@ impl ReleaseIndex<'_> {
             EngineKind::OpenTofu => ("tar.gz", "gpgsig"),
         };
         let archive = format!("{stem}_{}.{packing}", platform());
-        let sums = supplies
+        let sums = context
             .http
             .document(file(&format!("{stem}_SHA256SUMS"))?)
             .await?;
@@ -114,8 +115,8 @@ impl ReleaseIndex<'_> {
                 platform()
             )));
         };
-        let mut keys = public_keys(&crate::encoding::decode(
-            &supplies.proof(Url::parse(self.key)?, &archive).await?,
+        let mut keys = public_keys(&String::from_utf8_lossy(
+            &context.proof(Url::parse(self.key)?, &archive).await?,
         ));
         keys.retain(|key| has_fingerprint(key, self.fingerprint));
         let signed = SignedSums {
@@ -123,8 +124,8 @@ impl ReleaseIndex<'_> {
             signature: file(&format!("{stem}_SHA256SUMS.{signature}"))?,
             keys,
         };
-        let expected = Expected::Sha256(supplies.signed_sha256(signed, &archive).await?);
-        supplies
+        let expected = Expected::Sha256(context.signed_sha256(signed, &archive).await?);
+        context
             .download_release(
                 file(&archive)?,
                 expected,

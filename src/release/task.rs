@@ -8,7 +8,7 @@ use sha2::{Digest as _, Sha256};
 use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 
-use crate::process_group::Group;
+use crate::system::process_group::Group;
 
 /// Says whether anyone still waits for the work.
 pub(super) struct Wanted(CancellationToken);

@@ -8,9 +8,10 @@ use pgp::composed::{Deserializable as _, DetachedSignature, SignedPublicKey};
 use pgp::types::KeyDetails as _;
 use sha2::{Digest as _, Sha256};
 
-use super::archive::{self, Bounds, Member};
+use super::archive;
+use super::archive::{Bounds, Member};
 use super::task::Wanted;
-use crate::pattern::pattern;
+use crate::text::pattern;
 
 pub(super) fn check_sha256(file_name: &str, actual: &str, published: &str) -> Result<()> {
     ensure!(
@@ -22,7 +23,7 @@ pub(super) fn check_sha256(file_name: &str, actual: &str, published: &str) -> Re
 
 /// A file's line in a `SHA256SUMS` list.
 pub(super) fn listed_sha256(sums: &[u8], file_name: &str) -> Result<String> {
-    crate::encoding::decode(sums)
+    String::from_utf8_lossy(sums)
         .lines()
         .filter_map(|line| line.trim().split_once(char::is_whitespace))
         .find(|(_, name)| name.trim_start().trim_start_matches('*') == file_name)

@@ -3,8 +3,8 @@
 //! Our own wording is a `&'static str`. Everything else enters through a function that redacts it,
 //! so nothing can be cut or escaped first.
 
-use super::harmless;
-use crate::pattern::pattern;
+use crate::text::harmless;
+use crate::text::pattern;
 
 #[derive(Debug, Default)]
 pub(crate) struct Document {

@@ -5,12 +5,13 @@ use std::fmt::Write;
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Report;
-use super::harmless::is_hidden;
-use super::redact::redact;
-use crate::bad_input::bad_input;
+use crate::model::bad_input;
+use crate::text::harmless::is_hidden;
+use crate::text::{Redactor, pattern};
 
 pub(crate) const SCHEMA: u64 = 1;
 
@@ -52,7 +53,7 @@ impl Report {
 /// Redacts, then writes as escapes whatever a terminal or the runner would obey.
 pub(crate) fn print(value: Value) -> String {
     let mut printed = String::new();
-    for c in format!("{:#}\n", redacted(value)).chars() {
+    for c in format!("{:#}\n", redacted(value, &Redactor::default())).chars() {
         let opens_command = c == '[' && printed.ends_with("##");
         if is_hidden(c) || opens_command {
             for unit in c.encode_utf16(&mut [0; 2]) {
@@ -65,14 +66,35 @@ pub(crate) fn print(value: Value) -> String {
     printed
 }
 
-fn redacted(value: Value) -> Value {
+/// A part of a report, without the secrets of the configuration that it is about.
+pub(crate) fn hide<T: Serialize + DeserializeOwned>(part: T, redactor: &Redactor) -> Result<T> {
+    Ok(serde_json::from_value(redacted(
+        serde_json::to_value(part)?,
+        redactor,
+    ))?)
+}
+
+fn redacted(value: Value, redactor: &Redactor) -> Value {
+    // These hold names and our own words, which a secret such as "main" or "plan" must not spoil.
+    let names = pattern!(
+        r"^(?:\w*verdict|action|address|attributes|command|depth|engine|file|forced_by|id|kind|moved_from|outcome|path|provider|root|severity|steps?|subject)$"
+    );
+    let field = |(name, field): (String, Value)| {
+        let by_shape = Redactor::default();
+        let field = redacted(
+            field,
+            if names.is_match(&name) {
+                &by_shape
+            } else {
+                redactor
+            },
+        );
+        (by_shape.redact(&name), field)
+    };
     match value {
-        Value::String(text) => Value::String(redact(&text).0),
-        Value::Array(items) => items.into_iter().map(redacted).collect(),
-        Value::Object(fields) => fields
-            .into_iter()
-            .map(|(name, field)| (redact(&name).0, redacted(field)))
-            .collect(),
+        Value::String(text) => Value::String(redactor.redact(&text)),
+        Value::Array(items) => items.into_iter().map(|it| redacted(it, redactor)).collect(),
+        Value::Object(fields) => fields.into_iter().map(field).collect(),
         scalar => scalar,
     }
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use self::inline::{Place, backticks_longer_than, symbol};
 use super::document::{Block, Document, Line, Listing};
-use super::harmless::without_commands;
+use crate::text::harmless::without_commands;
 
 const SHORTENED: &str = "_Shortened to fit. The JSON report has everything._\n";
 

@@ -1,13 +1,12 @@
-//! The report as data, which is also the published JSON; redaction; and one renderer a format.
+//! The published JSON, in types of its own, and one renderer a format.
 
 mod bisection;
 mod canary;
 mod check;
+mod convert;
 pub(crate) mod document;
-pub(crate) mod harmless;
 pub(crate) mod json;
 mod markdown;
-pub(crate) mod redact;
 pub(crate) mod render;
 mod shard;
 mod terminal;

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::bad_input::bad_input;
+use crate::model::bad_input;
 
 /// Part `index` of `count`, counted from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -20,9 +20,10 @@ pub(crate) struct Shard {
 impl Shard {
     const WHOLE: Self = Self { index: 1, count: 1 };
 
-    /// Whether the root at this place in the sorted list, counted from 0, is this shard's.
-    pub(crate) fn takes(self, position: usize) -> bool {
-        position.checked_rem(self.count) == self.index.checked_sub(1)
+    /// One shard's part of a sorted list.
+    pub(crate) fn share<T>(shard: Option<Self>, all: impl IntoIterator<Item = T>) -> Vec<T> {
+        let Self { index, count } = shard.unwrap_or(Self::WHOLE);
+        all.into_iter().skip(index - 1).step_by(count).collect()
     }
 
     /// Refuses anything but each shard of one run, once. `None` is a run with no shards.

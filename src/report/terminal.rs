@@ -4,7 +4,7 @@ use console::{Alignment, measure_text_width, pad_str};
 use itertools::Itertools;
 
 use super::document::{Block, Document, Line, Span, Style, Tone};
-use super::harmless::without_commands;
+use crate::text::harmless::without_commands;
 
 /// A longer cell runs over instead of pushing its column aside.
 const WIDEST_COLUMN: usize = 48;

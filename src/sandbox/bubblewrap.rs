@@ -10,12 +10,12 @@ use std::process::Stdio;
 use anyhow::{Context, Result};
 use tokio::process::Command;
 
-use super::layout::{self, EXECUTABLE, HOSTNAME, NOBODY, WRITABLE};
+use super::layout::{EXECUTABLE, HOSTNAME, NOBODY, WRITABLE};
 use super::limit::scratch_ceiling;
 use super::session::{Ending, Link, last_words};
-use super::supervisor;
-use crate::release::{Installed, Program};
-use crate::settings::Limits;
+use super::{SUPERVISOR, layout};
+use crate::model::{Limits, Program};
+use crate::release::Installed;
 
 pub(super) const PROGRAM: Program = Program {
     executable: "bwrap",
@@ -51,13 +51,6 @@ pub(super) struct Bubblewrap {
 }
 
 impl Bubblewrap {
-    pub(super) fn on_path() -> Option<PathBuf> {
-        std::env::split_paths(&std::env::var_os("PATH")?)
-            .filter(|folder| folder.is_absolute())
-            .map(|folder| folder.join(PROGRAM.executable))
-            .find(|path| path.is_file())
-    }
-
     pub(super) fn new(program: PathBuf, entry: Option<Installed>, cache: &Path) -> Result<Self> {
         let etc = std::path::absolute(cache.join("sandbox-v1"))?;
         write_etc(&etc)?;
@@ -138,7 +131,7 @@ impl Bubblewrap {
             read_only(&mut command, &entry.directory, &entry.mount_point);
         }
         command.args(["--remount-ro", "/dev", "--remount-ro", "/"]);
-        command.args(["--", EXECUTABLE, supervisor::COMMAND]);
+        command.args(["--", EXECUTABLE, SUPERVISOR]);
         Ok(command)
     }
 }

@@ -9,12 +9,12 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 /// The worker's first message. Requests and replies are private types that change freely, so
 /// only a worker built from the same source will do.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Hello {
+pub(crate) struct Hello {
     pub(super) build: String,
 }
 
 impl Hello {
-    pub(super) fn of_this_build() -> Self {
+    pub(crate) fn of_this_build() -> Self {
         Self {
             build: concat!(
                 env!("CARGO_PKG_VERSION"),
@@ -27,14 +27,14 @@ impl Hello {
 }
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Frame {
+pub(crate) enum Frame {
     Whole(Vec<u8>),
     TooLarge,
     /// The other end is gone, perhaps in the middle of a message.
     Closed,
 }
 
-pub(super) fn encode(message: &impl Serialize) -> Result<Vec<u8>> {
+pub(crate) fn encode(message: &impl Serialize) -> Result<Vec<u8>> {
     let mut frame = vec![0; 4];
     serde_json::to_writer(&mut frame, message)?;
     let length = u32::try_from(frame.len() - 4).context("the message is over 4 GiB")?;
@@ -42,7 +42,7 @@ pub(super) fn encode(message: &impl Serialize) -> Result<Vec<u8>> {
     Ok(frame)
 }
 
-pub(super) async fn read(from: &mut (impl AsyncRead + Unpin), most: u64) -> io::Result<Frame> {
+pub(crate) async fn read(from: &mut (impl AsyncRead + Unpin), most: u64) -> io::Result<Frame> {
     let length = match from.read_u32().await {
         Ok(length) => u64::from(length),
         Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(Frame::Closed),

@@ -3,19 +3,19 @@
 use anyhow::{Context, Result};
 
 use super::SCRATCH;
-use crate::settings::Limits;
+use crate::model::Limits;
 
 /// Each is a file system in memory. Together they count against the scratch limit.
-pub(super) const WRITABLE: [&str; 2] = [SCRATCH, "/tmp"];
+pub(crate) const WRITABLE: [&str; 2] = [SCRATCH, "/tmp"];
 /// Where the caller's own executable is mounted.
 pub(super) const EXECUTABLE: &str = "/tfsleuth";
 /// Servers look up their own name, and a container without a network resolves no other.
 pub(super) const HOSTNAME: &str = "localhost";
-pub(super) const NOBODY: u32 = 65534;
+pub(crate) const NOBODY: u32 = 65534;
 const LIMITS_VARIABLE: &str = "TFSLEUTH_WORKER_LIMITS";
 
 /// The whole environment: nothing is inherited.
-pub(super) fn variables(limits: &Limits) -> Result<[(&'static str, String); 4]> {
+pub(crate) fn variables(limits: &Limits) -> Result<[(&'static str, String); 4]> {
     Ok([
         ("PATH", "/usr/bin:/bin".to_owned()),
         ("TMPDIR", "/tmp".to_owned()),
@@ -25,7 +25,7 @@ pub(super) fn variables(limits: &Limits) -> Result<[(&'static str, String); 4]> 
 }
 
 /// Inside a sandbox, the limits that it was started with.
-pub(super) fn limits() -> Result<Limits> {
+pub(crate) fn limits() -> Result<Limits> {
     let text = std::env::var(LIMITS_VARIABLE)
         .context("this command is internal, and runs only in a sandbox")?;
     serde_json::from_str(&text).context("reading the sandbox's limits")

@@ -2,12 +2,12 @@
 
 use bytesize::ByteSize;
 
-use crate::settings::Limits;
+use crate::model::Limits;
 
 /// The value is the sandbox's exit status, which a configuration's commands cannot choose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
-pub(super) enum Limit {
+pub(crate) enum Limit {
     Time = 80,
     Memory,
     Tasks,

@@ -2,14 +2,10 @@
 
 mod bubblewrap;
 mod docker;
-mod frame;
-pub(crate) mod inside;
-mod layout;
-mod limit;
+pub(crate) mod frame;
+pub(crate) mod layout;
+pub(crate) mod limit;
 mod session;
-pub(crate) mod supervisor;
-mod syscalls;
-mod usage;
 
 use std::fmt;
 
@@ -18,10 +14,11 @@ use itertools::Itertools;
 
 use self::bubblewrap::Bubblewrap;
 use self::docker::Docker;
-use self::limit::Limit;
 pub(crate) use self::session::{Answer, Worker};
+use crate::model::Limits;
 use crate::release::{Installed, Releases};
-use crate::settings::{Limits, SandboxChoice, Settings};
+use crate::settings::{SandboxChoice, Settings};
+use crate::system::on_path;
 
 /// The only writable folder besides `/tmp`. It starts empty.
 pub(crate) const SCRATCH: &str = "/scratch";
@@ -101,7 +98,7 @@ impl Kind {
                 .proven()
                 .await
         };
-        let Some(program) = Bubblewrap::on_path() else {
+        let Some(program) = on_path(bubblewrap::PROGRAM.executable).into_iter().next() else {
             return downloaded.await;
         };
         match Self::Bubblewrap(Bubblewrap::new(program, None, cache)?)
@@ -152,3 +149,6 @@ impl fmt::Display for Sandbox {
         }
     }
 }
+
+/// The hidden subcommand that a sandbox starts with.
+pub(crate) const SUPERVISOR: &str = "supervisor";

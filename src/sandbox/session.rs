@@ -9,10 +9,11 @@ use serde::de::DeserializeOwned;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::timeout;
 
-use super::Limit;
-use super::frame::{self, Frame, Hello};
+use super::frame;
+use super::frame::{Frame, Hello};
+use super::limit::Limit;
+use crate::model::Limits;
 use crate::release::Installed;
-use crate::settings::Limits;
 
 /// For a sandbox to start or to end, on a machine that may be very busy.
 const PATIENCE: Duration = Duration::from_mins(2);

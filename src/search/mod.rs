@@ -3,16 +3,20 @@
 //! Releases are known by their index, oldest first. What is wanted next depends only on the runs
 //! recorded so far, never on the order in which they finished.
 
+mod conclusion;
 mod runs;
+pub(crate) mod select;
 mod side;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeSet;
 
+pub(crate) use self::conclusion::BisectState;
 use self::runs::Runs;
+pub(crate) use self::select::{Basis, Choice, ReleaseRequest};
 use self::side::{Direction, Side};
-use crate::report::{Flaky, Outcome};
+use crate::model::{Flaky, Outcome};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Search {

@@ -1,8 +1,8 @@
 //! What the runs of one release add up to.
 
-use crate::report::Outcome;
+use crate::model::Outcome;
 
-/// Untestable repeats after which a release's passes are no longer pursued.
+/// Untestable repeats after which a release's passes are no longer tried.
 const SPARE_RUNS: usize = 2;
 
 #[derive(Clone, Debug, Default)]

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{Boundary, Search};
-use crate::report::Outcome;
+use crate::model::Outcome;
 
 /// Wide strides find a pass in few probes. Narrow ones are tried before saying that there is none.
 const STRIDE_FACTORS: [usize; 2] = [4, 2];

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::{Boundary, Search};
-use crate::report::Outcome::{self, Differs, Fails, Passes, Skipped};
+use crate::model::Outcome::{self, *};
 
 /// Every run that the search asked for, by release.
 type Seen = Vec<Vec<Outcome>>;

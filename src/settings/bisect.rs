@@ -1,54 +1,11 @@
 //! The `[bisect]` table. Where `tfsleuth bisect` has a flag for a key, the flag wins.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, FromArgMatches};
-use serde::{Deserialize, Serialize};
 
-use crate::bad_input::bad_input;
-use crate::probe::StepKind;
-use crate::release::{ProviderId, Version};
-
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct BisectSettings {
-    /// `--provider`
-    pub(crate) provider: Option<ProviderId>,
-    /// `--core`
-    pub(crate) core: bool,
-    /// `--good`
-    pub(crate) good: Option<Version>,
-    /// `--bad`
-    pub(crate) bad: Option<Version>,
-    /// `--expect`: text that the error or panic contains.
-    pub(crate) expect: Option<String>,
-    /// `--expect-change ADDRESS`: the plan after applying still changes this resource.
-    pub(crate) expect_change: Option<String>,
-    /// `--expect-replace ADDRESS`: the plan after applying replaces this resource.
-    pub(crate) expect_replace: Option<String>,
-    /// `--expect-output NAME=VALUE`: the output has this wrong value.
-    pub(crate) expect_output: Option<String>,
-    /// `--then DIR`: further configurations, applied in turn after the first.
-    pub(crate) then: Vec<PathBuf>,
-    /// `--state-from VERSION`: releases that write the state first, oldest first.
-    pub(crate) state_from: Vec<Version>,
-    /// `--until STEP`: go no further than this.
-    pub(crate) until: Option<StepKind>,
-    /// `--var NAME=VALUE`, as the engine's own `-var`.
-    pub(crate) variables: BTreeMap<String, String>,
-    /// The attributes whose change is the failure; empty means any.
-    pub(crate) expect_attributes: Vec<String>,
-    /// The release of each provider, in place of the locked or the newest one.
-    pub(crate) releases: BTreeMap<ProviderId, Version>,
-    /// This read of each new object, counted from 1, is answered "not found".
-    pub(crate) stale_read: Option<std::num::NonZeroU8>,
-    /// No server listens.
-    pub(crate) no_server: bool,
-    /// Responses that are laid over the environment's.
-    pub(crate) replay: Vec<crate::environment::Exchange>,
-}
+use crate::model::{BisectSettings, ProviderId, StepKind, Version, bad_input};
 
 #[derive(Debug, Args)]
 #[command(about = None, long_about = None)]

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Period;
-use crate::report::Depth;
+use crate::model::Depth;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -66,7 +66,7 @@ impl TryFrom<String> for RootPattern {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let path = crate::config::contained_path(&text.trim().replace('\\', "/"))
+        let path = crate::model::contained_path(&text.trim().replace('\\', "/"))
             .ok_or_else(|| format!("{text:?} is outside the settings file's folder"))?;
         let glob = GlobBuilder::new(&path).literal_separator(true).build();
         Ok(Self(

@@ -8,8 +8,8 @@ use serde::de::IgnoredAny;
 
 use super::limits::LimitsTable;
 use super::*;
-use crate::bad_input::bad_input;
-use crate::pattern::pattern;
+use crate::model::{BisectSettings, bad_input};
+use crate::text::pattern;
 
 pub(crate) const FILE_NAME: &str = "tfsleuth.toml";
 const FORMAT_VERSION: i64 = 1;
@@ -58,16 +58,15 @@ impl SettingsFile {
 
     fn read(folder: &Path) -> Result<Self> {
         let path = folder.join(FILE_NAME);
-        let text = crate::input::read_file(&path, LARGEST_FILE, "a settings file")?;
+        let text = crate::system::input::read_file(&path, LARGEST_FILE, "a settings file")?;
         Self::parse(&text, folder)
     }
 
     /// Paths in the text are relative to `folder`.
     pub(crate) fn parse(text: &str, folder: &Path) -> Result<Self> {
-        let text = crate::encoding::decode(text.as_bytes());
         let path = folder.join(FILE_NAME);
-        let refuse = |error| bad_input(format!("{}{}", path.display(), describe(&error, &text)));
-        let table: toml::Table = toml::from_str(&text).map_err(refuse)?;
+        let refuse = |error| bad_input(format!("{}{}", path.display(), describe(&error, text)));
+        let table: toml::Table = toml::from_str(text).map_err(refuse)?;
         if let Some(version) = table.get("version")
             && version
                 .as_integer()
@@ -79,7 +78,7 @@ impl SettingsFile {
                 path.display()
             )));
         }
-        let mut file: Self = toml::from_str(&text).map_err(refuse)?;
+        let mut file: Self = toml::from_str(text).map_err(refuse)?;
         for next in &mut file.bisect.then {
             *next = folder.join(&next);
         }

@@ -7,6 +7,7 @@ mod file;
 mod github;
 mod limits;
 mod options;
+mod services;
 #[cfg(test)]
 mod tests;
 mod trust;
@@ -22,12 +23,10 @@ pub(crate) use self::canary::*;
 pub(crate) use self::check::*;
 pub(crate) use self::file::{FILE_NAME, SettingsFile};
 pub(crate) use self::github::*;
-pub(crate) use self::limits::Limits;
 pub(crate) use self::options::{Options, variable};
 pub(crate) use self::trust::{AllowList, Trust};
 pub(crate) use self::values::*;
-use crate::bad_input::bad_input;
-use crate::environment::CustomService;
+use crate::model::{BisectSettings, CustomService, Limits, bad_input};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {

@@ -7,9 +7,10 @@ use anyhow::Result;
 use clap::ArgAction;
 use clap::builder::{BoolValueParser, TypedValueParser};
 
-use super::values::anchored;
-use super::{Count, EngineChoice, EngineSource, SandboxChoice, Size, Source, Switch, WebAddress};
-use crate::bad_input::bad_input;
+use super::{
+    Count, EngineChoice, EngineSource, SandboxChoice, Size, Source, Switch, WebAddress, anchored,
+};
+use crate::model::bad_input;
 
 /// One layer of settings. What it leaves unset comes from the layer below.
 #[derive(Clone, Debug, Default, PartialEq, clap::Args)]

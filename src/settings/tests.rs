@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::*;
-use crate::release::{EngineKind, Version};
+use crate::model::{EngineKind, Version};
 
 fn load(given: Options, text: &str) -> Result<Settings> {
     let file = SettingsFile::parse(&format!("cache_dir = 'cache'\n{text}"), Path::new("/"))?;

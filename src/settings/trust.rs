@@ -5,8 +5,8 @@ use regex::Regex;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
-use crate::pattern::pattern;
-use crate::release::ProviderId;
+use crate::model::ProviderId;
+use crate::text::pattern;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Trust {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer, de};
 use url::Url;
 
-use crate::release::{EngineKind, Version};
+use crate::model::{EngineKind, Version};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Source {

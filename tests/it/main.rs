@@ -7,6 +7,7 @@ mod check;
 mod cli;
 mod environment;
 mod github;
+mod layers;
 mod probe;
 mod reproducing;
 mod sandbox;

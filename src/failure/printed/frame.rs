@@ -1,9 +1,9 @@
 //! Finds where an error of 0.12 or later begins and ends.
 
-use super::line::{Line, Place, is_engine_chatter};
-use super::parts::{self, is_location, is_source};
-use crate::failure::{Diagnostic, Severity};
-use crate::pattern::ascii_pattern;
+use super::parts::{is_location, is_source};
+use super::{Line, Place, is_engine_chatter, parts};
+use crate::model::{Diagnostic, Severity};
+use crate::text::ascii_pattern;
 
 /// The most lines of an error that has no frame around it.
 const LONGEST_BARE: usize = 120;
@@ -99,7 +99,7 @@ fn read_framed(lines: &[Line]) -> (Vec<Diagnostic>, usize) {
     (
         found
             .filter_map(diagnostic)
-            .take(super::MOST_KEPT)
+            .take(crate::failure::printed::MOST_KEPT)
             .collect(),
         length,
     )

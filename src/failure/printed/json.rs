@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::line::{Line, Place};
 use super::parts::set_message;
-use crate::failure::{Diagnostic, Severity};
+use super::{Line, Place};
+use crate::model::{Diagnostic, Severity};
 
 /// The most lines of a `validate -json` document.
 const LONGEST_DOCUMENT: usize = 5_000;

@@ -1,9 +1,9 @@
 //! Errors of engines up to 0.11: a wrapper, then nested bullets whose leaves are the errors.
 
-use super::line::{Line, Place, is_engine_chatter};
 use super::parts::set_message;
-use crate::failure::Diagnostic;
-use crate::pattern::ascii_pattern;
+use super::{Line, Place, is_engine_chatter};
+use crate::model::Diagnostic;
+use crate::text::ascii_pattern;
 
 pub(super) fn read(lines: &[Line]) -> Option<(Vec<Diagnostic>, usize)> {
     let first = lines[0].text.trim();
@@ -33,7 +33,7 @@ fn leaves(lines: &[Line], start: usize) -> Option<(Vec<Diagnostic>, usize)> {
         let text = line.text.trim();
         if matches!(line.place, Place::Log | Place::Boundary)
             || index > length + 3
-            || messages.len() >= super::MOST_KEPT
+            || messages.len() >= crate::failure::printed::MOST_KEPT
         {
             break;
         }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::pattern::ascii_pattern;
+use crate::text::ascii_pattern;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Line<'a> {

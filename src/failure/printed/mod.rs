@@ -5,13 +5,15 @@ mod json;
 mod legacy;
 mod line;
 mod parts;
+#[cfg(test)]
+mod tests;
 mod trace;
 
 use std::ops::Range;
 
 pub(crate) use self::line::{Line, LogEntry, Place, is_engine_chatter, without_colour};
 pub(crate) use self::parts::with_address;
-use super::{Diagnostic, Panic};
+use crate::model::{Diagnostic, Panic};
 
 /// More than this many of either kind tell nothing new, and would only fill memory.
 const MOST_KEPT: usize = 20_000;
@@ -62,6 +64,3 @@ pub(crate) fn scan(lines: &[Line], mut claim: impl FnMut(Range<usize>)) -> Print
         panics: trace::read_all(lines, claim),
     }
 }
-
-#[cfg(test)]
-mod tests;

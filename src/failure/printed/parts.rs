@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::failure::{Diagnostic, Severity};
-use crate::pattern::{ascii_pattern, compile_ascii};
+use crate::model::{Diagnostic, Severity};
+use crate::text::{ascii_pattern, compile_ascii};
 
 /// A resource instance's address, as a pattern with no groups.
 const ADDRESS: &str = r#"(?:module\.[\w<>*-]+(?:\[[^\]\n]*\])?\.)*(?:data\.|ephemeral\.)?[a-z][a-z0-9-]*_[\w-]+\.[\w<>*-]+(?:\[[^\]\n]*\])?"#;

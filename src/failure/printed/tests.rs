@@ -1,5 +1,5 @@
-use super::read_printed;
-use crate::failure::{Diagnostic, Panic, Severity};
+use crate::failure::read_printed;
+use crate::model::{Diagnostic, Panic, Severity};
 
 fn summaries(text: &str) -> Vec<String> {
     read_printed(text)

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::line::{Line, LogEntry, Place};
-use crate::failure::Panic;
-use crate::pattern::ascii_pattern;
+use super::{Line, LogEntry, Place};
+use crate::model::Panic;
+use crate::text::ascii_pattern;
 
 const MOST_PANICS: usize = 50;
 /// Lines that are no part of a trace, in a row, before it is taken to have ended.

@@ -1,6 +1,8 @@
 //! What makes two failures the same.
 
 mod resource;
+#[cfg(test)]
+mod tests;
 mod wording;
 
 use itertools::Itertools;
@@ -8,10 +10,10 @@ use serde_json::Value;
 
 pub(crate) use self::resource::Resource;
 pub(crate) use self::wording::{MADE_UP, Wording};
-use super::{Diagnostic, Panic, Severity};
-use crate::intake::{ReportedChange, WrongOutput};
-use crate::pattern::pattern;
-use crate::probe::{Action, Change, StepResult};
+use crate::model::{
+    Action, Change, Diagnostic, Panic, ReportedChange, StepResult, WrongOutput, errors,
+};
+use crate::text::pattern;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Signature {
@@ -155,7 +157,7 @@ impl Signature {
             Symptom::Text(text) => text.clone(),
             Symptom::Output(output) => format!("{} = {}", output.name, output.actual),
             Symptom::Change(change) => {
-                let paths = telling_paths(change).iter().map(String::as_str);
+                let paths = relevant_paths(change).iter().map(String::as_str);
                 planned(&change.address, change.action, paths)
             }
             Symptom::AnyError => return None,
@@ -201,12 +203,6 @@ impl Sighting {
     }
 }
 
-pub(crate) fn errors(step: &StepResult) -> impl Iterator<Item = &Diagnostic> {
-    step.diagnostics
-        .iter()
-        .filter(|diagnostic| diagnostic.severity == Severity::Error)
-}
-
 /// What a failed step printed, in a form that does not depend on the order of its errors.
 pub(crate) fn describe_failure(step: &StepResult) -> String {
     step.panic
@@ -226,6 +222,11 @@ pub(crate) fn wording_of(error: &Diagnostic) -> Wording {
     Wording::of(&format!("{} {}", error.summary, error.detail))
 }
 
+/// For two errors that were both observed whole.
+pub(crate) fn same_error(one: &Diagnostic, other: &Diagnostic) -> bool {
+    wording_of(one) == wording_of(other)
+}
+
 /// Whether the release does not know what the configuration uses, or asks for more.
 pub(crate) fn is_schema_mismatch(error: &Diagnostic) -> bool {
     pattern!(r"(?i)^(?:invalid (?:resource type|data source|ephemeral resource)|unsupported (?:argument|block type|attribute)|missing required argument|insufficient \w+ blocks|unknown provider function|call to unknown function|function not found in provider)|invalid or unknown key|provider doesn't support|required field is not set")
@@ -234,7 +235,7 @@ pub(crate) fn is_schema_mismatch(error: &Diagnostic) -> bool {
 
 /// Whether the engine only says that a provider stopped answering.
 pub(crate) fn is_dead_plugin(error: &Diagnostic) -> bool {
-    pattern!(r"(?i)^(?:plugin did not respond|request cancelled|plugin error|rpc error: code = unavailable|unexpected eof)")
+    pattern!(r"(?i)^(?:plugin did not respond|request cancell?ed|plugin error|rpc error: code = unavailable|unexpected eof)")
         .is_match(&error.summary)
 }
 
@@ -287,7 +288,7 @@ fn contains_text(whole: &str, text: &str) -> bool {
 }
 
 /// Functions are compared by their own name: packages move, and closures are renumbered.
-fn same_panic(reported: &Panic, observed: &Panic) -> bool {
+pub(crate) fn same_panic(reported: &Panic, observed: &Panic) -> bool {
     let name = |panic: &Panic| {
         let function =
             pattern!(r"(?:\.func\d+|\.\d+|\[\.\.\.\])+$").replace(panic.function.as_ref()?, "");
@@ -299,7 +300,7 @@ fn same_panic(reported: &Panic, observed: &Panic) -> bool {
     same_place && Wording::of(&reported.message).is(&Wording::of(&observed.message))
 }
 
-fn telling_paths(change: &ReportedChange) -> &[String] {
+fn relevant_paths(change: &ReportedChange) -> &[String] {
     match change.action {
         Action::Replace => &change.forcing,
         _ => &change.attributes,
@@ -324,7 +325,7 @@ fn same_change(reported: &ReportedChange, observed: &Change) -> bool {
             .zip(other.split('.'))
             .all(|(one, other)| one == other)
     };
-    let reported_paths = telling_paths(reported);
+    let reported_paths = relevant_paths(reported);
     let has_paths =
         matches!(reported.action, Action::Update | Action::Replace) && !reported_paths.is_empty();
     reported.action == observed.action
@@ -358,6 +359,3 @@ fn prints_as(value: &Value, printed: &str) -> bool {
         other => scalars(&other.to_string()) == scalars(printed),
     }
 }
-
-#[cfg(test)]
-mod tests;

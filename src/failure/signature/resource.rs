@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::failure::Diagnostic;
-use crate::pattern::pattern;
+use crate::model::Diagnostic;
+use crate::text::pattern;
 
 /// Without module path and instance key: a report's example seldom keeps those.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

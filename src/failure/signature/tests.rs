@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::probe::AttributeChange;
+use crate::model::AttributeChange;
 
 fn error(address: &str, summary: &str) -> Diagnostic {
     Diagnostic {

@@ -1,6 +1,6 @@
 //! An error's text, less what varies between two runs of the same failure.
 
-use crate::pattern::pattern;
+use crate::text::pattern;
 
 /// Every name that tfsleuth makes up contains this.
 pub(crate) const MADE_UP: &str = "tfsleuth";

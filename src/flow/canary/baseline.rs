@@ -5,14 +5,17 @@ use std::cell::Cell;
 use anyhow::Result;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::Request;
-use super::choices::{Choices, parsed};
-use super::memo::Memo;
 use crate::flow::Context;
-use crate::flow::compare::{Pair, compare};
-use crate::release::Version;
-use crate::report::{CanaryVerdict, Depth, Upgrade};
+use crate::flow::compare::compare;
+use crate::model::{Depth, Version};
+use crate::runner::Key;
+use crate::verdict::canary::choices::Choices;
+use crate::verdict::canary::judgement::Safety;
+use crate::verdict::canary::upgrade::Upgrade;
+use crate::verdict::comparison::Pair;
 
 /// What earlier runs found safe in one root.
 pub(super) struct History<'a> {
@@ -38,23 +41,24 @@ impl<'a> History<'a> {
         }
     }
 
-    fn memo(&self, choices: &Choices) -> Memo<'a> {
+    /// Its name in the store.
+    fn name(&self, choices: &Choices) -> String {
         let directory = self.request.directory.canonicalize().unwrap_or_default();
-        Memo::named(
-            self.context,
-            &(
-                directory.to_string_lossy(),
-                self.root,
-                choices.subject.to_string(),
-            ),
-        )
+        let key = Key::of(&(
+            directory.to_string_lossy(),
+            self.root,
+            choices.subject.to_string(),
+        ));
+        format!("canary-v1 {}", key.0)
     }
 
     /// The baseline moves up only once there is a new release, or the same question would be probed twice.
     fn last_safe(&self, choices: &Choices) -> Option<Version> {
         let issue = self.request.remembered.get(&choices.subject.to_string());
         let in_issue = issue.and_then(|memory| memory.baselines.get(self.root)?.parse().ok());
-        let found = match self.memo(choices).recall::<LastRun>() {
+        let stored = self.context.releases.store().recall(&self.name(choices));
+        let stored = stored.filter(|_| !self.context.settings.fresh);
+        let found = match stored.and_then(|it| serde_json::from_slice::<LastRun>(&it).ok()) {
             Some(last)
                 if (last.newest_allowed.as_ref(), last.latest.as_ref())
                     == (choices.newest_allowed(), choices.latest()) =>
@@ -67,19 +71,23 @@ impl<'a> History<'a> {
     }
 
     pub(super) fn record(&self, choices: &Choices, upgrade: &Upgrade) {
-        let safe = match upgrade.verdict {
-            CanaryVerdict::Safe => &upgrade.newest_allowed,
+        let safe = match upgrade.newest_allowed.verdict {
+            Safety::Safe => &upgrade.newest_allowed.release,
             _ => &upgrade.current,
         };
         if let (None, Some(baseline), Some(safe)) =
-            (&choices.locked, parsed(&upgrade.current), parsed(safe))
+            (&choices.locked, upgrade.current.clone(), safe.clone())
         {
-            self.memo(choices).keep(&LastRun {
+            let last = json!(LastRun {
                 baseline,
                 safe,
                 newest_allowed: choices.newest_allowed().cloned(),
-                latest: choices.latest().cloned(),
+                latest: choices.latest().cloned()
             });
+            self.context
+                .releases
+                .store()
+                .keep(&self.name(choices), last.to_string().as_bytes());
         }
     }
 }
@@ -143,15 +151,10 @@ async fn works(context: &Context, pair: &Pair, budget: &Cell<usize>) -> Result<b
         return Ok(false);
     };
     budget.set(left);
-    let memo = Memo::of_result(context, &("works", pair));
-    if let Some(known) = memo.recall() {
-        return Ok(known);
-    }
+
     let built = compare(context, pair).await?;
     let is_broken = !built.breaks().is_empty();
-    if is_broken || built.doubt.is_none() {
-        memo.keep(&!is_broken);
-    }
+
     Ok(!is_broken && (built.doubt.is_none() || built.depth > Depth::Validate))
 }
 

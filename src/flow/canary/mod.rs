@@ -1,9 +1,6 @@
 //! Whether newer providers are safe.
 
 mod baseline;
-mod choices;
-mod judgement;
-mod memo;
 mod upgrade;
 mod upstream;
 
@@ -12,14 +9,19 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use futures_util::{StreamExt, TryStreamExt, stream};
+use itertools::Itertools;
 
 use self::baseline::History;
-use self::choices::Choices;
 use super::Context;
-use super::compare::{Pair, Project, Side, shown};
-use crate::bad_input::bad_input;
-use crate::release::Subject;
-use crate::report::{Canary, CanaryMemory, Shard, UntestedRoot, Upgrade};
+use crate::flow::compare::{self, compare};
+use crate::model::{Fetched, Subject, bad_input, shown};
+use crate::project::Project;
+use crate::report;
+use crate::report::json::hide;
+use crate::report::{Canary, CanaryMemory, JointUpgrade, Shard, UntestedRoot};
+use crate::verdict::canary::judgement::judge;
+use crate::verdict::canary::upgrade::Upgrade;
+use crate::verdict::comparison::{Pair, Side};
 
 #[derive(Debug, Default)]
 pub(crate) struct Request {
@@ -30,13 +32,14 @@ pub(crate) struct Request {
 }
 
 pub(crate) async fn run(context: &Context, request: &Request) -> Result<Canary> {
-    let project = Project::open(context, &request.directory)?;
-    project.refuse_stray_settings(context, &[])?;
-    let roots = project.roots(context, request.shard)?;
-    if roots.is_empty() && project.roots(context, None)?.is_empty() {
+    let project = Project::open(&context.settings, &request.directory)?;
+    project.refuse_stray_settings(&[])?;
+    let roots = project.roots()?;
+    if roots.is_empty() {
         let directory = request.directory.display();
         return Err(bad_input(format!("there is no root module in {directory}")));
     }
+    let roots = Shard::share(request.shard, roots);
     let examined = roots.iter().map(async |path| {
         let part = Box::pin(examine(context, request, &project, path)).await;
         part.with_context(|| format!("trying the upgrades of {}", shown(path)))
@@ -65,12 +68,13 @@ async fn examine(
     let _task = context.progress.task(format!("Trying upgrades in {root}"));
     let mut part = Canary::default();
     if !context.time_left().is_zero() {
-        match project.side(context, path).await? {
-            Ok(side) => {
-                let pair = project.pair(context, path, None, side).await?;
-                part = try_upgrades(context, &History::of(context, request, &root), pair).await?;
+        match compare::pair(context, project, path).await? {
+            Fetched::Ready(mut pair) => {
+                pair.names = ["With its current releases, the root", "The upgrade"];
+                let (redactor, history) = (pair.redactor(), History::of(context, request, &root));
+                part = hide(try_upgrades(context, &history, pair).await?, &redactor)?;
             }
-            Err(reason) => part.untested.push(UntestedRoot {
+            Fetched::Unavailable(reason) => part.untested.push(UntestedRoot {
                 root: root.clone(),
                 reason,
             }),
@@ -85,40 +89,51 @@ async fn examine(
 async fn try_upgrades(context: &Context, history: &History<'_>, mut pair: Pair) -> Result<Canary> {
     let mut part = Canary::default();
     let mut subjects = Vec::new();
-    for subject in watched(context, &pair.second) {
-        match Choices::list(context, &pair.second, &subject).await? {
-            Ok(choices) => subjects.push(choices),
-            Err(why) => part.upgrades.push(Upgrade {
+    for subject in watched(context, &pair.head) {
+        match upgrade::choices(context, &pair.head, &subject).await? {
+            Fetched::Ready(choices) => subjects.push(choices),
+            Fetched::Unavailable(why) => part.upgrades.push(report::Upgrade {
                 root: history.root.to_owned(),
                 provider: subject.to_string(),
                 notes: vec![why],
-                ..Upgrade::default()
+                ..Default::default()
             }),
         }
     }
     let found = baseline::find(context, &pair, &subjects, history).await?;
     let has_baseline = found.is_some();
     pair = found.unwrap_or(pair);
-    pair.first = Some(pair.second.clone());
+    pair.base = Some(pair.head.clone());
     let mut moves = Vec::new();
     for choices in &subjects {
-        let mut upgrade = if has_baseline || !choices.floats() {
+        let upgrade = if has_baseline || !choices.floats() {
             upgrade::try_newer(context, &pair, choices).await?
         } else {
-            upgrade::without_baseline(choices)
+            Upgrade::without_baseline(choices)
         };
-        upgrade.root = history.root.to_owned();
+
         history.record(choices, &upgrade);
         moves.extend(
             choices
                 .harmless_move(&upgrade)
                 .map(|version| (&choices.subject, version)),
         );
-        part.upgrades.push(upgrade);
+        let upstream = upstream::write(context, &pair, &upgrade).await?;
+        part.upgrades.push(report::Upgrade::new(
+            history.root,
+            choices,
+            upgrade,
+            upstream,
+        ));
     }
     if moves.len() > 1 {
+        let moved = moves
+            .iter()
+            .fold(pair, |pair, (subject, it)| pair.with(subject, it));
+        let subjects = moves.iter().map(|(subject, _)| *subject).collect_vec();
+        let tried = judge(&moved, &subjects, compare(context, &moved).await?);
         part.together
-            .push(upgrade::try_together(context, history.root, &pair, &moves).await?);
+            .push(JointUpgrade::new(history.root, &moves, tried));
     }
     Ok(part)
 }

@@ -3,18 +3,15 @@
 use anyhow::Result;
 
 use crate::flow::Context;
-use crate::flow::compare::{Comparison, Pair, bisect, compare, releases_between};
-use crate::release::{ProviderId, Subject, Version};
-use crate::report::Bisection;
+use crate::flow::compare::{bisect, compare};
+use crate::model::{Bisection, ProviderId, Subject, Version};
+use crate::verdict::comparison::{Comparison, Pair};
 
 /// Each with its old and its new release.
 fn upgrades(pair: &Pair) -> Vec<(&ProviderId, &Version, &Version)> {
-    let old = pair
-        .first
-        .iter()
-        .flat_map(|first| &first.toolchain.providers);
+    let old = pair.base.iter().flat_map(|base| &base.toolchain.providers);
     old.filter_map(|(provider, old)| {
-        let new = pair.second.toolchain.providers.get(provider)?;
+        let new = pair.head.toolchain.providers.get(provider)?;
         (new > old).then_some((provider, old, new))
     })
     .collect()
@@ -32,41 +29,23 @@ pub(super) async fn blame(
     }
     let mut reverted = pair.clone();
     for (provider, old, _) in &upgrades {
-        reverted.second = reverted.second.with(provider, old);
+        reverted = reverted.with(&Subject::Provider((*provider).clone()), old);
     }
     let anyway = compare(context, &reverted).await?.breaks();
     for &(provider, old, new) in &upgrades {
         let subject = Subject::Provider(provider.clone());
         let alone = reverted.with(&subject, new);
         let broken = compare(context, &alone).await?;
-        if broken
-            .breaks()
-            .iter()
-            .any(|it| !anyway.iter().any(|known| known.resembles(it)))
-        {
-            let versions = releases_between(context, pair, &subject, old, new).await?;
+        if broken.breaks().iter().any(|it| !it.is_among(&anyway)) {
+            let listed = context
+                .versions(pair.head.toolchain.engine, &subject)
+                .await?;
+            let mut versions = listed.ready().unwrap_or_default();
+            versions.retain(|it| it == old || (old < it && it < new && !it.is_prerelease()));
             return bisect(context, &alone, &subject, versions, old, &broken, &anyway)
                 .await
                 .map(Some);
         }
     }
     Ok(None)
-}
-
-/// A bump to a release that the source lacks was not tested, whatever ran in its place.
-pub(super) fn untested(pair: &Pair) -> Option<String> {
-    let before = &pair.first.as_ref()?.requirements.locked;
-    let second = &pair.second;
-    let (provider, version) = second
-        .requirements
-        .locked
-        .iter()
-        .find(|(provider, version)| {
-            before.get(provider).is_some_and(|old| old != *version)
-                && second.requirements.providers.contains_key(provider)
-                && second.toolchain.providers.get(provider) != Some(version)
-        })?;
-    Some(format!(
-        "The change locks {provider} at {version}, and that release could not be run."
-    ))
 }

@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 
-use crate::config::modules::{is_source, join};
-use crate::config::{Configuration, Files, is_variable_file};
 use crate::flow::Context;
-use crate::probe::{Scenario, Step, Toolchain};
-use crate::report::{Finding, FindingSeverity};
+use crate::model::{
+    Configuration, Diagnostic, Files, Scenario, Severity, Step, Toolchain, is_source,
+    is_variable_file, join,
+};
+use crate::verdict::comparison::{Finding, Stage};
 
 /// Looks only at the files that differ. `before` and `now` are as loaded, with no module copied in.
 pub(super) async fn findings(
@@ -47,21 +48,25 @@ pub(super) async fn findings(
         conditions: Default::default(),
         steps: vec![Step::Format],
     };
-    let observation = context.lab.probe(&scenario, 0).await?;
+    let observation = context.runner.probe(&scenario, 0).await?;
     let listed: Vec<_> = observation
         .steps
         .iter()
         .flat_map(|step| &step.unformatted)
         .collect();
     let unformatted = listed.iter().filter_map(|path| path.strip_prefix("head/"));
-    let findings = unformatted.map(|path| Finding {
-        severity: FindingSeverity::Warning,
-        step: "format".to_owned(),
-        summary: "The file is not formatted".to_owned(),
-        detail: "The engine's `fmt` command would change it.".to_owned(),
-        file: Some(path.to_owned()),
-        new: !listed.contains(&&format!("base/{path}")),
-        ..Finding::default()
+    let findings = unformatted.map(|path| {
+        let diagnostic = Diagnostic {
+            severity: Severity::Warning,
+            summary: "The file is not formatted".to_owned(),
+            detail: "The engine's `fmt` command would change it.".to_owned(),
+            file: Some(path.to_owned()),
+            ..Diagnostic::default()
+        };
+        Finding {
+            new: !listed.contains(&&format!("base/{path}")),
+            ..Finding::new(Stage::Format, diagnostic)
+        }
     });
     Ok(findings.collect())
 }

@@ -3,7 +3,6 @@
 mod bump;
 mod format;
 mod root;
-mod work;
 
 use std::path::PathBuf;
 
@@ -11,7 +10,8 @@ use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::Context;
-use super::compare::Project;
+use crate::model::bad_input;
+use crate::project::{Project, affected};
 use crate::report::{Check, Shard};
 
 #[derive(Debug, Default)]
@@ -33,7 +33,7 @@ struct Commits {
 pub(crate) async fn run(context: &Context, request: &Request) -> Result<Check> {
     let commits = match &request.base {
         Some(base) => {
-            let [base, head] = Project::open_change(context, &request.directory, base)?;
+            let [base, head] = Project::open_change(&context.settings, &request.directory, base)?;
             Commits {
                 base: Some(base),
                 head,
@@ -41,10 +41,17 @@ pub(crate) async fn run(context: &Context, request: &Request) -> Result<Check> {
         }
         None => Commits {
             base: None,
-            head: Project::open(context, &request.directory)?,
+            head: Project::open(&context.settings, &request.directory)?,
         },
     };
-    let (affected, unaffected) = work::find(context, &commits, request)?;
+    let (affected, others) = affected::find(commits.base.as_ref(), &commits.head)?;
+    if commits.base.is_none() && affected.is_empty() {
+        let directory = request.directory.display();
+        return Err(bad_input(format!(
+            "there is no root module to check in {directory}"
+        )));
+    }
+    let affected = Shard::share(request.shard, affected);
     let roots = stream::iter(&affected)
         .map(|work| root::check(context, &commits, work, request.deletions_accepted))
         .buffer_unordered(context.settings.jobs)
@@ -56,7 +63,7 @@ pub(crate) async fn run(context: &Context, request: &Request) -> Result<Check> {
         shard: request.shard,
         source: context.settings.source.to_string(),
         roots,
-        unaffected,
+        unaffected: Shard::share(request.shard, 0..others).len(),
         ..Check::default()
     };
     Ok(check.concluded())

@@ -4,14 +4,17 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::work::Work;
 use super::{Commits, bump, format};
-use crate::bad_input::BadInput;
-use crate::config::{Resolved, Tree};
 use crate::flow::Context;
-use crate::flow::compare::{Comparison, Pair, Project, Side, compare, shown};
-use crate::report::{ChangeAction, CheckVerdict, Depth, RootCheck};
+use crate::flow::compare::{self, compare};
+use crate::model::{BadInput, Bisection, Configuration, Depth, Fetched, ready, shown};
+use crate::project::Project;
+use crate::project::affected::Work;
+use crate::report::RootCheck;
+use crate::report::json::hide;
 use crate::settings::Deletions;
+use crate::verdict::check::{as_removal, decide, untested_bump};
+use crate::verdict::comparison::{Comparison, Pair};
 
 /// A root that breaks tfsleuth costs the others nothing, and is reported as not reached.
 pub(super) async fn check(
@@ -27,12 +30,13 @@ pub(super) async fn check(
         unreached: true,
         ..RootCheck::default()
     };
-    let mut root = if context.time_left().is_zero() {
+    let deletions_fail = context.settings.check.deletions == Deletions::Fail && !deletions_accepted;
+    let root = if context.time_left().is_zero() {
         unreached("the run's time was up (limits.run_time)".to_owned())
     } else {
-        match Box::pin(examine(context, commits, work)).await {
-            Ok(Ok(root)) => root,
-            Ok(Err(why)) => RootCheck {
+        match Box::pin(examine(context, commits, work, deletions_fail)).await {
+            Ok(Fetched::Ready(root)) => root,
+            Ok(Fetched::Unavailable(why)) => RootCheck {
                 reason: Some(why),
                 ..RootCheck::default()
             },
@@ -40,11 +44,7 @@ pub(super) async fn check(
             Err(error) => unreached(format!("{error:#}")),
         }
     };
-    decide(
-        &mut root,
-        context.settings.check.deletions == Deletions::Fail && !deletions_accepted,
-    );
-    follow_links(&mut root, &*commits.head.tree);
+
     Ok(RootCheck {
         path,
         seconds: started.elapsed().as_secs(),
@@ -52,158 +52,82 @@ pub(super) async fn check(
     })
 }
 
-/// `Err` inside says why the root cannot run. So far, `reason` holds only doubts.
 async fn examine(
     context: &Context,
     commits: &Commits,
     work: &Work,
-) -> Result<Result<RootCheck, String>> {
-    let (path, before) = match (work, &commits.base) {
-        (Work::Deleted(path), Some(base)) => return deleted(context, base, path).await,
-        (Work::Changed { before, now }, Some(base)) => {
-            (now.as_str(), Some(base.load(context, before, now)?))
-        }
-        _ => (work.path(), None),
-    };
-    let second = match commits.head.side(context, path).await? {
-        Ok(side) => side,
-        Err(why) => return Ok(Err(why)),
-    };
-    let mut findings = Vec::new();
-    if context.settings.check.format
-        && let Ok(now) = commits.head.load(context, path, path)?
-    {
-        let before = before.as_ref().and_then(|it| it.as_ref().ok());
-        findings = format::findings(context, &second.toolchain, before, &now).await?;
-    }
-    let first = match before {
-        Some(Ok(configuration)) => Some(Side::prepare(context, configuration, None).await?),
-        Some(Err(why)) => Some(Err(why)),
-        None => None,
-    };
-    let lost_base = first
-        .as_ref()
-        .and_then(|it| it.as_ref().err())
-        .map(|why| format!("The base cannot run. {why}"));
-    let pair = commits
-        .head
-        .pair(context, path, first.and_then(Result::ok), second)
-        .await?;
-    let comparison = compare(context, &pair).await?;
-    let bisection = bump::blame(context, &pair, &comparison).await?;
-    let mut root = RootCheck {
-        bisection,
-        ..reported(&pair, comparison)
-    };
-    root.diagnostics.extend(findings);
-    if lost_base.is_some() {
-        root.changes.clear();
-    }
-    root.reason = lost_base.or(root.reason).or_else(|| bump::untested(&pair));
+    deletions_fail: bool,
+) -> Result<Fetched<RootCheck>> {
+    let (pair, mut comparison, bisection) = ready!(match (work, &commits.base) {
+        (Work::Deleted(path), Some(base)) => removed(context, base, path).await?,
+        (Work::Changed { before, now }, Some(base)) =>
+            changed(context, &commits.head, now, Some(base.load(before, now)?)).await?,
+        _ => changed(context, &commits.head, work.path(), None).await?,
+    });
     if let Work::Changed { before, now } = work
         && before != now
     {
-        root.notes.push(format!(
+        comparison.notes.push(format!(
             "It was `{}`, and is taken to keep that root's state.",
             shown(before)
         ));
     }
-    Ok(Ok(root))
+    let findings = comparison
+        .findings
+        .iter_mut()
+        .map(|it| &mut it.diagnostic.file);
+    let files = findings.chain(comparison.changes.iter_mut().map(|it| &mut it.file));
+    files.flatten().for_each(|it| commits.head.follow_link(it));
+    let decision = decide(&comparison, deletions_fail);
+    let root = RootCheck::new(&pair.head.toolchain, comparison, decision, bisection);
+    hide(root, &pair.redactor()).map(Fetched::Ready)
 }
 
-/// All that the root would build from empty is what goes with it.
-async fn deleted(
+type Compared = Fetched<(Pair, Comparison, Option<Bisection>)>;
+
+async fn changed(
     context: &Context,
-    base: &Project,
+    project: &Project,
     path: &str,
-) -> Result<Result<RootCheck, String>> {
-    let side = match base.load(context, path, path)? {
-        Ok(configuration) => Side::prepare(context, configuration, None).await?,
-        Err(why) => Err(why),
-    };
-    let side = match side {
-        Ok(side) => side,
-        Err(why) => return Ok(Err(why)),
-    };
+    before: Option<Fetched<Configuration>>,
+) -> Result<Compared> {
+    let mut pair = ready!(compare::pair(context, project, path).await?);
+    let mut unformatted = Vec::new();
+    if context.settings.check.format
+        && let Fetched::Ready(now) = project.load(path, path)?
+    {
+        let before = before.clone().and_then(Fetched::ready);
+        unformatted =
+            format::findings(context, &pair.head.toolchain, before.as_ref(), &now).await?;
+    }
+    let mut lost_base = None;
+    if let Some(before) = before {
+        match compare::prepare(context, before, None).await? {
+            Fetched::Ready(base) => pair.base = Some(base),
+            Fetched::Unavailable(why) => lost_base = Some(format!("The base cannot run. {why}")),
+        }
+    }
+    let mut comparison = compare(context, &pair).await?;
+    let bisection = bump::blame(context, &pair, &comparison).await?;
+    comparison.findings.extend(unformatted);
+    if lost_base.is_some() {
+        comparison.changes.clear();
+    }
+    comparison.doubt = lost_base
+        .or(comparison.doubt)
+        .or_else(|| untested_bump(&pair));
+    Ok(Fetched::Ready((pair, comparison, bisection)))
+}
+
+async fn removed(context: &Context, base: &Project, path: &str) -> Result<Compared> {
     let pair = Pair {
-        first: None,
-        second: side,
+        base: None,
+        head: ready!(compare::prepare(context, base.load(path, path)?, None).await?),
         setup: None,
         depth: Depth::Plan,
         time: context.settings.check.root_time.0,
+        names: ["The base", "The change"],
     };
-    let mut root = reported(&pair, compare(context, &pair).await?);
-    if let Some(error) = root.diagnostics.iter().find(|it| it.is_new_error()) {
-        root.reason = Some(format!(
-            "The base has an error of its own: {}",
-            error.summary
-        ));
-    }
-    root.diagnostics.clear();
-    for change in &mut root.changes {
-        (change.action, change.unverified) = (ChangeAction::Delete, false);
-        (change.file, change.line) = (None, None);
-    }
-    root.notes
-        .push("The root is removed. Its resources stay until someone destroys them.".to_owned());
-    Ok(Ok(root))
-}
-
-fn reported(pair: &Pair, comparison: Comparison) -> RootCheck {
-    let toolchain = &pair.second.toolchain;
-    let providers = toolchain
-        .providers
-        .iter()
-        .map(|(name, version)| (name.to_string(), version.to_string()));
-    let engine = (
-        toolchain.engine.to_string(),
-        toolchain.engine_version.to_string(),
-    );
-    RootCheck {
-        verdict: CheckVerdict::Passed,
-        reason: comparison.doubt,
-        depth: comparison.depth,
-        coverage: comparison.coverage,
-        unverified: comparison.unverified,
-        changes: comparison.changes,
-        changed_outputs: comparison.changed_outputs,
-        diagnostics: comparison.findings,
-        releases: providers.chain([engine]).collect(),
-        notes: comparison.notes,
-        ..RootCheck::default()
-    }
-}
-
-fn decide(root: &mut RootCheck, deletions_fail: bool) {
-    let failure = if root.diagnostics.iter().any(|it| it.is_new_error()) {
-        Some("The change has a new error.")
-    } else if deletions_fail
-        && root
-            .changes
-            .iter()
-            .any(|it| it.destroys() && !it.unverified)
-    {
-        Some("It deletes or replaces resources, and `check.deletions` is `fail`.")
-    } else {
-        None
-    };
-    if let Some(failure) = failure {
-        root.notes.extend(root.reason.replace(failure.to_owned()));
-        root.verdict = CheckVerdict::Failed;
-    } else if root.reason.is_some() {
-        root.verdict = CheckVerdict::Inconclusive;
-    }
-}
-
-/// An annotation belongs on the file that a link leads to.
-fn follow_links(root: &mut RootCheck, tree: &dyn Tree) {
-    let findings = root.diagnostics.iter_mut().map(|it| &mut it.file);
-    for file in findings
-        .chain(root.changes.iter_mut().map(|it| &mut it.file))
-        .flatten()
-    {
-        if let Resolved::File(real, _) = tree.resolve(file) {
-            *file = real;
-        }
-    }
+    let comparison = as_removal(compare(context, &pair).await?);
+    Ok(Fetched::Ready((pair, comparison, None)))
 }

@@ -2,37 +2,22 @@
 
 use std::time::Duration;
 
+use anyhow::Result;
 use tokio::time::{Instant, timeout_at};
 
-use super::Pair;
-use super::blame::errors;
-use super::candidate::Candidate;
-use crate::config::Configuration;
-use crate::config::graph::Symbol;
-use crate::config::placeholders::Placeholders;
-use crate::environment::{Blueprint, Conditions};
-use crate::failure::Diagnostic;
 use crate::flow::Context;
-use crate::lab::Session;
-use crate::probe::{Observation, Scenario, Step, StepResult, Toolchain, Untestable};
-use crate::report::Depth;
+use crate::model::{
+    Conditions, Configuration, Depth, Observation, Scenario, Step, StepResult, Toolchain,
+    Untestable, errors,
+};
+use crate::rewrite::placeholders::Placeholders;
+use crate::runner::Session;
+use crate::verdict::comparison::Pair;
+use crate::verdict::comparison::candidate::Candidate;
+use crate::verdict::comparison::stages::{stage, waits_for_apply};
 
 /// Errors come in layers, and each round peels one.
 const MOST_ROUNDS: usize = 16;
-
-pub(super) enum Halt {
-    /// The state is lost, for a reason that says nothing about the configuration.
-    Untestable(String),
-    Broken(anyhow::Error),
-}
-
-impl From<anyhow::Error> for Halt {
-    fn from(error: anyhow::Error) -> Self {
-        Self::Broken(error)
-    }
-}
-
-pub(super) type Attempt<T> = Result<T, Halt>;
 
 pub(super) struct Trial<'a> {
     pair: &'a Pair,
@@ -50,11 +35,11 @@ pub(super) struct Trial<'a> {
 impl<'a> Trial<'a> {
     /// Downloads first, since that is no part of a root's time.
     pub(super) async fn new(context: &Context, pair: &'a Pair, attempt: usize) -> Self {
-        let mut session = context.lab.session_for(attempt);
+        let mut session = context.runner.session_for(attempt);
         let mut placeholders = Placeholders::default();
-        for side in pair.setup.iter().chain(&pair.first).chain([&pair.second]) {
+        for side in pair.setup.iter().chain(&pair.base).chain([&pair.head]) {
             session.expect(side.toolchain.clone());
-            context.lab.prefetch(&side.toolchain).await;
+            context.runner.prefetch(&side.toolchain).await;
             for (provider, why) in &side.absent {
                 placeholders
                     .replace_provider(provider, &format!("its provider cannot be had: {why}"));
@@ -62,18 +47,10 @@ impl<'a> Trial<'a> {
         }
         if pair.depth > Depth::Validate {
             session.expect_services();
-            let providers: Vec<_> = pair.second.toolchain.providers.keys().cloned().collect();
-            let configurations = [&pair.second.configuration];
-            let blueprint = Blueprint::new(
-                &providers,
-                &configurations,
-                &Conditions::default(),
-                &context.settings.services,
-            );
-            for program in blueprint.programs() {
-                // The session meets the same failure, and reports it.
-                let _ = context.releases.program(&program).await;
-            }
+            context
+                .runner
+                .prefetch_services(&pair.head.toolchain, &pair.head.configuration)
+                .await;
         }
         let (started, time) = (Instant::now(), pair.time.min(context.time_left()));
         let deadline = started + time;
@@ -103,17 +80,12 @@ impl<'a> Trial<'a> {
         &mut self,
         candidate: &Candidate<'_>,
         steps: &[Step],
-    ) -> Attempt<StepResult> {
+    ) -> Result<StepResult> {
         let mut toolchain = candidate.side.toolchain.clone();
         let configuration = candidate.filled.configuration.clone();
         let earlier = self.current.take();
         // The state may hold resources of a provider that this side no longer has.
-        for (provider, version) in self
-            .pair
-            .first
-            .iter()
-            .flat_map(|it| &it.toolchain.providers)
-        {
+        for (provider, version) in self.pair.base.iter().flat_map(|it| &it.toolchain.providers) {
             toolchain
                 .providers
                 .entry(provider.clone())
@@ -146,9 +118,10 @@ impl<'a> Trial<'a> {
                 "check.root_time"
             };
             let seconds = self.time.as_secs();
-            return Err(Halt::Untestable(format!(
+            return Err(Untestable::Limit(format!(
                 "it did not fit in the root's {seconds} s ({limit})"
-            )));
+            ))
+            .into());
         };
         let result = last_result(observation?)?;
         for error in errors(&result) {
@@ -158,13 +131,13 @@ impl<'a> Trial<'a> {
         Ok(result)
     }
 
-    pub(super) async fn validate(&mut self, candidate: &Candidate<'_>) -> Attempt<StepResult> {
+    pub(super) async fn validate(&mut self, candidate: &Candidate<'_>) -> Result<StepResult> {
         self.start_over();
         self.take(candidate, &[Step::Validate]).await
     }
 
     /// Leaves the objects of the set-up configuration in the environment, and no state.
-    pub(super) async fn seed(&mut self) -> Attempt<()> {
+    pub(super) async fn seed(&mut self) -> Result<()> {
         let Some(setup) = &self.pair.setup else {
             return Ok(());
         };
@@ -173,9 +146,10 @@ impl<'a> Trial<'a> {
         let result = self.take(&setup, &[Step::Apply, Step::ForgetState]).await?;
         if result.failed {
             let error = errors(&result).next().map_or("", |error| &error.summary);
-            return Err(Halt::Untestable(format!(
+            return Err(Untestable::Environment(format!(
                 "the set-up configuration failed: {error}"
-            )));
+            ))
+            .into());
         }
         Ok(())
     }
@@ -186,7 +160,7 @@ impl<'a> Trial<'a> {
         &mut self,
         candidate: &mut Candidate<'_>,
         from_empty: bool,
-    ) -> Attempt<StepResult> {
+    ) -> Result<StepResult> {
         let mut round = 0;
         self.staged.clear();
         loop {
@@ -222,41 +196,14 @@ impl<'a> Trial<'a> {
 }
 
 /// A poll that was cut short leaves the state in place, so it counts as a gap in that step.
-fn last_result(mut observation: Observation) -> Attempt<StepResult> {
+fn last_result(mut observation: Observation) -> Result<StepResult> {
     match (observation.steps.pop(), observation.untestable) {
         (Some(result), None) => Ok(result),
         (Some(mut result), Some(Untestable::Environment(why))) if !result.resources.is_empty() => {
             result.record.gaps.push(why);
             Ok(result)
         }
-        (_, Some(reason)) => Err(Halt::Untestable(reason.to_string())),
-        (None, None) => Err(anyhow::anyhow!("a probe ran no step").into()),
+        (_, Some(reason)) => Err(reason.into()),
+        (None, None) => Err(anyhow::anyhow!("a probe ran no step")),
     }
-}
-
-pub(super) fn waits_for_apply(error: &Diagnostic) -> bool {
-    ["Invalid for_each argument", "Invalid count argument"].contains(&error.summary.as_str())
-        && error.detail.contains("until apply")
-}
-
-/// The resources that the unknown `count` and `for_each` values come from.
-fn stage(candidate: &Candidate, errors: &[Diagnostic]) -> Vec<String> {
-    let graph = &candidate.graph;
-    let blocked: Vec<_> = errors
-        .iter()
-        .filter_map(|error| candidate.owner(error))
-        .collect();
-    let sources = graph.upstream(errors.iter().flat_map(|error| candidate.behind(error)));
-    let can_be_built = |symbol: &&Symbol| {
-        graph
-            .object(symbol)
-            .is_some_and(|block| block.name == "resource")
-            && !candidate.filled.made_up.contains_key(symbol)
-            && !blocked.contains(symbol)
-    };
-    sources
-        .iter()
-        .filter(can_be_built)
-        .map(|symbol| graph.address(symbol))
-        .collect()
 }

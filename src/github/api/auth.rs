@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::{Client, OrRefused as _, RepositoryName, User, http_client};
-use crate::bad_input::bad_input;
+use crate::model::bad_input;
 
 /// Has no `Debug`, so that it cannot reach a log.
 pub(in crate::github) enum Credentials {
@@ -37,7 +37,7 @@ impl Credentials {
             bad_input("app_id must be the App's numeric ID, not its name or client ID")
         })?;
         // Secret stores that hold one line keep the key's line breaks as `\n`.
-        let pem = crate::encoding::decode(pem.trim().as_bytes()).replace("\\n", "\n");
+        let pem = pem.trim().replace("\\n", "\n");
         let key = EncodingKey::from_rsa_pem(pem.as_bytes())
             .map_err(|_| bad_input("app_private_key is not an RSA private key in PEM form"))?;
         Ok(Self::App { id, key })

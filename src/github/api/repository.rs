@@ -12,8 +12,8 @@ use tokio::sync::OnceCell;
 use url::Url;
 
 use super::{Client, Comment, Credentials, Issue, OrRefused as _, PullRequest, auth};
-use crate::bad_input::bad_input;
-use crate::pattern::pattern;
+use crate::model::bad_input;
+use crate::text::pattern;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]

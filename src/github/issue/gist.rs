@@ -8,9 +8,9 @@ use itertools::Itertools as _;
 use serde::Deserialize;
 use url::Url;
 
-use crate::encoding::decode;
 use crate::github::api::{Credentials, Failure, OrRefused as _, Repository, http_client};
-use crate::pattern::pattern;
+use crate::text::decode;
+use crate::text::pattern;
 
 const GISTS: usize = 5;
 const FILES_IN_A_GIST: usize = 20;
@@ -117,7 +117,7 @@ async fn files(repository: &Repository, id: &str, page: &Url) -> Result<Vec<(Str
 
 async fn content(server: &Url, file: File, limit: u64) -> Result<Option<String>> {
     if !file.truncated {
-        return Ok(file.content.map(|content| decode(content.as_bytes())));
+        return Ok(file.content);
     }
     let raw = file.raw_url.and_then(|raw| Url::parse(&raw).ok());
     match raw.filter(|raw| is_gist(server, raw)) {
@@ -150,7 +150,7 @@ async fn download(server: Url, raw: &Url, limit: u64) -> Result<Option<String>> 
             return Ok(None);
         }
     }
-    Ok(status.is_success().then(|| decode(&bytes)))
+    Ok(decode(&bytes).filter(|_| status.is_success()))
 }
 
 /// The file as the reporter would have pasted it.

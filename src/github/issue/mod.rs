@@ -11,7 +11,8 @@ pub(super) use self::recheck::recheck_all;
 pub(crate) use self::text::issue_text;
 use self::thread::Thread;
 use super::api::Issue;
-use super::command::{self, Command};
+use super::command;
+use super::command::Command;
 use super::event::{CommentEvent, Event, IssueEvent};
 use super::job::Job;
 use crate::report::{Report, Triage};
@@ -76,7 +77,7 @@ fn reason_to_pass_over(issue: &Issue, settings: &Settings) -> Option<String> {
     let required = settings.github.require_label.trim();
     if !issue.is_open() {
         Some("the issue is closed".into())
-    } else if super::marker::is_marked(&issue.body) {
+    } else if crate::github::marker::is_marked(&issue.body) {
         Some("the issue is one of tfsleuth's".into())
     } else if !required.is_empty() && !issue.has_label(required) {
         Some(format!("the issue does not have the label {required}"))

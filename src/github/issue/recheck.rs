@@ -9,10 +9,10 @@ use crate::github::api::Issue;
 use crate::github::comment::Sticky;
 use crate::github::job::Job;
 use crate::github::marker::{Marker, visible};
-use crate::release::{EngineKind, Fetched, ProviderId, Subject, Version};
+use crate::model::{BisectSettings, EngineKind, Fetched, ProviderId, Subject, Version};
 use crate::report::document::{Block, Document, Priority, code, say, strong};
 use crate::report::{Bisection, Triage, TriageVerdict};
-use crate::settings::{BisectSettings, Settings, Trust};
+use crate::settings::{Settings, Trust};
 
 /// A reproduced failure that no release fixes yet.
 #[derive(Clone, Serialize, Deserialize)]

@@ -5,12 +5,11 @@ use itertools::Itertools as _;
 use url::Url;
 
 use super::gist;
-use crate::bad_input::bad_input;
-use crate::encoding::decode;
 use crate::github::api::{Comment, Credentials, Issue, OrRefused as _, Repository, RepositoryName};
 use crate::github::marker::is_marked;
-use crate::pattern::pattern;
-use crate::settings::{Limits, Settings, variable};
+use crate::model::{Limits, bad_input};
+use crate::settings::{Settings, variable};
+use crate::text::pattern;
 
 /// The text of the issue at an address, for `tfsleuth triage ISSUE_URL`.
 pub(crate) async fn issue_text(url: &Url, settings: &Settings) -> Result<String> {
@@ -89,13 +88,9 @@ fn written(issue: &Issue, comments: &[Comment]) -> String {
     let (added, others): (Vec<_>, Vec<_>) = comments
         .iter()
         .partition(|comment| is_addition(issue, comment));
-    let said: Vec<_> = others
+    let said: std::collections::HashSet<_> = others
         .iter()
-        .map(|other| decode(other.body.as_bytes()))
-        .collect();
-    let said: std::collections::HashSet<_> = said
-        .iter()
-        .flat_map(|body| body.lines())
+        .flat_map(|other| other.body.lines())
         .map(str::trim)
         .collect();
     // A reply quotes other people's errors and versions, and tfsleuth's own.
@@ -103,14 +98,11 @@ fn written(issue: &Issue, comments: &[Comment]) -> String {
         let quoted = line.trim_start().strip_prefix('>').map(str::trim);
         !quoted.is_some_and(|quoted| said.contains(quoted)) && !line.starts_with("/tfsleuth")
     };
-    let additions = added.iter().map(|comment| {
-        decode(comment.body.as_bytes())
-            .lines()
-            .filter(is_own)
-            .join("\n")
-    });
+    let additions = added
+        .iter()
+        .map(|comment| comment.body.lines().filter(is_own).join("\n"));
     let title = format!("# {}", issue.title.split_whitespace().join(" "));
-    let parts = [title, decode(issue.body.as_bytes())]
+    let parts = [title, issue.body.lines().join("\n")]
         .into_iter()
         .chain(additions);
     parts.filter(|part| !part.trim().is_empty()).join("\n\n") + "\n"

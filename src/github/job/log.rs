@@ -5,7 +5,8 @@ use std::io::Write as _;
 use anyhow::Result;
 use uuid::Uuid;
 
-use crate::report::{Annotation, FindingSeverity, harmless};
+use crate::report::{Annotation, FindingSeverity};
+use crate::text::harmless;
 
 /// While this lives, the runner obeys no command in the log but those sent through it.
 pub(in crate::github) struct Log {

@@ -15,12 +15,11 @@ pub(super) use self::variables::{Inputs, Runner, Scheduled};
 use super::api::{Credentials, Failure, Repository};
 use super::event::Event;
 use super::marker::Marker;
-use crate::bad_input::bad_input;
-use crate::config::contained_path;
 use crate::flow::Context;
-use crate::progress::Progress;
+use crate::model::{bad_input, contained_path};
 use crate::report::Report;
 use crate::settings::{Options, Settings, SettingsFile, Trust};
+use crate::system::progress::Progress;
 
 /// GitHub sends no larger payload.
 const EVENT_BYTES: u64 = 25 << 20;
@@ -39,7 +38,7 @@ pub(super) struct Job {
 impl Job {
     pub(super) fn start(progress: Progress) -> Result<Self> {
         let (runner, inputs) = (Runner::read()?, Inputs::read()?);
-        let payload = crate::input::read_file(&runner.event_path, EVENT_BYTES, "an event")?;
+        let payload = crate::system::input::read_file(&runner.event_path, EVENT_BYTES, "an event")?;
         let given = inputs.directory.as_path();
         let directory = given.strip_prefix(&runner.workspace).unwrap_or(given);
         let directory = contained_path(&directory.to_string_lossy()).ok_or_else(|| {

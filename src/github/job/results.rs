@@ -8,7 +8,7 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use super::Job;
-use crate::release::Version;
+use crate::model::Version;
 use crate::report::Report;
 
 /// The runner drops a summary of more than 1 MiB whole.

@@ -9,11 +9,11 @@ use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
-use crate::bad_input::bad_input;
 use crate::github::api::RepositoryName;
-use crate::pattern::pattern;
+use crate::model::bad_input;
 use crate::report::Shard;
 use crate::settings::Switch;
+use crate::text::pattern;
 
 /// Has no `Debug`, since it holds a token.
 #[derive(Deserialize)]

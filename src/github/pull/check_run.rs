@@ -6,11 +6,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::config::contained_path;
 use crate::github::api::{Repository, Sha, escaped};
 use crate::github::job::Job;
 use crate::github::marker::BODY_BYTES;
-use crate::report::{Annotation, Check, CheckVerdict, FindingSeverity, Report, harmless};
+use crate::model::contained_path;
+use crate::report::{Annotation, Check, CheckVerdict, FindingSeverity, Report};
+use crate::text::harmless;
 
 const ANNOTATIONS_IN_A_REQUEST: usize = 50;
 const ANNOTATIONS: usize = 500;

@@ -7,11 +7,11 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::Code;
-use super::git::{Commit, Git};
-use crate::bad_input::bad_input;
+use super::git::{Commit, Workspace};
 use crate::github::api::{OrRefused as _, PullRequest, Sha};
 use crate::github::event::MergeGroup;
 use crate::github::job::Job;
+use crate::model::bad_input;
 use crate::settings::{Deletions, FILE_NAME, Settings, SettingsFile, Trust};
 
 pub(super) struct Checkout<'a> {
@@ -24,7 +24,7 @@ pub(super) struct Checkout<'a> {
 
 struct WorkTree<'a> {
     /// Runs at the top of the repository.
-    git: Git<'a>,
+    git: Workspace<'a>,
     /// The `directory` input, from there.
     directory: PathBuf,
     /// The top of the workflow's own checkout.
@@ -148,7 +148,7 @@ async fn merge_base(job: &Job, pull: &PullRequest) -> Result<Sha> {
 impl<'a> WorkTree<'a> {
     /// The workflow's checkout, if it is of the right commit.
     async fn in_workspace(job: &'a Job, fits: impl Fn(&Commit) -> bool) -> Option<Self> {
-        let inside = Git {
+        let inside = Workspace {
             job,
             folder: job.folder(),
         };
@@ -159,7 +159,7 @@ impl<'a> WorkTree<'a> {
             .ok()?;
         let (top, prefix) = places.split_once('\n')?;
         Some(Self {
-            git: Git {
+            git: Workspace {
                 job,
                 folder: top.into(),
             },
@@ -171,7 +171,7 @@ impl<'a> WorkTree<'a> {
 
     async fn empty(job: &'a Job) -> Result<Self> {
         let fetched = TempDir::with_prefix("tfsleuth-pull-")?;
-        let git = Git {
+        let git = Workspace {
             job,
             folder: fs_err::canonicalize(fetched.path())?,
         };

@@ -1,19 +1,18 @@
 //! The git commands that get a pull request's commits.
 
 use std::path::PathBuf;
-use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 
-use crate::encoding::decode;
+use crate::git::{self, Access};
 use crate::github::api::Sha;
 use crate::github::job::Job;
 
 const TIMEOUT: Duration = Duration::from_mins(10);
 
-pub(super) struct Git<'a> {
+pub(super) struct Workspace<'a> {
     pub(super) job: &'a Job,
     pub(super) folder: PathBuf,
 }
@@ -23,7 +22,7 @@ pub(super) struct Commit {
     pub(super) parents: Vec<Sha>,
 }
 
-impl Git<'_> {
+impl Workspace<'_> {
     pub(super) async fn run(&self, arguments: &[&str]) -> Result<String> {
         self.run_with(&[], arguments).await
     }
@@ -81,24 +80,15 @@ impl Git<'_> {
     }
 
     async fn run_with(&self, settings: &[(&str, &str)], arguments: &[&str]) -> Result<String> {
-        // In a container, the workspace may belong to another user.
-        let always = [("safe.directory", "*"), ("core.hooksPath", "/dev/null")];
-        let mut command = tokio::process::Command::new("git");
-        for (index, (key, value)) in always.iter().chain(settings).enumerate() {
+        let mut command =
+            tokio::process::Command::from(git::command(&self.folder, Access::Workspace));
+        for (index, (key, value)) in settings.iter().enumerate() {
             command.env(format!("GIT_CONFIG_KEY_{index}"), key);
             command.env(format!("GIT_CONFIG_VALUE_{index}"), value);
         }
         command
-            .env(
-                "GIT_CONFIG_COUNT",
-                (always.len() + settings.len()).to_string(),
-            )
-            .env("GIT_TERMINAL_PROMPT", "0")
-            .env("GIT_LFS_SKIP_SMUDGE", "1")
-            .arg("-C")
-            .arg(&self.folder)
+            .env("GIT_CONFIG_COUNT", settings.len().to_string())
             .args(arguments)
-            .stdin(Stdio::null())
             .kill_on_drop(true);
         let doing = || format!("running git {}", arguments.join(" "));
         let output = tokio::time::timeout(TIMEOUT, command.output()).await;
@@ -107,8 +97,8 @@ impl Git<'_> {
             output.status.success(),
             "{}: {}",
             doing(),
-            decode(&output.stderr).trim()
+            String::from_utf8_lossy(&output.stderr).trim()
         );
-        Ok(decode(&output.stdout))
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 }

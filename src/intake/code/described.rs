@@ -2,12 +2,13 @@
 
 use itertools::Itertools as _;
 
+use super::blocks::{blocks, joined};
 use super::history::History;
-use super::outline::{Nesting, blocks, is_comment, joined};
 use super::snippets::file_name;
+use crate::hcl::scanner::{Nesting, is_comment};
 use crate::intake::prose::{Prose, Remark, Verdict, verdict};
 use crate::intake::section::Topic;
-use crate::pattern::ascii_pattern;
+use crate::text::ascii_pattern;
 
 const MOST_FILES: usize = 20;
 

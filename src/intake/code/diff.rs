@@ -1,7 +1,7 @@
 //! A change to the configuration, written as a diff.
 
-use super::outline::joined;
-use crate::pattern::ascii_pattern;
+use super::blocks::joined;
+use crate::text::ascii_pattern;
 
 const MOST_HUNKS: usize = 16;
 const LONGEST_HUNK: usize = 400;

@@ -3,15 +3,16 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use super::aside::is_aside;
+use super::blocks::Block;
 use super::described::{with_added, with_arguments};
 use super::diff::Diff;
-use super::outline::{self, Block};
 use super::revision::{Revision, folder, lift_root};
-use super::snippets::{Content, Snippet};
-use crate::config::contained_path;
+use super::workaround::is_aside;
+use super::{Content, Snippet, blocks};
+use crate::hcl::scanner::Nesting;
 use crate::intake::section::Topic;
-use crate::pattern::ascii_pattern;
+use crate::model::contained_path;
+use crate::text::ascii_pattern;
 
 const MOST_REVISIONS: usize = 8;
 /// Each edit reads the whole configuration.
@@ -195,7 +196,7 @@ impl History {
         ) {
             return;
         }
-        let [old, new] = [old_text, new_text].map(|text| outline::blocks(&text));
+        let [old, new] = [old_text, new_text].map(|text| blocks::blocks(&text));
         if !old.is_empty() {
             self.add_version(DEFAULT_FILE, &old, "");
         }
@@ -327,7 +328,7 @@ impl History {
 
 /// The names that a text assigns at its top level.
 fn assigned(text: &str) -> impl Iterator<Item = &str> {
-    let mut nesting = outline::Nesting::default();
+    let mut nesting = Nesting::default();
     text.lines().filter_map(move |line| {
         let top = nesting.is_closed();
         nesting.add(line);

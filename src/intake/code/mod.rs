@@ -1,19 +1,18 @@
 //! The reporter's configuration: found among the lines, then laid out as files and revisions.
 
-mod aside;
+mod blocks;
 mod described;
 mod diff;
 mod history;
-mod outline;
 mod revision;
 mod snippets;
+mod workaround;
 
-pub(super) use self::outline::Nesting;
 pub(super) use self::snippets::{Content, Snippet, find};
 use super::prose::Prose;
-use super::reading::Reading;
 use super::section::Topic;
-use crate::pattern::ascii_pattern;
+use crate::model::Reading;
+use crate::text::ascii_pattern;
 
 /// Fills in `revisions`, `has_config` and `resource_types`.
 pub(super) fn assemble(snippets: &[Snippet], prose: &Prose, reading: &mut Reading) {
@@ -38,7 +37,7 @@ pub(super) fn assemble(snippets: &[Snippet], prose: &Prose, reading: &mut Readin
             .flat_map(revision::Revision::blocks),
     );
     reading.resource_types = blocks
-        .filter_map(outline::Block::resource_type)
+        .filter_map(blocks::Block::resource_type)
         .map(str::to_owned)
         .collect();
     reading.revisions = history

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
-use super::outline::{self, Block};
-use crate::config::Files;
-use crate::pattern::ascii_pattern;
+use super::blocks;
+use super::blocks::Block;
+use crate::model::Files;
+use crate::text::ascii_pattern;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Revision {
@@ -49,7 +50,7 @@ impl Revision {
             .iter()
             .find_map(|(name, blocks)| Some((name, edit(&text_of(blocks))?)))
         {
-            edited.code.insert(name.clone(), outline::blocks(&text));
+            edited.code.insert(name.clone(), blocks::blocks(&text));
         } else {
             let (name, text) = self
                 .other_files

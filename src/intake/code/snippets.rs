@@ -1,12 +1,14 @@
 //! Finds the pieces of code in a report, with what the text around each calls it.
 
+use super::blocks;
+use super::blocks::{Block, joined};
 use super::diff::Diff;
-use super::outline::{self, Block, is_comment, joined};
-use crate::config::contained_path;
 use crate::failure::printed::Place;
+use crate::hcl::scanner::{extent, is_comment, opening};
 use crate::intake::document::{Document, Fence, Role};
 use crate::intake::section::Topic;
-use crate::pattern::ascii_pattern;
+use crate::model::contained_path;
+use crate::text::ascii_pattern;
 
 const MOST_SNIPPETS: usize = 200;
 /// Far more than a report holds; laying out more would take time out of proportion.
@@ -39,10 +41,10 @@ impl Snippet {
             Content::Blocks(blocks) => vec![
                 blocks
                     .iter()
-                    .map(|block| outline::without_comments(&block.text) + "\n")
+                    .map(|block| blocks::without_comments(&block.text) + "\n")
                     .collect(),
             ],
-            Content::Loose(text) => vec![outline::without_comments(text)],
+            Content::Loose(text) => vec![blocks::without_comments(text)],
             Content::Diff(diff) => diff.sides().into(),
             Content::File(_) => Vec::new(),
         }
@@ -182,7 +184,7 @@ impl Finder<'_, '_> {
         {
             return length;
         }
-        if let Some(key) = outline::opening(text) {
+        if let Some(key) = opening(text) {
             let (text, length) = self.take_extent(place);
             let block = std::mem::take(&mut self.gap) + &text;
             if !ascii_pattern!(
@@ -222,16 +224,16 @@ impl Finder<'_, '_> {
                 .take_while(|line| document.is_unclaimed(*line))
                 .map(|line| document.lines[line].text)
         };
-        let length = outline::extent(lines(), false).max(1);
+        let length = extent(lines(), false).max(1);
         let part = joined(&lines().take(length).collect::<Vec<_>>());
         // A block inside a wrapper, as in a test's source, is still a block.
         if part
             .lines()
             .skip(1)
-            .any(|line| line.contains("resource \"") && outline::opening(line).is_some())
+            .any(|line| line.contains("resource \"") && opening(line).is_some())
             && length > 1
         {
-            let inner = outline::blocks(&part);
+            let inner = blocks::blocks(&part);
             self.blocks_found += inner.len();
             self.blocks.extend(inner.into_iter().take(MOST_BLOCKS));
         } else {
@@ -253,7 +255,7 @@ impl Finder<'_, '_> {
                 .take_while(inside)
                 .map(|line| document.lines[line].text)
         };
-        let length = outline::extent(lines(), place == Place::Prose).max(1);
+        let length = extent(lines(), place == Place::Prose).max(1);
         let text = joined(&lines().take(length).collect::<Vec<_>>());
         self.document.claim(self.at..self.at + length, Role::Code);
         (text, length)

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{Response, Traffic, append, entry, keep_header};
-use crate::environment::Exchange;
 use crate::failure::printed::{Line, Place};
-use crate::pattern::ascii_pattern;
+use crate::model::Exchange;
+use crate::text::ascii_pattern;
 
 #[derive(Default)]
 pub(super) struct Reader {

@@ -6,10 +6,10 @@ mod fields;
 use std::collections::{BTreeMap, VecDeque};
 
 use super::document::{Document, Role};
-use crate::environment::Exchange;
 use crate::failure::printed::{Line, LogEntry, Place};
-use crate::pattern::ascii_pattern;
-use crate::report::redact::redact;
+use crate::model::Exchange;
+use crate::text::ascii_pattern;
+use crate::text::redact;
 
 /// The failure is at the end of a log, so the last are kept.
 const MOST_EXCHANGES: usize = 1_000;

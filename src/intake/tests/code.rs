@@ -2,15 +2,15 @@
 
 use itertools::Itertools as _;
 
-use crate::intake::{WrongOutput, read};
-use crate::probe::StepKind;
+use crate::intake::read;
+use crate::model::{StepKind, WrongOutput};
 
 const PET: &str =
     "```hcl\nresource \"random_pet\" \"a\" {\n  length = 2\n  prefix = \"x\"\n}\n```\n";
 
 /// Each revision on one line, without the quotes.
 fn revisions(text: &str) -> Vec<String> {
-    let flat = |files: &crate::config::Files| {
+    let flat = |files: &crate::model::Files| {
         let files = files
             .iter()
             .map(|(name, text)| format!("[{name}] {}", String::from_utf8_lossy(text)))

@@ -1,7 +1,7 @@
 //! Errors, plans and HTTP among the lines of a log.
 
 use crate::intake::read;
-use crate::probe::Action;
+use crate::model::Action;
 
 const ERROR: &str = "Error: Invalid index\n\n  with aws_eip.a[0],\n  on main.tf line 2, in resource \"aws_eip\" \"a\":\n   2:   x = y[0]\n\nThe key is wrong.\n";
 

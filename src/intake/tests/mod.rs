@@ -1,4 +1,5 @@
 mod code;
+mod diagnoses;
 mod logs;
 mod properties;
 mod reports;

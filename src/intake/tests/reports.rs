@@ -8,7 +8,8 @@ use itertools::Itertools as _;
 use serde::Deserialize;
 
 use crate::failure::diagnosis::diagnose;
-use crate::intake::{Reading, read};
+use crate::intake::read;
+use crate::model::Reading;
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -16,10 +16,9 @@ use self::names::Names;
 use super::code::Snippet;
 use super::document::{Document, Role};
 use super::prose::{Prose, Verdict};
-use super::reading::Reading;
 use super::section::is_template_text;
-use crate::pattern::ascii_pattern;
-use crate::release::{EngineKind, Version};
+use crate::model::{EngineKind, Reading, Version};
+use crate::text::ascii_pattern;
 
 /// Of each source; a report has no more that are worth weighing.
 const MOST_MENTIONS: usize = 300;

@@ -9,9 +9,8 @@ use crate::intake::code::Snippet;
 use crate::intake::document::Document;
 use crate::intake::errors::resource_type;
 use crate::intake::prose::Prose;
-use crate::intake::reading::Reading;
-use crate::pattern::ascii_pattern;
-use crate::release::ProviderId;
+use crate::model::{ProviderId, Reading};
+use crate::text::ascii_pattern;
 
 /// Providers that people name without a namespace. Any other is `hashicorp/NAME`, as it is to the engines.
 const WELL_KNOWN: &str = "hashicorp/aws hashicorp/awscc hashicorp/azurerm hashicorp/azuread hashicorp/google hashicorp/google-beta \

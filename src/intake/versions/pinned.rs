@@ -1,11 +1,13 @@
 //! Versions in HCL: requirements, provider blocks, lock files and the `providers` tree.
 
 use super::{MOST_MENTIONS, Mention, Number, Source, Subject};
+use crate::hcl::Node;
+use crate::hcl::salvage::loose_nodes;
 use crate::intake::code::{Content, Snippet};
 use crate::intake::document::Document;
 use crate::intake::prose::{Verdict, verdict};
-use crate::pattern::ascii_pattern;
-use crate::release::EngineKind;
+use crate::model::{EngineKind, ProviderId};
+use crate::text::ascii_pattern;
 
 pub(super) fn mentions(document: &Document, snippets: &[Snippet]) -> Vec<Mention> {
     let mut mentions: Vec<Mention> = listed(document).take(MOST_MENTIONS).collect();
@@ -15,7 +17,7 @@ pub(super) fn mentions(document: &Document, snippets: &[Snippet]) -> Vec<Mention
             let said = verdict(&snippet.label)
                 .filter(|said| *said == Verdict::Fails || snippet.label.len() < 80);
             let room = MOST_MENTIONS.saturating_sub(mentions.len());
-            mentions.extend(pins(code).take(room).map(|pin| Mention {
+            mentions.extend(pins(code).into_iter().take(room).map(|pin| Mention {
                 verdict: said.or(replaced.then_some(Verdict::Works)),
                 ..pin
             }));
@@ -46,46 +48,6 @@ fn number(constraint: &str) -> Option<Number> {
     })
 }
 
-fn pins(code: &str) -> impl Iterator<Item = Mention> {
-    let entries =
-        ascii_pattern!(r#"(?:provider +"?([\w-]+)"?|([\w-]+)\s*=)\s*\{((?:[^{}]|\{[^{}]*\})*)\}"#)
-            .captures_iter(code)
-            .filter_map(|entry| {
-                let version = ascii_pattern!(r#"(?m)(?:^|,|")\s*version\s*=\s*"([^"]*)""#)
-                    .captures(entry.get(3)?.as_str())?;
-                let source =
-                    ascii_pattern!(r#"\bsource\s*=\s*"((?:[\w-]+(?:\.[\w-]+)+/)?[\w-]+/[\w-]+)""#)
-                        .captures(&entry[3])
-                        .and_then(|found| found.get(1));
-                let alone = entry.get(2).filter(|_| {
-                    entry[3].trim() == version[0].trim() && code.contains("required_providers")
-                });
-                provider(
-                    source.or(entry.get(1)).or(alone)?.as_str(),
-                    &version[1],
-                    Source::Pin,
-                )
-            });
-    let short = ascii_pattern!(r"required_providers\s*\{([^{}]*)\}")
-        .captures_iter(code)
-        .filter_map(|block| block.get(1))
-        .flat_map(|block| {
-            ascii_pattern!(r#"([\w-]+)\s*=\s*"([^"]*)""#)
-                .captures_iter(block.as_str())
-                .filter_map(|entry| provider(&entry[1], &entry[2], Source::Pin))
-        });
-    let engine = ascii_pattern!(r#"required_version\s*=\s*"([^"]*)""#)
-        .captures_iter(code)
-        .filter_map(|found| number(&found[1]));
-    entries.chain(short).chain(engine.map(|number| {
-        Mention::new(
-            Subject::Engine(EngineKind::Terraform),
-            number,
-            Source::Sentence,
-        )
-    }))
-}
-
 fn listed<'d>(document: &'d Document) -> impl Iterator<Item = Mention> + 'd {
     document
         .unclaimed()
@@ -106,4 +68,38 @@ fn listed<'d>(document: &'d Document) -> impl Iterator<Item = Mention> + 'd {
             let mut parts = wanted.iter().skip(1).flatten();
             provider(parts.next()?.as_str(), parts.next()?.as_str(), Source::Pin)
         })
+}
+
+fn pins(code: &str) -> Vec<Mention> {
+    let mut found = Vec::new();
+    if code.contains("version") || code.contains("required_providers") {
+        add_pins(&loose_nodes(code, 0), false, &mut found);
+    }
+    found
+}
+
+/// A paste may start anywhere inside the `terraform` block, so every level is read.
+fn add_pins(nodes: &[Node], are_required: bool, found: &mut Vec<Mention>) {
+    let is_address = |source: &&str| {
+        source
+            .parse::<ProviderId>()
+            .is_ok_and(|it| it.host.is_none_or(|host| host.contains('.')) && source.contains('/'))
+    };
+    for node in nodes {
+        let name = match (node.string("source").filter(is_address), node.name.as_str()) {
+            (_, "module") => None,
+            (Some(source), _) => Some(source),
+            (_, "provider") => Some(node.label(0)).filter(|name| !name.contains('/')),
+            (_, name) => are_required.then_some(name),
+        };
+        let version = node.literal.as_deref().or(node.string("version"));
+        found.extend(match (name, version) {
+            (_, Some(version)) if node.name == "required_version" => number(version).map(|it| {
+                Mention::new(Subject::Engine(EngineKind::Terraform), it, Source::Sentence)
+            }),
+            (Some(name), Some(version)) => provider(name, version, Source::Pin),
+            _ => None,
+        });
+        add_pins(&node.children, node.name == "required_providers", found);
+    }
 }

@@ -7,8 +7,8 @@ use regex::Regex;
 use super::{MOST_MENTIONS, Mention, Number, Source, Subject};
 use crate::intake::document::{Document, Role};
 use crate::intake::prose::{Prose, verdict};
-use crate::pattern::ascii_pattern;
-use crate::release::EngineKind;
+use crate::model::EngineKind;
+use crate::text::ascii_pattern;
 
 /// In each, the first group that matched is the name and the second is the version.
 fn forms() -> [(Source, &'static Regex); 6] {

@@ -17,10 +17,10 @@ use rattler_solve::{SolverImpl as _, SolverTask, resolvo};
 
 use super::repodata::{each_record, package_name};
 use super::{CondaForge, platform};
-use crate::bad_input::bad_input;
+use crate::model::{Fetched, Program, bad_input};
+use crate::release::Installed;
 use crate::release::store::{Contents, Key, Staging};
 use crate::release::task::{Wanted, blocking, output_of};
-use crate::release::{Fetched, Installed, Program};
 
 /// What every supported machine has, so that one solution suits them all.
 const SYSTEM: [(&str, &str); 3] = [("__unix", "0"), ("__linux", "4.18"), ("__glibc", "2.28")];
@@ -32,7 +32,7 @@ impl CondaForge {
             &program.packages.join("\n"),
         );
         let fill = |staging| self.install(*program, key.mount_point(), staging);
-        let installed = self.supplies.store.obtain(&key, fill).await;
+        let installed = self.context.store.obtain(&key, fill).await;
         installed
             .and_then(Fetched::required)
             .with_context(|| format!("installing {}", key.label()))
@@ -49,7 +49,7 @@ impl CondaForge {
             indexes.push((subdir, self.download_repodata(subdir, &staging).await?.0));
         }
         let _task = self
-            .supplies
+            .context
             .progress
             .task(format!("Installing {}", program.executable));
         let (channel, spool) = (self.channel.clone(), staging.scratch().join("records"));
@@ -61,7 +61,7 @@ impl CondaForge {
         })
         .await?;
         Installer::new()
-            .with_download_client(self.supplies.http.client_builder().build()?)
+            .with_download_client(self.context.http.client_builder().build()?)
             .with_package_cache(PackageCache::new(staging.scratch().join("packages")))
             .with_max_concurrent_requests(4)
             .with_alternative_target_prefix(prefix)

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::repodata::{each_record, package_name};
-use crate::release::Version;
+use crate::model::Version;
 use crate::release::task::Wanted;
 
 const FRESH_SECONDS: i64 = 60 * 60;

@@ -14,35 +14,36 @@ use tokio::sync::OnceCell;
 use url::Url;
 
 use self::index::Index;
-use super::archive::{self, Bounds, Member};
+use super::archive::{Bounds, Member};
 use super::http::shown;
 use super::store::{Contents, Key, Staging};
 use super::task::{Wanted, blocking};
 use super::verify::check_sha256;
-use super::{Fetched, Installed, Listed, ProviderId, Subject, Supplies, Version, layout, ready};
-use crate::pattern::pattern;
+use super::{Installed, SourceContext, archive, layout};
+use crate::model::{Fetched, Listed, ProviderId, Subject, Version, ready};
+use crate::text::pattern;
 
 pub(super) struct CondaForge {
-    supplies: Arc<Supplies>,
+    context: Arc<SourceContext>,
     channel: Channel,
     index: OnceCell<Index>,
 }
 
 impl CondaForge {
-    pub(super) fn new(supplies: Arc<Supplies>) -> Self {
+    pub(super) fn new(context: Arc<SourceContext>) -> Self {
         let defaults = ChannelConfig::default_with_root_dir(PathBuf::from("/"));
         Self {
-            supplies,
+            context,
             channel: Channel::from_name("conda-forge", &defaults),
             index: OnceCell::new(),
         }
     }
 
     #[cfg(test)]
-    pub(super) fn at(supplies: Arc<Supplies>, channel: Url) -> Self {
+    pub(super) fn at(context: Arc<SourceContext>, channel: Url) -> Self {
         Self {
             channel: Channel::from_url(channel),
-            ..Self::new(supplies)
+            ..Self::new(context)
         }
     }
 
@@ -84,7 +85,7 @@ impl CondaForge {
         }
         let key = Self::key(subject, version);
         let fill = |staging| self.fill(subject, version, staging);
-        let installed = ready!(self.supplies.store.obtain(&key, fill).await?);
+        let installed = ready!(self.context.store.obtain(&key, fill).await?);
         let publisher = installed
             .lease
             .as_ref()
@@ -121,11 +122,11 @@ impl CondaForge {
             format!("{subject} {version}"),
         );
         let url = self.url(platform()?, &build.file_name);
-        let Some(sha256) = self.supplies.http.download(url, &path, &label).await? else {
+        let Some(sha256) = self.context.http.download(url, &path, &label).await? else {
             return Ok(lacks(subject, version));
         };
         check_sha256(&build.file_name, &sha256, &build.sha256)?;
-        let _task = self.supplies.progress.task(format!("Unpacking {label}"));
+        let _task = self.context.progress.task(format!("Unpacking {label}"));
         let (subject, is_zip) = (subject.clone(), build.is_zip());
         blocking(move |wanted| unpack(&path, is_zip, &subject, &staging.content(), wanted))
             .await
@@ -153,17 +154,17 @@ impl CondaForge {
     }
 
     fn stored_index(&self) -> Option<Index> {
-        serde_json::from_slice(&self.supplies.store.recall(&self.index_name())?).ok()
+        serde_json::from_slice(&self.context.store.recall(&self.index_name())?).ok()
     }
 
     async fn read_index(&self, known: Option<Index>) -> Result<Index> {
-        let staging = self.supplies.store.staging().await?;
+        let staging = self.context.store.staging().await?;
         let (path, sha256) = self.download_repodata(platform()?, &staging).await?;
         let index = match known {
             Some(index) if index.sha256 == sha256 => index.confirmed(),
             _ => blocking(move |wanted| Index::derive(&path, sha256, wanted)).await?,
         };
-        self.supplies
+        self.context
             .store
             .keep(&self.index_name(), &serde_json::to_vec(&index)?);
         Ok(index)
@@ -179,7 +180,7 @@ impl CondaForge {
             staging.scratch().join(subdir.as_str()),
         );
         let sha256 = self
-            .supplies
+            .context
             .http
             .download(url.clone(), &path, "conda-forge's index")
             .await?;
@@ -190,7 +191,7 @@ impl CondaForge {
     }
 
     fn url(&self, subdir: Subdir, file_name: &str) -> Url {
-        super::http::under(&self.channel.platform_url(subdir), file_name)
+        crate::release::http::under(&self.channel.platform_url(subdir), file_name)
     }
 }
 

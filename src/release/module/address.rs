@@ -2,8 +2,8 @@
 
 use url::Url;
 
-use crate::pattern::pattern;
-use crate::release::EngineKind;
+use crate::model::EngineKind;
+use crate::text::pattern;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Address {

@@ -9,43 +9,21 @@ use url::Url;
 use walkdir::WalkDir;
 
 use super::address;
-use crate::pattern::pattern;
+use crate::git::{self, Access};
+use crate::model::{Fetched, ready};
 use crate::release::archive::Unsafe;
 use crate::release::http::Outage;
 use crate::release::task::output_of;
-use crate::release::{Fetched, ready};
 use crate::settings::Trust;
+use crate::text::pattern;
 
 const LONGEST: Duration = Duration::from_mins(5);
-
-/// All that git keeps of the environment on an untrusted run: how to reach the network.
-const NETWORK: [&str; 9] = [
-    "PATH",
-    "SSL_CERT_FILE",
-    "SSL_CERT_DIR",
-    "GIT_SSL_CAINFO",
-    "GIT_SSL_CAPATH",
-    "HTTPS_PROXY",
-    "https_proxy",
-    "NO_PROXY",
-    "no_proxy",
-];
-
-/// Set inside a git hook, these would point at the user's own repository.
-const REPOSITORY: [&str; 6] = [
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_COMMON_DIR",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_NAMESPACE",
-];
 
 /// Gives the token only when the server asks, and keeps it off the command line.
 const TOKEN_HELPER: &str =
     r#"!f() { echo username=x-access-token; echo "password=$TFSLEUTH_GIT_TOKEN"; }; f"#;
 
-pub(super) struct Git<'a> {
+pub(super) struct GitExport<'a> {
     pub(super) url: &'a Url,
     pub(super) trust: Trust,
     pub(super) token: Option<&'a str>,
@@ -54,7 +32,7 @@ pub(super) struct Git<'a> {
     pub(super) most_bytes: u64,
 }
 
-impl Git<'_> {
+impl GitExport<'_> {
     pub(super) async fn export(&self, reference: Option<&str>) -> Result<Fetched<PathBuf>> {
         tokio::select! {
             exported = self.fetch_and_export(reference.unwrap_or("HEAD")) => exported,
@@ -134,43 +112,20 @@ impl Git<'_> {
     }
 
     fn command(&self) -> Command {
-        let mut command = Command::new("git");
-        match self.trust {
-            Trust::Trusted => self.with_credentials(&mut command),
-            Trust::Untrusted => confine(&mut command),
-        }
-        command
-            .current_dir(self.folder)
-            .env("GIT_DIR", self.folder.join("git"))
-            .envs([("GIT_TERMINAL_PROMPT", "0"), ("LC_ALL", "C")])
-            .envs([
-                ("GIT_HTTP_LOW_SPEED_LIMIT", "1"),
-                ("GIT_HTTP_LOW_SPEED_TIME", "30"),
-            ])
-            .args([
-                "-c",
-                "core.hooksPath=/dev/null",
-                "-c",
-                "gc.auto=0",
-                "-c",
-                "maintenance.auto=false",
-            ]);
-        command
-    }
-
-    fn with_credentials(&self, command: &mut Command) {
-        for name in REPOSITORY {
-            command.env_remove(name);
-        }
-        // Without this, ssh would wait for an answer at the terminal.
-        command.envs([("SSH_ASKPASS", "false"), ("SSH_ASKPASS_REQUIRE", "force")]);
-        if let Some(token) = self.token {
+        let access = match self.trust {
+            Trust::Trusted => Access::Credentials,
+            Trust::Untrusted => Access::Anonymous,
+        };
+        let mut command = Command::from(git::command(self.folder, access));
+        command.env("GIT_DIR", self.folder.join("git"));
+        if let (Some(token), Trust::Trusted) = (self.token, self.trust) {
             let origin = self.url.origin().ascii_serialization();
             command
                 .env("TFSLEUTH_GIT_TOKEN", token)
                 .arg("-c")
                 .arg(format!("credential.{origin}.helper={TOKEN_HELPER}"));
         }
+        command
     }
 
     async fn until_too_large(&self) {
@@ -187,29 +142,15 @@ impl Git<'_> {
     }
 }
 
-fn confine(command: &mut Command) {
-    command
-        .env_clear()
-        .envs(
-            NETWORK
-                .iter()
-                .filter_map(|name| Some((name, std::env::var_os(name)?))),
-        )
-        .envs([
-            ("HOME", "/nonexistent"),
-            ("GIT_CONFIG_NOSYSTEM", "1"),
-            ("GIT_ALLOW_PROTOCOL", "https"),
-        ])
-        .args(["-c", "http.followRedirects=false"]);
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::release::fixtures::{Reply, Site, repository};
+    use crate::release::fixtures::Reply;
+    use crate::release::fixtures::Site;
+    use crate::release::fixtures::repository;
 
-    fn git<'a>(url: &'a Url, trust: Trust, folder: &'a Path) -> Git<'a> {
-        Git {
+    fn git<'a>(url: &'a Url, trust: Trust, folder: &'a Path) -> GitExport<'a> {
+        GitExport {
             url,
             trust,
             token: None,
@@ -251,21 +192,12 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn on_an_untrusted_run_git_inherits_no_other_variable() {
-        let mut command = Command::new("sh");
-        command.args(["-c", "env"]);
-        confine(&mut command);
-        let seen = String::from_utf8(output_of(&mut command).await.unwrap().stdout).unwrap();
-        assert!(seen.contains("HOME=/nonexistent") && !seen.contains("CARGO"));
-    }
-
-    #[tokio::test]
     async fn the_token_is_offered_to_its_own_server_alone() {
         let (url, folder) = (
             "https://example.com/a/b.git".parse().unwrap(),
             tempfile::tempdir().unwrap(),
         );
-        let git = Git {
+        let git = GitExport {
             token: Some("marker"),
             ..git(&url, Trust::Trusted, folder.path())
         };

@@ -15,17 +15,17 @@ use bytesize::ByteSize;
 use url::{Position, Url};
 
 use self::address::{Address, Package};
-use self::git::Git;
+use self::git::GitExport;
 use super::archive::{Bounds, Unsafe};
 use super::http::{Get, Outage, Refusal, shown, under};
 use super::memo::Memo;
 use super::registry::Registries;
 use super::task::blocking;
 use super::verify::check_sha256;
-use super::{Constraint, EngineKind, Fetched, RemoteModule, Supplies, ready};
-use crate::config::Files;
-use crate::pattern::pattern;
+use super::{RemoteModule, SourceContext};
+use crate::model::{Constraint, EngineKind, Fetched, Files, ready};
 use crate::settings::{AllowList, Settings, Source, Trust};
+use crate::text::pattern;
 
 const GITHUB: [&str; 3] = ["github.com", "codeload.github.com", "api.github.com"];
 const MOST_POINTERS: usize = 5;
@@ -34,7 +34,7 @@ const MOST_POINTERS: usize = 5;
 const HEADROOM: u64 = 4;
 
 pub(super) struct Modules {
-    supplies: Arc<Supplies>,
+    context: Arc<SourceContext>,
     registries: Arc<Registries>,
     trust: Trust,
     allow: AllowList,
@@ -58,13 +58,13 @@ type Located = (Address, Listing);
 
 impl Modules {
     pub(super) fn new(
-        supplies: Arc<Supplies>,
+        context: Arc<SourceContext>,
         registries: Arc<Registries>,
         settings: &Settings,
         trust: Trust,
     ) -> Self {
         Self {
-            supplies,
+            context,
             registries,
             trust,
             allow: settings.allow.clone(),
@@ -92,7 +92,7 @@ impl Modules {
                 "the module {name} cannot be fetched: {why}"
             ))),
             Err(error) => Err(self
-                .supplies
+                .context
                 .store
                 .explain(error)
                 .context(format!("fetching the module {name}"))),
@@ -205,7 +205,7 @@ impl Modules {
         url.query_pairs_mut().append_pair("terraform-get", "1");
         let gate = |url: &Url| self.allows(url, listing);
         let page = self
-            .supplies
+            .context
             .http
             .document(Get {
                 gate: Some(&gate),
@@ -228,7 +228,7 @@ impl Modules {
     }
 
     async fn download(&self, package: &Package, listing: Listing) -> Result<Fetched<Files>> {
-        let staging = self.supplies.store.staging().await?;
+        let staging = self.context.store.staging().await?;
         let scratch = staging.scratch();
         let archive = match package {
             Package::Git { url, reference } => ready!(
@@ -276,7 +276,7 @@ impl Modules {
             most_bytes: Some(self.bounds.bytes),
             ..self.usable(url).into()
         };
-        let Some(actual) = self.supplies.http.download(get, &path, &name).await? else {
+        let Some(actual) = self.context.http.download(get, &path, &name).await? else {
             return Ok(Fetched::Unavailable(format!("{name} does not exist")));
         };
         let checked = check_sha256(&name, &actual, sha256.unwrap_or(&actual));
@@ -294,7 +294,7 @@ impl Modules {
         folder: &Path,
     ) -> Result<Fetched<PathBuf>> {
         let token = self
-            .supplies
+            .context
             .credentials
             .git_token(url.host_str().unwrap_or_default());
         let mut url = self.usable(url);
@@ -307,21 +307,21 @@ impl Modules {
             ))?;
         }
         let _task = self
-            .supplies
+            .context
             .progress
             .task(format!("Fetching {}", shown(&url)));
         if self.trust == Trust::Untrusted {
             url = ready!(self.after_redirects(&url, listing).await?);
         }
         let token = token.filter(|_| url.scheme() == "https");
-        let git = Git {
+        let git = GitExport {
             url: &url,
             trust: self.trust,
             token,
             folder,
             most_bytes: self.most_bytes(),
         };
-        self.supplies.http.retrying(|| git.export(reference)).await
+        self.context.http.retrying(|| git.export(reference)).await
     }
 
     /// Git cannot check redirects against the allow-list, so it is given their end and follows none.
@@ -335,7 +335,7 @@ impl Modules {
         references.set_query(Some("service=git-upload-pack"));
         let gate = |url: &Url| self.allows(url, listing);
         let end = self
-            .supplies
+            .context
             .http
             .final_address(Get {
                 gate: Some(&gate),

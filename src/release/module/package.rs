@@ -5,8 +5,9 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::config::{Files, contained_path};
-use crate::release::archive::{self, Bounds, Member, Unsafe};
+use crate::model::{Files, contained_path};
+use crate::release::archive;
+use crate::release::archive::{Bounds, Member, Unsafe};
 
 /// How many links may lead through each other.
 const LINK_DEPTH: usize = 4;

@@ -167,9 +167,9 @@ async fn the_allow_list_covers_where_a_module_resolves_to_and_each_redirect() {
 #[test]
 fn github_is_allowed_only_for_what_a_public_registry_lists() {
     let bench = Bench::new();
-    let supplies = Arc::new(bench.supplies(Trust::Untrusted));
-    let registries = Arc::new(Registries::new(Arc::clone(&supplies), None));
-    let modules = Modules::new(supplies, registries, &bench.settings, Trust::Untrusted);
+    let context = Arc::new(bench.context(Trust::Untrusted));
+    let registries = Arc::new(Registries::new(Arc::clone(&context), None));
+    let modules = Modules::new(context, registries, &bench.settings, Trust::Untrusted);
     let allows = |url: &str, listing| modules.allows(&url.parse().unwrap(), listing);
     assert!(allows("https://github.com/a/b", Listing::Public));
     assert!(!allows("https://github.com/a/b", Listing::Other));

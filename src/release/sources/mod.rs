@@ -11,19 +11,18 @@ use url::Url;
 use super::conda::CondaForge;
 use super::credentials::Credentials;
 use super::http::{Http, Outage, Patience, Refusal, shown};
-use super::local::{self, Shelf};
+use super::local::LocalReleases;
 use super::memo::Memo;
 use super::module::Modules;
 use super::network_mirror::NetworkMirror;
 use super::registry::Registries;
 use super::release_index::ReleaseIndex;
-use super::{
-    EngineKind, Fetched, Installed, Listed, Program, ProviderId, RemoteModule, Store, Subject,
-    Supplies, Version, layout, ready,
+use super::{Installed, RemoteModule, SourceContext, Store, layout, local};
+use crate::model::{
+    EngineKind, Fetched, Listed, Program, ProviderId, Subject, Version, bad_input, ready,
 };
-use crate::bad_input::bad_input;
-use crate::progress::Progress;
 use crate::settings::{EngineSource, Settings, Source, Trust};
+use crate::system::progress::Progress;
 
 /// Everything that a run downloads comes through here. Clones share one store and one set of listings.
 #[derive(Clone)]
@@ -32,13 +31,13 @@ pub(crate) struct Releases(Arc<Sources>);
 struct Sources {
     settings: Settings,
     trust: Trust,
-    supplies: Arc<Supplies>,
+    context: Arc<SourceContext>,
     conda: CondaForge,
     registries: Arc<Registries>,
     modules: Modules,
     changelogs: Memo<(ProviderId, String), Option<Arc<[u8]>>>,
     listings: Memo<(EngineKind, Subject), Fetched<Vec<Listed>>>,
-    local_engines: Memo<EngineKind, Shelf>,
+    local_engines: Memo<EngineKind, LocalReleases>,
     programs: Memo<Program, Installed>,
 }
 
@@ -62,7 +61,7 @@ impl Releases {
         Ok(Self::with(
             settings,
             trust,
-            Supplies {
+            SourceContext {
                 store: Store::new(&settings.cache_dir, settings.cache_limit)?,
                 http: Http::new(Patience::default(), progress.clone()),
                 credentials: Credentials::new(trust, variables),
@@ -71,24 +70,24 @@ impl Releases {
         ))
     }
 
-    pub(super) fn with(settings: &Settings, trust: Trust, supplies: Supplies) -> Self {
-        let supplies = Arc::new(supplies);
+    pub(super) fn with(settings: &Settings, trust: Trust, context: SourceContext) -> Self {
+        let context = Arc::new(context);
         let registries = Arc::new(Registries::new(
-            Arc::clone(&supplies),
+            Arc::clone(&context),
             settings.registry_url.clone(),
         ));
         Self(Arc::new(Sources {
             settings: settings.clone(),
             trust,
-            conda: CondaForge::new(Arc::clone(&supplies)),
+            conda: CondaForge::new(Arc::clone(&context)),
             modules: Modules::new(
-                Arc::clone(&supplies),
+                Arc::clone(&context),
                 Arc::clone(&registries),
                 settings,
                 trust,
             ),
             registries,
-            supplies,
+            context,
             listings: Memo::default(),
             local_engines: Memo::default(),
             programs: Memo::default(),
@@ -97,7 +96,7 @@ impl Releases {
     }
 
     pub(crate) fn store(&self) -> &Store {
-        &self.0.supplies.store
+        &self.0.context.store
     }
 
     /// Oldest first, prereleases included. The engine decides which registry is the default.
@@ -239,7 +238,7 @@ impl Sources {
                 undated(self.mirror(url, engine, provider).versions().await?)
             }
             Route::ReleaseIndex(kind) => {
-                undated(ReleaseIndex::of(kind).versions(&self.supplies).await?)
+                undated(ReleaseIndex::of(kind).versions(&self.context).await?)
             }
         };
         listed.sort_by(|left, right| left.version.cmp(&right.version));
@@ -256,8 +255,8 @@ impl Sources {
         subject: &Subject,
         version: &Version,
     ) -> Result<Fetched<Installed>> {
-        let (route, store) = (self.route(subject), &self.supplies.store);
-        let shelf = match route {
+        let (route, store) = (self.route(subject), &self.context.store);
+        let releases = match route {
             Route::CondaForge => return self.conda.fetch(subject, version).await,
             Route::MirrorDirectory(mirror, provider) => local::mirrored(mirror, engine, provider)?,
             Route::LocalEngine(kind, folder) => self.local_engines(kind, folder).await?,
@@ -276,11 +275,11 @@ impl Sources {
             }
             Route::ReleaseIndex(kind) => {
                 let index = ReleaseIndex::of(kind);
-                let fill = |staging| index.fill(&self.supplies, version, staging);
+                let fill = |staging| index.fill(&self.context, version, staging);
                 return store.obtain(&index.key(version), fill).await;
             }
         };
-        match shelf.get(version) {
+        match releases.get(version) {
             Some(found) => found
                 .install(store, subject, version)
                 .await
@@ -296,14 +295,18 @@ impl Sources {
         provider: &'a ProviderId,
     ) -> NetworkMirror<'a> {
         NetworkMirror {
-            supplies: &self.supplies,
+            context: &self.context,
             url,
             engine,
             provider,
         }
     }
 
-    async fn local_engines(&self, engine: EngineKind, folder: Option<&Path>) -> Result<Shelf> {
+    async fn local_engines(
+        &self,
+        engine: EngineKind,
+        folder: Option<&Path>,
+    ) -> Result<LocalReleases> {
         let search = async {
             match folder {
                 Some(folder) => local::engines_in(folder, engine).await,
@@ -315,7 +318,7 @@ impl Sources {
 
     async fn program(&self, program: &Program) -> Result<Installed> {
         let (name, fetchable) = (program.executable, !program.packages.is_empty());
-        match local::program_on_path(&self.supplies.store, name, fetchable).await? {
+        match local::program_on_path(&self.context.store, name, fetchable).await? {
             Some(installed) => Ok(installed),
             None if fetchable => self.conda.program(program).await,
             None => Err(bad_input(format!(

@@ -7,11 +7,12 @@ use std::time::Duration;
 use anyhow::Result;
 use url::Url;
 
-use super::{Releases, Route, Sources};
-use crate::release::changelog::{Changelog, FILE_NAME};
+use super::{Route, Sources};
+use crate::model::{EngineKind, Fetched, ProviderId, Subject, Version};
+use crate::release::changelog::FILE_NAME;
 use crate::release::links::repository;
 use crate::release::local::provider_folders;
-use crate::release::{EngineKind, Fetched, ProviderId, Subject, Version};
+use crate::release::{Changelog, Releases};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 const MOST_BYTES: u64 = 16 << 20;
@@ -93,7 +94,7 @@ impl Sources {
                 let url = format!(
                     "https://raw.githubusercontent.com/{repository}/{revision}/{FILE_NAME}"
                 );
-                self.supplies.http.document(Url::parse(&url)?).await?
+                self.context.http.document(Url::parse(&url)?).await?
             }
             _ => None,
         };

@@ -10,9 +10,9 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::tree::{Tree, make_readable};
-use super::{Key, Layout, Store, lock};
-use crate::release::Installed;
+use super::{Key, Layout, lock};
 use crate::release::task::Wanted;
+use crate::release::{Installed, Store};
 
 pub(super) const MANIFEST: &str = "manifest.json";
 const CONTENT: &str = "content";

@@ -24,8 +24,9 @@ pub(super) use self::entry::{Contents, Lease, Staging};
 use self::lock::Claim;
 pub(super) use self::tree::file_stamp;
 pub(crate) use self::upkeep::{Freed, StoredEntry};
+use super::Installed;
 use super::task::blocking;
-use super::{Fetched, Installed, ready};
+use crate::model::{Fetched, ready};
 
 const LAYOUT: &str = "store-v1";
 const MOUNTS: &str = "/store";

@@ -66,7 +66,7 @@ impl Tree {
     }
 
     pub(super) fn stamp(&self) -> String {
-        super::sha256(
+        crate::release::store::sha256(
             self.files
                 .iter()
                 .map(|(_, file)| file_stamp(file))

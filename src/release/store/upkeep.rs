@@ -8,7 +8,8 @@ use std::time::SystemTime;
 use anyhow::Result;
 
 use super::entry::{MANIFEST, Manifest};
-use super::{Layout, Store, lock};
+use super::{Layout, lock};
+use crate::release::Store;
 
 #[derive(Clone, Debug)]
 pub(crate) struct StoredEntry {

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, json};
 
-use crate::release::Version;
+use crate::model::Version;
 use crate::release::conda::CondaForge;
 use crate::release::fixtures::*;
 use crate::settings::Trust;
@@ -52,7 +52,7 @@ fn channel(owner: &str) -> Bench {
 
 fn run(bench: &Bench) -> CondaForge {
     CondaForge::at(
-        Arc::new(bench.supplies(Trust::Trusted)),
+        Arc::new(bench.context(Trust::Trusted)),
         bench.site.url.parse().unwrap(),
     )
 }

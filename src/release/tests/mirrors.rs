@@ -1,9 +1,9 @@
 use serde_json::json;
 
-use crate::bad_input::BadInput;
+use crate::model::{BadInput, EngineKind, Subject, Version};
+use crate::release::Releases;
 use crate::release::fixtures::*;
 use crate::release::layout::platform;
-use crate::release::{EngineKind, Releases, Subject, Version};
 use crate::settings::{EngineSource, Source, Trust};
 
 const ENGINE: EngineKind = EngineKind::OpenTofu;

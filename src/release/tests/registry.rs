@@ -3,8 +3,9 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use crate::model::{EngineKind, Fetched, Version};
+use crate::release::Installed;
 use crate::release::fixtures::*;
-use crate::release::{EngineKind, Fetched, Installed, Version};
 use crate::settings::Trust;
 
 const ONE: Version = Version::new(1, 0, 0);

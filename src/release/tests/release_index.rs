@@ -2,11 +2,11 @@ use std::path::Path;
 
 use serde_json::json;
 
+use crate::model::{EngineKind, Version};
 use crate::release::fixtures::*;
 use crate::release::layout::platform;
 use crate::release::release_index::ReleaseIndex;
 use crate::release::verify::{check_signature, has_fingerprint, public_keys};
-use crate::release::{EngineKind, Version};
 use crate::settings::Trust;
 
 #[tokio::test]
@@ -31,7 +31,7 @@ async fn an_engine_is_trusted_only_under_the_pinned_key() {
     ];
     for (engine, command, versions, packing, suffix, archive) in engines {
         let (bench, pinned, other) = (Bench::new(), Signer::new(), Signer::new());
-        let (site, supplies) = (&bench.site, bench.supplies(Trust::Trusted));
+        let (site, context) = (&bench.site, bench.context(Trust::Trusted));
         let name = format!("{command}_1.6.0_{}.{packing}", platform());
         let (sums, sums_path) = (
             format!("{}  {name}\n", sha256(&archive)),
@@ -55,15 +55,15 @@ async fn an_engine_is_trusted_only_under_the_pinned_key() {
         };
         let fetch = async |minor| {
             let version = Version::new(1, minor, 0);
-            supplies
+            context
                 .store
                 .obtain(&index.key(&version), |staging| {
-                    index.fill(&supplies, &version, staging)
+                    index.fill(&context, &version, staging)
                 })
                 .await
         };
         assert_eq!(
-            index.versions(&supplies).await.unwrap(),
+            index.versions(&context).await.unwrap(),
             [Version::new(1, 6, 0)]
         );
         site.file(

@@ -1,7 +1,7 @@
 //! One line of Markdown in which text stays text.
 
-use crate::pattern::pattern;
 use crate::report::document::{Line, Span, Style, Tone};
+use crate::text::pattern;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Place {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use crate::release::Version;
+use crate::model::Version;
 use crate::report::document::{
     Block, Line, Tone, brief, code, count, joined, link, say, status, text,
 };
@@ -159,7 +159,10 @@ impl Bisection {
         };
         vec![
             Block::paragraph("To avoid the bad releases:"),
-            Block::code("hcl", &super::pins::constraint(&self.subject, constraint)),
+            Block::code(
+                "hcl",
+                &crate::report::render::pins::constraint(&self.subject, constraint),
+            ),
         ]
     }
 

@@ -3,13 +3,13 @@
 use itertools::Itertools;
 
 use super::bisection::source_caveat;
-use super::pins::{self, BadReleases};
+use super::pins;
+use super::pins::BadReleases;
 use crate::report::document::{
     Block, Document, Line, Priority, Tone, code, count, joined, say, status, text,
 };
-use crate::report::{
-    Canary, CanaryVerdict, FindingKind, JointUpgrade, Upgrade, UpgradeFinding, harmless,
-};
+use crate::report::{Canary, CanaryVerdict, FindingKind, JointUpgrade, Upgrade, UpgradeFinding};
+use crate::text::harmless;
 
 const METHOD: &str = "Each root was built with its current releases in a sandbox with no credentials, then planned and applied with the newer ones. Emulators stood in for any cloud. ";
 

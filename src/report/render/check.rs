@@ -3,12 +3,12 @@
 use itertools::Itertools;
 
 use super::bisection::short_name;
-use crate::report::check::totals;
 use crate::report::document::{
     Block, Document, Line, Priority, Tone, code, count, joined, say, status, strong, text,
 };
 use crate::report::{
     ChangeAction, Check, CheckVerdict, Depth, Finding, FindingSeverity, ResourceChange, RootCheck,
+    totals,
 };
 
 /// A finding, and the roots that have it.

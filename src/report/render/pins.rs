@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::release::Version;
+use crate::model::Version;
 use crate::report::Bisection;
 
 pub(super) fn constraint(subject: &str, constraint: &str) -> String {

@@ -4,8 +4,8 @@ use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::report::redact::redact;
 use crate::report::{Annotation, Check};
+use crate::text::redact;
 
 const RULES: [(&str, &str); 7] = [
     ("format", "A file is not formatted"),

@@ -4,7 +4,8 @@ use super::bisection::{short_name, source_caveat};
 use crate::report::document::{
     Block, Document, Line, Priority, Tone, brief, code, count, joined, say, strong, text,
 };
-use crate::report::{Diagnosis, Run, Triage, TriageVerdict};
+use crate::report::triage::Diagnosis;
+use crate::report::{Run, Triage, TriageVerdict};
 
 impl Triage {
     pub(crate) fn document(&self) -> Document {

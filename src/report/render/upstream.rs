@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::bisection::source_caveat;
 use crate::report::document::{Block, Document, Priority, code, say, text};
-use crate::report::{Bisection, FindingKind, Run, UpgradeFinding, UpstreamReport, harmless};
+use crate::report::{Bisection, FindingKind, Run, UpgradeFinding, UpstreamReport};
+use crate::text::harmless;
 
 const MOST_BYTES: usize = 20_000;
 

@@ -88,8 +88,6 @@ fn an_issue_closes_only_when_its_roots_are_seen_to_recover() {
 
 #[test]
 fn every_root_falls_in_exactly_one_shard() {
-    for position in 0..10 {
-        let takers = (1..=3).filter(|&index| Shard { index, count: 3 }.takes(position));
-        assert_eq!(takers.count(), 1);
-    }
+    let shares = [1, 2, 3].map(|index| Shard::share(Some(Shard { index, count: 3 }), 0..5));
+    assert_eq!(shares, [vec![0, 3], vec![1, 4], vec![2]]);
 }

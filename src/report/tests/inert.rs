@@ -6,9 +6,9 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use serde_json::Value;
 
 use super::{SAVED, every_format, saved_triage};
-use crate::pattern::pattern;
 use crate::report::Report;
 use crate::report::document::{Block, Document, Priority, Tone, code, say, strong, text};
+use crate::text::pattern;
 
 #[rustfmt::skip]
 const PIECES: &[&str] = &[

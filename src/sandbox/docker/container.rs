@@ -11,6 +11,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, DuplexStream};
 
 use super::daemon::Daemon;
 use crate::sandbox::session::{Ending, Link, last_words};
+use crate::system::lock;
 
 pub(super) const LABEL: &str = "tfsleuth.probe";
 /// No run takes this long between creating a container and starting it.
@@ -97,11 +98,7 @@ impl Containers {
 impl Drop for Container {
     fn drop(&mut self) {
         let (daemon, path) = (self.owner.daemon.clone(), self.path.clone());
-        let mut removals = self
-            .owner
-            .removals
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut removals = lock(&self.owner.removals);
         removals.retain(|removal| !removal.is_finished());
         removals.extend(std::thread::Builder::new().spawn(move || remove(&daemon, &path)));
     }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use super::daemon::Daemon;
-use crate::pattern::pattern;
+use crate::text::pattern;
 
 /// The container that tfsleuth itself runs in.
 #[derive(Deserialize)]

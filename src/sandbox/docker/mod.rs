@@ -15,14 +15,13 @@ use self::container::{Containers, LABEL};
 use self::daemon::Daemon;
 use self::host::OwnContainer;
 pub(super) use self::host::in_container;
-use super::layout::{self, EXECUTABLE, HOSTNAME, NOBODY, WRITABLE};
+use super::layout::{EXECUTABLE, HOSTNAME, NOBODY, WRITABLE};
 use super::limit::{ceiling, scratch_ceiling};
 use super::session::Link;
-use super::supervisor;
-use crate::bad_input::bad_input;
-use crate::pattern::pattern;
+use super::{SUPERVISOR, layout};
+use crate::model::{Limits, bad_input};
 use crate::release::Installed;
-use crate::settings::Limits;
+use crate::text::pattern;
 
 const DEFAULT_IMAGE: &str = concat!("tfsleuth:", env!("CARGO_PKG_VERSION"));
 const IMAGE_EXECUTABLE: &str = "/usr/local/bin/tfsleuth";
@@ -114,7 +113,7 @@ impl Docker {
         Ok(json!({
             "Image": self.image,
             "Entrypoint": [executable],
-            "Cmd": [supervisor::COMMAND],
+            "Cmd": [SUPERVISOR],
             "Env": layout::variables(limits)?.map(|(name, value)| format!("{name}={value}")),
             "User": format!("{NOBODY}:{NOBODY}"),
             "Hostname": HOSTNAME,

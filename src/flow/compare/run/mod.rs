@@ -1,29 +1,26 @@
 //! The steps of a comparison, in order, and what they add up to.
 
-mod first;
-mod second;
+mod base;
+mod head;
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::candidate::Candidate;
-use super::findings::{Ledger, Reach};
-use super::noise::Noise;
-use super::nomad::judge_pools;
-use super::secrets::Secrets;
-use super::trial::{Attempt, Halt, Trial};
-use super::{Comparison, Pair};
-use crate::config::graph::Graph;
+use super::trial::Trial;
 use crate::flow::Context;
-use crate::probe::StepKind;
-use crate::report::{Depth, Finding, FindingSeverity};
+use crate::hcl::graph::Graph;
+use crate::model::{Depth, PROVIDERS, StepKind, Untestable};
+use crate::verdict::comparison::candidate::Candidate;
+use crate::verdict::comparison::findings::{Findings, Reach};
+use crate::verdict::comparison::noise::Noise;
+use crate::verdict::comparison::{Comparison, Finding, Pair};
 
 /// The share of a root's time, in percent, by which it must be built. The rest is kept for planning.
 const BUILDING: u32 = 70;
 const EVERYTHING: u32 = 97;
 
-/// What the first side left for the second to be planned on.
+/// What the base left for the head to be planned on.
 #[derive(Default)]
 struct Baseline {
     /// Its state is in the sandbox.
@@ -37,39 +34,38 @@ struct Baseline {
 struct Run<'a> {
     pair: &'a Pair,
     trial: Trial<'a>,
-    first: Option<Candidate<'a>>,
-    second: Candidate<'a>,
-    ledger: Ledger,
+    base: Option<Candidate<'a>>,
+    head: Candidate<'a>,
+    findings: Findings,
     baseline: Baseline,
     result: Comparison,
 }
 
 pub(super) async fn run(context: &Context, pair: &Pair, attempt: usize) -> Result<Comparison> {
     let trial = Trial::new(context, pair, attempt).await;
-    let first = pair
-        .first
+    let base = pair
+        .base
         .as_ref()
         .map(|side| Candidate::new(side, &trial.placeholders));
-    let (first, second) = (
-        first.transpose()?,
-        Candidate::new(&pair.second, &trial.placeholders)?,
+    let (base, head) = (
+        base.transpose()?,
+        Candidate::new(&pair.head, &trial.placeholders)?,
     );
-    let reach = first
+    let reach = base
         .as_ref()
-        .map_or(Reach::Everything, |first| Reach::between(first, &second));
+        .map_or(Reach::Everything, |base| Reach::between(base, &head));
     let mut run = Run {
         pair,
         trial,
-        first,
-        second,
-        ledger: Ledger::new(reach),
+        base,
+        head,
+        findings: Findings::new(reach),
         baseline: Baseline::default(),
         result: Comparison::default(),
     };
-    match Box::pin(run.steps()).await {
-        Ok(()) => {}
-        Err(Halt::Untestable(why)) => run.doubt(format!("The run stopped early: {why}")),
-        Err(Halt::Broken(error)) => return Err(error),
+    if let Err(error) = Box::pin(run.steps()).await {
+        let why: Untestable = error.downcast()?;
+        run.doubt(format!("The run stopped early: {why}"));
     }
     Ok(run.conclude())
 }
@@ -79,28 +75,28 @@ impl Run<'_> {
         self.result.doubt.get_or_insert(why);
     }
 
-    async fn steps(&mut self) -> Attempt<()> {
+    async fn steps(&mut self) -> Result<()> {
         self.trial.allow(EVERYTHING);
-        let validated = self.trial.validate(&self.second).await?;
-        if let Some(first) = &self.first {
-            let result = self.trial.validate(first).await?;
-            self.ledger.note_first(first, StepKind::Validate, &result);
+        let validated = self.trial.validate(&self.head).await?;
+        if let Some(base) = &self.base {
+            let result = self.trial.validate(base).await?;
+            self.findings.note_base(base, StepKind::Validate, &result);
         }
         let is_invalid = self
-            .ledger
-            .note_second(&self.second, StepKind::Validate, &validated);
+            .findings
+            .note_head(&self.head, StepKind::Validate, &validated);
         if is_invalid || self.pair.depth == Depth::Validate {
             return Ok(());
         }
         self.trial.seed().await?;
-        self.build_first().await?;
-        let Some((plan, changes)) = self.plan_second().await? else {
+        self.build_base().await?;
+        let Some((plan, changes)) = self.plan_head().await? else {
             return Ok(());
         };
         if self.pair.depth == Depth::Apply
             && (self.baseline.is_built || self.baseline.planned.is_none())
         {
-            self.apply_second(&plan, &changes).await?;
+            self.apply_head(&plan, &changes).await?;
         }
         Ok(())
     }
@@ -113,46 +109,40 @@ impl Run<'_> {
                 .as_ref()
                 .map(|it| Graph::new(&it.configuration));
             let has_applied = self.result.depth == Depth::Apply;
-            judge_pools(
-                self.first.as_ref(),
-                &self.second,
-                setup.as_ref(),
-                has_applied,
-                &mut self.ledger,
-            );
+            for prerequisite in PROVIDERS.iter().filter_map(|it| it.prerequisite.as_ref()) {
+                prerequisite.judge(
+                    self.base.as_ref(),
+                    &self.head,
+                    setup.as_ref(),
+                    has_applied,
+                    &mut self.findings,
+                );
+            }
         }
-        for (symbol, reason) in &self.second.filled.made_up {
-            self.ledger
-                .doubt(&self.second.graph.address(symbol), reason);
+        for (symbol, reason) in &self.head.filled.made_up {
+            self.findings
+                .doubt(&self.head.graph.address(symbol), reason);
         }
-        if let Some(error) = &self.ledger.first_error {
-            self.result.doubt = Some(format!("The base has an error of its own: {error}"));
+        if let Some(error) = &self.findings.base_error {
+            self.result.doubt = Some(format!(
+                "{} has an error of its own: {error}",
+                self.pair.names[0]
+            ));
         }
-        let is_old_error = |it: &Finding| !it.new && it.severity == FindingSeverity::Error;
-        if self.ledger.findings.iter().any(is_old_error) {
+        let is_old_error = |it: &Finding| !it.new && it.is_error();
+        if self.findings.findings.iter().any(is_old_error) {
             self.doubt("It has an error that the change does not touch.".to_owned());
         }
         let mut result = Comparison {
-            baseline_works: self.ledger.first_error.is_none(),
-            findings: self.ledger.findings,
-            unverified: self.ledger.unverified,
+            baseline_works: self.findings.base_error.is_none(),
+            findings: self.findings.findings,
+            unverified: self.findings.unverified,
             ..self.result
         };
         result
             .notes
-            .splice(..0, self.pair.second.notes.iter().cloned());
-        let mut secrets = Secrets::default();
-        self.first
-            .iter()
-            .chain([&self.second])
-            .for_each(|it| secrets.collect(it));
-        let printed = result
-            .findings
-            .iter_mut()
-            .flat_map(|it| [&mut it.summary, &mut it.detail]);
-        printed
-            .chain(&mut result.doubt)
-            .for_each(|text| secrets.hide(text));
+            .splice(..0, self.pair.head.notes.iter().cloned());
+
         result
     }
 }

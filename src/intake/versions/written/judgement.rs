@@ -8,7 +8,7 @@ use super::Sentence;
 use crate::intake::prose::{Verdict, verdict};
 use crate::intake::section::Topic;
 use crate::intake::versions::Mention;
-use crate::pattern::ascii_pattern;
+use crate::text::ascii_pattern;
 
 /// The clause that has the version, and those beside it that speak of the same version.
 struct Clauses<'a> {

@@ -11,8 +11,8 @@ use crate::failure::printed::{Place, is_engine_chatter};
 use crate::intake::document::Document;
 use crate::intake::prose::{Prose, sentences};
 use crate::intake::section::{Section, Topic, is_template_text};
-use crate::pattern::ascii_pattern;
-use crate::release::{EngineKind, Version};
+use crate::model::{EngineKind, Version};
+use crate::text::ascii_pattern;
 
 pub(super) fn mentions(document: &Document, prose: &Prose, names: &Names) -> Vec<Mention> {
     let upgrade = ascii_pattern!(

@@ -3,8 +3,8 @@
 use super::Sentence;
 use crate::intake::section::Topic;
 use crate::intake::versions::Subject;
-use crate::pattern::ascii_pattern;
-use crate::release::EngineKind;
+use crate::model::EngineKind;
+use crate::text::ascii_pattern;
 
 impl Sentence<'_> {
     /// "4.2.0 of the aws provider".

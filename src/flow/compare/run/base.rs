@@ -1,0 +1,120 @@
+//! Builds the base, and measures what the environment makes of it.
+
+use anyhow::Result;
+
+use super::{BUILDING, EVERYTHING, Run};
+use crate::model::{Action, Depth, Step, StepKind, Untestable, errors};
+use crate::verdict::comparison::blame::UnverifiedReason;
+use crate::verdict::comparison::findings::unverified_reason;
+use crate::verdict::comparison::noise::Noise;
+
+impl Run<'_> {
+    pub(super) async fn build_base(&mut self) -> Result<()> {
+        let Some(base) = self
+            .base
+            .as_mut()
+            .filter(|_| self.findings.base_stopped_at.is_none())
+        else {
+            return Ok(());
+        };
+        let plan = self.trial.plan(base, true).await?;
+        self.findings.note_base(base, StepKind::Plan, &plan);
+        let mut is_dirty = !self.trial.staged.is_empty();
+        if plan.failed {
+            let reason = errors(&plan)
+                .find_map(|error| unverified_reason(base, StepKind::Plan, error, &plan));
+            if let (Some(reason), None) = (reason, &self.findings.base_error) {
+                self.doubt(format!(
+                    "{} could not be planned here: {reason}",
+                    self.pair.names[0]
+                ));
+            }
+        } else {
+            self.baseline.planned = Some(plan.resources.iter().cloned().collect());
+            if self.pair.depth == Depth::Apply {
+                let applied = self.apply_until_readable().await;
+                self.trial.allow(EVERYTHING);
+                let Err(error) = applied else { return Ok(()) };
+                let why: Untestable = error.downcast()?;
+                self.doubt(format!("{} was not built: {why}", self.pair.names[0]));
+                is_dirty = true;
+            }
+        }
+        if is_dirty {
+            self.trial.start_over();
+            self.trial.seed().await?;
+        }
+        Ok(())
+    }
+
+    /// A half-built resource that cannot be read back blocks every plan, so the root is built anew without it.
+    async fn apply_until_readable(&mut self) -> Result<()> {
+        self.trial.allow(BUILDING);
+        let Some(error) = self.apply_base().await? else {
+            return Ok(());
+        };
+        let halt = |error| {
+            Untestable::Environment(format!("it cannot be planned again once applied: {error}"))
+                .into()
+        };
+        let base = self.base.as_mut();
+        let Some(base) = base.filter(|it| it.skipped_resources().next().is_some()) else {
+            return Err(halt(error));
+        };
+        self.trial.allow(BUILDING);
+        self.trial.start_over();
+        self.trial.seed().await?;
+        self.trial.plan(base, true).await?;
+        let again = self.apply_base().await?;
+        again.map_or(Ok(()), |error| Err(halt(error)))
+    }
+
+    /// What the plan afterwards still wants to create was not built, and all else in it is noise.
+    /// Returns that plan's error, if it fails.
+    async fn apply_base(&mut self) -> Result<Option<String>> {
+        let Some(base) = &mut self.base else {
+            return Ok(None);
+        };
+        let applied = self.trial.take(base, &[Step::Apply]).await?;
+        self.findings.note_base(base, StepKind::Apply, &applied);
+        for error in errors(&applied) {
+            let Some(address) = error.address.as_ref() else {
+                continue;
+            };
+            let reason = unverified_reason(base, StepKind::Apply, error, &applied);
+            self.findings.doubt(
+                address,
+                reason.as_deref().unwrap_or("the base fails to apply it"),
+            );
+            self.baseline.unbuilt.insert(address.clone());
+        }
+        self.trial.allow(EVERYTHING);
+        let again = self.trial.plan(base, false).await?;
+        if again.failed {
+            let unreadable = errors(&again).filter_map(|error| error.address.as_ref());
+            let half_built = unreadable.filter(|address| self.baseline.unbuilt.contains(*address));
+            for symbol in half_built.filter_map(|address| base.graph.find(address)) {
+                let reason = UnverifiedReason::Gap.reason();
+                (self.trial.placeholders).replace(&base.graph, &symbol, &reason);
+            }
+            base.refill(&self.trial.placeholders)?;
+            let error = errors(&again).next().map(|error| error.summary.clone());
+            return Ok(Some(error.unwrap_or_default()));
+        }
+        let missing = again
+            .changes
+            .iter()
+            .filter(|it| it.action == Action::Create);
+        self.baseline
+            .unbuilt
+            .extend(missing.map(|it| it.address.clone()));
+        self.baseline
+            .unbuilt
+            .retain(|address| again.resources.contains(address));
+        self.baseline.noise = Noise::of(&again);
+        self.baseline.is_built = true;
+        // The head is not applied if it changes nothing, but it has these errors all the same.
+        self.findings.note_inherited(base, &self.head, &applied);
+        Ok(None)
+    }
+}

@@ -1,0 +1,107 @@
+//! Gets a root ready to run: its modules, its releases and its set-up configuration.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use crate::flow::context::Context;
+use crate::model::{
+    Configuration, Constraint, Fetched, Subject, Toolchain, Version, bad_input, ready,
+};
+use crate::project::Project;
+use crate::search::ReleaseRequest;
+use crate::verdict::comparison::{Pair, Side};
+use crate::{hcl, release};
+
+/// Where the configuration leaves a choice, takes the release that `like` has.
+pub(in crate::flow) async fn prepare(
+    context: &Context,
+    configuration: Fetched<Configuration>,
+    like: Option<&Toolchain>,
+) -> Result<Fetched<Side>> {
+    let mut configuration = ready!(configuration);
+    let claimed = hcl::requirements(&configuration).engine_kind;
+    let engine = context.engine(claimed.or(like.map(|it| it.engine))).await?;
+    let missing = release::vendor_modules(&mut configuration, engine, &context.releases).await?;
+    if let Some(why) = missing.first() {
+        return Ok(Fetched::Unavailable(format!(
+            "A module cannot be had: {why}"
+        )));
+    }
+    let requirements = hcl::requirements(&configuration);
+    let mut notes = Vec::new();
+    let mut choose = async |subject: Subject, locked: Option<&Version>, allowed: &Constraint| {
+        let usual = like
+            .filter(|it| it.engine == engine)
+            .and_then(|it| it.version_of(&subject));
+        let request = ReleaseRequest {
+            named: None,
+            locked,
+            allowed,
+            usual,
+        };
+        let choice = ready!(context.choose(engine, &subject, request).await?);
+        notes.extend(choice.notes(&subject));
+        anyhow::Ok(Fetched::<_>::Ready(choice.version))
+    };
+    let pinned = requirements
+        .engine_version
+        .as_ref()
+        .filter(|_| claimed == Some(engine));
+    let engine_version = match context
+        .settings
+        .engine
+        .as_ref()
+        .and_then(|it| it.version.clone())
+    {
+        Some(version) => version,
+        None => ready!(choose(Subject::Engine(engine), pinned, &requirements.engine).await?),
+    };
+    let (mut providers, mut absent) = (BTreeMap::new(), BTreeMap::new());
+    for (provider, allowed) in &requirements.providers {
+        let locked = requirements.locked.get(provider);
+        match choose(Subject::Provider(provider.clone()), locked, allowed).await? {
+            Fetched::Ready(version) => drop(providers.insert(provider.clone(), version)),
+            Fetched::Unavailable(why) => drop(absent.insert(provider.clone(), why)),
+        }
+    }
+    let toolchain = Toolchain {
+        engine,
+        engine_version,
+        providers,
+    };
+    Ok(Fetched::Ready(Side {
+        configuration,
+        toolchain,
+        requirements,
+        absent,
+        notes,
+    }))
+}
+
+/// The root at `path` as the head, with no base yet.
+pub(in crate::flow) async fn pair(
+    context: &Context,
+    project: &Project,
+    path: &str,
+) -> Result<Fetched<Pair>> {
+    let head = ready!(prepare(context, project.load_strictly(path)?, None).await?);
+    let mut setup = None;
+    if let Some((written, configuration)) = project.setup(path)? {
+        let side = prepare(context, configuration, Some(&head.toolchain)).await?;
+        let unusable = |why| {
+            bad_input(format!(
+                "the set-up configuration {written} cannot be used: {why}"
+            ))
+        };
+        setup = Some(side.result().map_err(unusable)?);
+    }
+    Ok(Fetched::Ready(Pair {
+        base: None,
+        head,
+        setup,
+        depth: project.depth(path),
+        time: context.settings.check.root_time.0,
+        names: ["The base", "The change"],
+    }))
+}

@@ -1,0 +1,81 @@
+//! The search over a folder.
+
+use std::path::Path;
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::reproduce::Extras;
+use super::{Context, reproduce};
+use crate::model::BisectSettings;
+use crate::report::{ReadingSummary, Triage};
+use crate::verdict::reproduction::claim::Claim;
+use crate::{hcl, project};
+
+/// Takes its options from `context.settings.bisect`, whose paths are relative to the working directory.
+pub(crate) async fn run(context: &Context, directory: &Path) -> Result<Triage> {
+    let options = &context.settings.bisect;
+    let folders = std::iter::once(directory).chain(options.then.iter().map(AsRef::as_ref));
+    let revisions = folders
+        .map(|folder| project::load(folder, &context.settings.limits))
+        .collect::<Result<Vec<_>>>()?;
+    let types = revisions
+        .iter()
+        .flat_map(|revision| hcl::requirements(revision).types.into_keys());
+    let mut triage = Triage {
+        reading: ReadingSummary {
+            has_config: true,
+            resource_types: types.sorted().dedup().collect(),
+            ..ReadingSummary::default()
+        },
+        ..Triage::default()
+    };
+    let claim = Claim::of_folder(revisions, options.clone());
+    triage.reported = claim.signatures.first().and_then(|first| first.describe());
+    triage = reproduce::investigate(context, claim, Vec::new(), Extras::default(), triage).await?;
+    if triage.run.is_some() {
+        triage.repeat = Some(reproduce::command_line(
+            words(directory, options),
+            &context.settings,
+        ));
+    }
+    Ok(triage)
+}
+
+/// Variables are left out: their values may be secret.
+fn words(directory: &Path, options: &BisectSettings) -> Vec<String> {
+    let mut words = vec!["bisect".to_owned(), directory.display().to_string()];
+    words.extend(options.core.then(|| "--core".to_owned()));
+    let mut flag = |name: &str, values: &mut dyn Iterator<Item = String>| {
+        words.extend(values.flat_map(|value| [format!("--{name}"), value]));
+    };
+    flag(
+        "provider",
+        &mut options.provider.iter().map(ToString::to_string),
+    );
+    flag("good", &mut options.good.iter().map(ToString::to_string));
+    flag("bad", &mut options.bad.iter().map(ToString::to_string));
+    flag("expect", &mut options.expect.iter().cloned());
+    flag("expect-change", &mut options.expect_change.iter().cloned());
+    flag(
+        "expect-replace",
+        &mut options.expect_replace.iter().cloned(),
+    );
+    flag("expect-output", &mut options.expect_output.iter().cloned());
+    flag(
+        "then",
+        &mut options
+            .then
+            .iter()
+            .map(|folder| folder.display().to_string()),
+    );
+    flag(
+        "state-from",
+        &mut options.state_from.iter().map(ToString::to_string),
+    );
+    flag(
+        "until",
+        &mut options.until.iter().map(|step| step.command().to_owned()),
+    );
+    words
+}

@@ -1,0 +1,218 @@
+//! Tries the ways in which a claim could be true, repairing as it goes, until its failure appears.
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use crate::failure::signature::{Resource, Signature};
+use crate::flow::Context;
+use crate::hcl;
+use crate::hcl::references::declared_by;
+use crate::model::{Observation, Scenario, Schemas, Step, StepResult, errors};
+use crate::rewrite::repair::{Complaint, Draft};
+use crate::runner::Session;
+use crate::verdict::reproduction::attempt::{Attempt, Ending, Reproduction};
+use crate::verdict::reproduction::claim::Claim;
+use crate::verdict::reproduction::experiment::{Experiment, Shown, overlaid};
+use crate::verdict::reproduction::prepared::Prepared;
+use crate::verdict::reproduction::variations;
+use crate::verdict::reproduction::variations::Variation;
+
+/// Validation shows errors in layers, and a value may take several candidates.
+const MOST_ROUNDS: usize = 30;
+
+struct Attempts<'a> {
+    context: &'a Context,
+    claim: &'a Claim,
+    session: Session,
+    schemas: Option<Schemas>,
+    /// The last attempt before a failing bystander was left out. Going without it counts only if
+    /// the reported failure then appears.
+    with_bystanders: Option<Attempt>,
+}
+
+/// The attempt that reproduced the failure, or else the one that ran what the claim describes.
+pub(super) async fn reproduce(
+    context: &Context,
+    claim: &Claim,
+    prepared: &Prepared,
+) -> Result<Attempt> {
+    let mut attempts = Attempts {
+        context,
+        claim,
+        session: context.runner.session(),
+        schemas: None,
+        with_bystanders: None,
+    };
+    let (first, further) = variations::as_claimed(claim, prepared);
+    let mut decisive = attempts.attempt(&first, prepared.draft.clone()).await?;
+    for variation in further {
+        if !matches!(decisive.ending, Ending::Passed) {
+            break;
+        }
+        let attempt = attempts.attempt(&variation, decisive.draft.clone()).await?;
+        if variation.decides || matches!(attempt.ending, Ending::Reproduced(_)) {
+            decisive = attempt;
+        }
+    }
+    if matches!(decisive.ending, Ending::Reproduced(_)) {
+        return Ok(decisive);
+    }
+    let with_bystanders = attempts.with_bystanders.take();
+    for (variation, draft) in variations::guessed(claim, prepared, &decisive) {
+        if variation.repeat > 0 {
+            attempts.session = context.runner.session_for(variation.repeat);
+        }
+        let attempt = attempts.attempt(&variation, draft).await?;
+        if matches!(attempt.ending, Ending::Reproduced(_)) {
+            return Ok(attempt);
+        }
+    }
+    Ok(with_bystanders.unwrap_or(decisive))
+}
+
+impl Attempts<'_> {
+    /// The text runs unrepaired first, since a slip may be the very bug.
+    async fn attempt(&mut self, variation: &Variation, mut draft: Draft) -> Result<Attempt> {
+        let _task = self.context.progress.task("Reproducing");
+        let mut round = 0;
+        loop {
+            let experiment = variation.experiment(draft.configurations());
+            let observation = self.session.run(&experiment.scenario()).await?;
+            let (ending, stopped_at) = self.conclude(variation, &experiment, &observation).await?;
+            let mut attempt = Attempt {
+                experiment,
+                draft: draft.clone(),
+                observation,
+                ending,
+            };
+            round += 1;
+            if let (Ending::Reproduced(found), Some(step)) = (&attempt.ending, stopped_at) {
+                if round < MOST_ROUNDS && draft.adopt_reported_values(&found.sighting.text) {
+                    continue;
+                }
+                attempt.experiment = attempt.experiment.up_to(step);
+                return Ok(attempt);
+            }
+            let Some(step) = stopped_at.filter(|_| round < MOST_ROUNDS) else {
+                return Ok(attempt);
+            };
+            let skipped_revisions =
+                draft.configurations().len() - attempt.experiment.revisions.len();
+            let complaint = Complaint {
+                revision: skipped_revisions + attempt.experiment.revision_at(step),
+                errors: errors(&attempt.observation.steps[step]).collect(),
+            };
+            tracing::debug!(
+                "round {round} stopped at step {step}: {:#?}",
+                complaint.errors
+            );
+            let is_gap = matches!(attempt.ending, Ending::Untestable(_));
+            if !is_gap && draft.mend(&complaint, self.schemas(&attempt.experiment, &draft).await?) {
+                continue;
+            }
+            if !self.leave_out_bystanders(&mut draft, &attempt.observation.steps[step]) {
+                return Ok(attempt);
+            }
+            self.with_bystanders.get_or_insert(attempt);
+        }
+    }
+
+    /// Also gives the step that showed the symptom or that stopped the run.
+    async fn conclude(
+        &self,
+        variation: &Variation,
+        experiment: &Experiment,
+        observation: &Observation,
+    ) -> Result<(Ending, Option<usize>)> {
+        let mut other = (Ending::Passed, None);
+        for signature in &self.claim.signatures {
+            match experiment.read(signature, observation) {
+                Shown::Fails(step, sighting) => {
+                    if let Some(doubt) = self
+                        .doubt(&experiment.up_to(step), signature, observation)
+                        .await?
+                    {
+                        return Ok((Ending::Untestable(doubt), None));
+                    }
+                    let reproduction = Reproduction {
+                        reported: signature.clone(),
+                        sighting: *sighting,
+                        conditions: variation.sentences.clone(),
+                        is_guess: variation.is_guess,
+                    };
+                    return Ok((Ending::Reproduced(Box::new(reproduction)), Some(step)));
+                }
+                Shown::Passes => {}
+                Shown::Differs(step) => other = (Ending::Failed(step), Some(step)),
+                Shown::Gap(step, why) => other = (Ending::Untestable(why), Some(step)),
+                Shown::Untestable(why) => other = (Ending::Untestable(why), None),
+            }
+        }
+        Ok(other)
+    }
+
+    /// Why a failure under a replayed or injected response does not count.
+    async fn doubt(
+        &self,
+        experiment: &Experiment,
+        signature: &Signature,
+        observation: &Observation,
+    ) -> Result<Option<String>> {
+        if !experiment.is_overlaid() {
+            return Ok(None);
+        }
+        let control = experiment.without_conditions();
+        let controlled = self.context.runner.probe(&control.scenario(), 0).await?;
+        let passes = matches!(control.read(signature, &controlled), Shown::Passes);
+        Ok((!passes || overlaid(observation) == 0).then(|| {
+            "the control run, without the replayed or injected response, does not pass".to_owned()
+        }))
+    }
+
+    /// Empty until the text parses, and for an engine too old to print them.
+    async fn schemas(&mut self, experiment: &Experiment, draft: &Draft) -> Result<&Schemas> {
+        static NONE: std::sync::LazyLock<Schemas> = std::sync::LazyLock::new(Schemas::default);
+        if self.schemas.is_none() && draft.parses() {
+            let types = (experiment.revisions.iter())
+                .flat_map(|revision| hcl::requirements(revision).types.into_keys());
+            let scenario = Scenario {
+                toolchain: experiment.toolchain.clone(),
+                steps: vec![Step::Schema(types.sorted().dedup().collect())],
+                ..experiment.scenario()
+            };
+            let mut observation = self.session.run(&scenario).await?;
+            self.schemas = Some(
+                observation
+                    .steps
+                    .pop()
+                    .map(|step| step.schemas)
+                    .unwrap_or_default(),
+            );
+        }
+        Ok(self.schemas.as_ref().unwrap_or(&NONE))
+    }
+
+    fn leave_out_bystanders(&self, draft: &mut Draft, step: &StepResult) -> bool {
+        let signatures = &self.claim.signatures;
+        let is_bystander = |resource: &Resource| {
+            !signatures
+                .iter()
+                .any(|signature| signature.covers(Some(resource)))
+        };
+        let in_the_root = errors(step).filter(|error| {
+            !error
+                .address
+                .as_ref()
+                .is_some_and(|address| address.starts_with("module."))
+        });
+        let failing = in_the_root
+            .filter_map(Resource::of)
+            .filter(is_bystander)
+            .map(|resource| resource.to_string())
+            .collect_vec();
+        step.panic.is_none()
+            && draft.leave_out("it fails here for a reason of its own", |_, _, node| {
+                declared_by(node).iter().any(|name| failing.contains(name))
+            })
+    }
+}

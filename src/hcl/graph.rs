@@ -1,0 +1,331 @@
+//! What refers to what, across modules.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use super::modules::{Module, modules};
+use super::references::{Access, Reference};
+use super::scanner::without_layout;
+use super::{Node, Outline};
+use crate::model::{Configuration, ProviderId, VENDORED};
+use crate::text::pattern;
+
+/// Something with a name in one module. All calls of a module share its symbols.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Symbol {
+    pub(crate) module: usize,
+    /// As a reference spells it; or `output.NAME`; or `module.NAME:ARGUMENT`.
+    pub(crate) name: String,
+}
+
+pub(crate) type Symbols = BTreeSet<Symbol>;
+
+/// A file, a top-level block, and for a local value or a module's argument its place in that block.
+type Position = (usize, usize, Option<usize>);
+
+pub(crate) struct Graph {
+    pub(crate) modules: Vec<Module>,
+    declared: BTreeMap<Symbol, Vec<Position>>,
+    needs: BTreeMap<Symbol, Symbols>,
+    /// The module that each `module.NAME` calls.
+    callees: BTreeMap<Symbol, usize>,
+}
+
+const CALL_SETTINGS: [&str; 4] = ["source", "count", "for_each", "providers"];
+
+impl Symbol {
+    pub(crate) fn new(module: usize, name: impl Into<String>) -> Self {
+        let name = name.into();
+        Self { module, name }
+    }
+}
+
+/// The name by which others refer to a block.
+pub(crate) fn reference_to(block: &Node) -> Option<String> {
+    let labels = block.labels.join(".");
+    match block.name.as_str() {
+        "resource" => Some(labels),
+        "variable" => Some(format!("var.{labels}")),
+        "data" | "ephemeral" | "output" | "module" => Some(format!("{}.{labels}", block.name)),
+        _ => None,
+    }
+}
+
+pub(crate) fn without_indexes(address: &str) -> String {
+    (pattern!(r#"\[(?:"(?:[^"\\]|\\.)*"|[^\]]*)\]"#).replace_all(address, "")).into_owned()
+}
+
+impl Graph {
+    pub(crate) fn new(configuration: &Configuration) -> Self {
+        let mut graph = Self {
+            modules: modules(configuration),
+            declared: BTreeMap::new(),
+            needs: BTreeMap::new(),
+            callees: BTreeMap::new(),
+        };
+        (0..graph.modules.len()).for_each(|module| graph.declare(module));
+        let needs = graph
+            .declared
+            .keys()
+            .map(|it| (it.clone(), graph.find_needs(it)));
+        graph.needs = needs.collect();
+        graph
+    }
+
+    fn declare(&mut self, index: usize) {
+        let module = &self.modules[index];
+        for (call, folder) in module.local_calls() {
+            let callee = self.modules.iter().position(|it| it.folder == folder);
+            let call = Symbol::new(index, format!("module.{}", call.label(0)));
+            self.callees.extend(callee.map(|callee| (call, callee)));
+        }
+        for (file, outline) in module.files.iter().enumerate() {
+            for (place, block) in outline.nodes.iter().enumerate() {
+                let mut add = |name: String, child| {
+                    let positions = self.declared.entry(Symbol::new(index, name)).or_default();
+                    positions.push((file, place, child));
+                };
+                reference_to(block)
+                    .into_iter()
+                    .for_each(|name| add(name, None));
+                for (child, Node { name, .. }) in block.children.iter().enumerate() {
+                    match block.name.as_str() {
+                        "locals" => add(format!("local.{name}"), Some(child)),
+                        "module" => add(format!("module.{}:{name}", block.label(0)), Some(child)),
+                        _ => {}
+                    }
+                }
+            }
+        }
+    }
+
+    fn find_needs(&self, symbol: &Symbol) -> Symbols {
+        let mut needs: Symbols = (self.parts(symbol).into_iter())
+            .flat_map(|(file, span)| self.mentioned(symbol.module, file.references_in(span)))
+            .collect();
+        if let Some((call, _)) = symbol.name.split_once(':') {
+            needs.insert(Symbol::new(symbol.module, call));
+        }
+        for call in self.callers(symbol.module) {
+            needs.insert(match symbol.name.strip_prefix("var.") {
+                Some(name) => Symbol::new(call.module, format!("{}:{name}", call.name)),
+                None => call.clone(),
+            });
+        }
+        needs
+    }
+
+    fn callers(&self, module: usize) -> impl Iterator<Item = &Symbol> {
+        let calls = self
+            .callees
+            .iter()
+            .filter(move |(_, callee)| **callee == module);
+        calls.map(|(call, _)| call)
+    }
+
+    /// A call's arguments are symbols of their own, so they are no part of it.
+    fn parts(&self, symbol: &Symbol) -> Vec<(&Outline, &Range<usize>)> {
+        let mut parts = Vec::new();
+        for (file, node) in self.declarations(symbol) {
+            if symbol.name.starts_with("module.") && !symbol.name.contains(':') {
+                let settings = CALL_SETTINGS.iter().filter_map(|name| node.get(name));
+                parts.extend(settings.map(|setting| (file, &setting.span)));
+            } else {
+                parts.push((file, &node.span));
+            }
+        }
+        parts
+    }
+
+    pub(crate) fn mentioned(&self, module: usize, references: &[Reference]) -> Symbols {
+        let mut found = Symbols::new();
+        for reference in references {
+            let symbol = Symbol::new(module, &reference.target);
+            if let Some(&callee) = self.callees.get(&symbol) {
+                let is_repeated = self
+                    .declarations(&symbol)
+                    .any(|(_, call)| call.is_repeated());
+                if let Some(Access::Attribute(name)) =
+                    reference.accesses.get(usize::from(is_repeated))
+                {
+                    found.insert(Symbol::new(callee, format!("output.{name}")));
+                } else {
+                    let outputs = Symbol::new(callee, "output.")..Symbol::new(callee, "output/");
+                    found.extend(self.declared.range(outputs).map(|(it, _)| it.clone()));
+                }
+            }
+            found.insert(symbol);
+        }
+        found
+    }
+
+    pub(crate) fn symbols(&self) -> impl Iterator<Item = &Symbol> {
+        self.declared.keys()
+    }
+
+    /// An override file makes it more than one.
+    pub(crate) fn declarations(
+        &self,
+        symbol: &Symbol,
+    ) -> impl Iterator<Item = (&Outline, &Node)> + use<'_> {
+        let module = &self.modules[symbol.module];
+        let positions = self.declared.get(symbol).into_iter().flatten();
+        positions.map(move |&(file, block, child)| {
+            let (file, block) = (&module.files[file], &module.files[file].nodes[block]);
+            (file, child.map_or(block, |child| &block.children[child]))
+        })
+    }
+
+    /// The block, if the symbol is a resource, a data source or an ephemeral resource.
+    pub(crate) fn object(&self, symbol: &Symbol) -> Option<&Node> {
+        let (_, block) = self.declarations(symbol).next()?;
+        (block.labels.len() == 2).then_some(block)
+    }
+
+    pub(crate) fn provider(&self, symbol: &Symbol) -> Option<ProviderId> {
+        let (file, _) = self.declarations(symbol).next()?;
+        self.modules[symbol.module]
+            .provider_names()
+            .of(file, self.object(symbol)?)
+    }
+
+    pub(crate) fn address(&self, symbol: &Symbol) -> String {
+        format!("{}{}", self.modules[symbol.module].prefix, symbol.name)
+    }
+
+    /// The symbol behind an instance's address.
+    pub(crate) fn find(&self, address: &str) -> Option<Symbol> {
+        let plain = without_indexes(address);
+        let (mut module, mut rest) = (0, plain.as_str());
+        while let Some((name, inner)) = rest
+            .strip_prefix("module.")
+            .and_then(|it| it.split_once('.'))
+        {
+            module = *self
+                .callees
+                .get(&Symbol::new(module, format!("module.{name}")))?;
+            rest = inner;
+        }
+        Some(Symbol::new(module, rest)).filter(|symbol| self.declared.contains_key(symbol))
+    }
+
+    /// The variable that a call's argument sets.
+    pub(crate) fn parameter(&self, argument: &Symbol) -> Option<Symbol> {
+        let (call, name) = argument.name.split_once(':')?;
+        let callee = self.callees.get(&Symbol::new(argument.module, call))?;
+        Some(Symbol::new(*callee, format!("var.{name}")))
+    }
+
+    /// The symbol that a line belongs to, and the argument or inner block that it is in.
+    pub(crate) fn at(&self, path: &str, line: u32) -> Option<(Symbol, Option<&Node>)> {
+        let (module, file) = (self.modules.iter().enumerate())
+            .find_map(|(index, it)| Some((index, it.files.iter().find(|it| it.path == path)?)))?;
+        let mut lines = file.text.split_inclusive('\n').map(str::len);
+        let start: usize = lines.by_ref().take((line as usize).checked_sub(1)?).sum();
+        let end = start + lines.next()?;
+        let touches = |span: &Range<usize>| span.start < end && start < span.end;
+        let block = file.nodes.iter().find(|node| touches(&node.span))?;
+        let part = block.children.iter().find(|node| touches(&node.span));
+        match (block.name.as_str(), part) {
+            ("locals", Some(part)) => {
+                Some((Symbol::new(module, format!("local.{}", part.name)), None))
+            }
+            ("module", Some(part)) => {
+                let name = format!("module.{}:{}", block.label(0), part.name);
+                Some((Symbol::new(module, name), None))
+            }
+            _ => {
+                let part = part.filter(|_| block.span.start < start);
+                Some((Symbol::new(module, reference_to(block)?), part))
+            }
+        }
+    }
+
+    /// Where it is declared; for what a remote module declares, the user's own call of that module.
+    pub(crate) fn place(&self, symbol: &Symbol) -> Option<(String, u32)> {
+        let outward = std::iter::successors(Some(symbol), |it| self.callers(it.module).next());
+        let declarations = outward
+            .take(64)
+            .filter_map(|it| self.declarations(it).next());
+        let mut own = declarations.filter(|(file, _)| !file.path.starts_with(VENDORED));
+        own.next()
+            .map(|(file, node)| (file.path.clone(), file.line_of(node.span.start)))
+    }
+
+    /// Everything that these arguments of a block depend on, with what decides its instances.
+    pub(crate) fn behind(&self, symbol: &Symbol, arguments: &[&str]) -> Symbols {
+        let mut start: Symbols = self.callers(symbol.module).cloned().collect();
+        for (file, block) in self.declarations(symbol) {
+            for part in &block.children {
+                let name = part.setting();
+                if arguments.contains(&name) || matches!(name, "count" | "for_each") {
+                    start.extend(self.mentioned(symbol.module, file.references_in(&part.span)));
+                }
+            }
+        }
+        self.upstream(start)
+    }
+
+    /// These, and everything that they depend on.
+    pub(crate) fn upstream(&self, start: impl IntoIterator<Item = Symbol>) -> Symbols {
+        closure(&self.needs, start)
+    }
+
+    /// The symbols that are new, gone or written differently since `before`, and all that depends on them.
+    pub(crate) fn reached_since(&self, before: &Self) -> Symbols {
+        let mut changed = Symbols::new();
+        for (index, module) in self.modules.iter().enumerate() {
+            let by = |same: &dyn Fn(&Module) -> bool| before.modules.iter().position(same);
+            let old = by(&|it| it.prefix == module.prefix)
+                .or_else(|| by(&|it| it.folder == module.folder));
+            let now = self.symbols().filter(|it| it.module == index);
+            for Symbol { name, .. } in
+                now.chain(before.symbols().filter(|it| Some(it.module) == old))
+            {
+                let symbol = Symbol::new(index, name);
+                let was = old.map(|old| before.meaning(&Symbol::new(old, name)));
+                if was != Some(self.meaning(&symbol)) {
+                    changed.insert(symbol);
+                }
+            }
+        }
+        let mut needed_by: BTreeMap<Symbol, Symbols> = BTreeMap::new();
+        for (symbol, needs) in &self.needs {
+            for need in needs {
+                needed_by
+                    .entry(need.clone())
+                    .or_default()
+                    .insert(symbol.clone());
+            }
+        }
+        closure(&needed_by, changed)
+    }
+
+    fn meaning(&self, symbol: &Symbol) -> Vec<Vec<u8>> {
+        let parts = self.parts(symbol).into_iter();
+        parts
+            .map(|(file, span)| without_layout(file.slice(span)))
+            .collect()
+    }
+
+    /// The blocks that bear on resources without being referred to.
+    pub(crate) fn surroundings(&self) -> Vec<Vec<u8>> {
+        let nodes = self.modules.iter().flat_map(Module::nodes);
+        nodes
+            .filter(|(_, node)| matches!(node.name.as_str(), "provider" | "moved" | "removed"))
+            .map(|(file, node)| without_layout(file.slice(&node.span)))
+            .collect()
+    }
+}
+
+fn closure(edges: &BTreeMap<Symbol, Symbols>, start: impl IntoIterator<Item = Symbol>) -> Symbols {
+    let mut waiting: Vec<_> = start.into_iter().collect();
+    let mut found = Symbols::new();
+    while let Some(symbol) = waiting.pop() {
+        let next = edges.get(&symbol);
+        if found.insert(symbol) {
+            waiting.extend(next.into_iter().flatten().cloned());
+        }
+    }
+    found
+}

@@ -1,0 +1,15 @@
+//! Reading HCL: files, modules, requirements and the reference graph.
+
+pub(crate) mod graph;
+mod json;
+pub(crate) mod modules;
+mod outline;
+pub(crate) mod references;
+pub(crate) mod requirements;
+pub(crate) mod salvage;
+pub(crate) mod scanner;
+pub(crate) mod syntax;
+
+pub(crate) use self::outline::{Edit, Node, Outline};
+pub(crate) use self::requirements::{Requirements, requirements};
+pub(crate) use self::syntax::parse;

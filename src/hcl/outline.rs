@@ -1,0 +1,204 @@
+//! One view of native and JSON files, with the position of everything in them.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use hcl_edit::Span;
+use hcl_edit::expr::{Expression, ObjectKey};
+use hcl_edit::structure::{Body, Structure};
+
+use super::references::{Reference, references};
+use super::salvage::salvage;
+use super::{json, parse};
+use crate::text::pattern;
+
+/// A block, an argument, or an entry of an object.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Node {
+    pub(crate) name: String,
+    pub(crate) labels: Vec<String>,
+    pub(crate) span: Range<usize>,
+    /// Where the expression is. A native block has none.
+    pub(crate) value: Option<Range<usize>>,
+    /// The value, if it is a plain string.
+    pub(crate) literal: Option<String>,
+    pub(crate) children: Vec<Node>,
+}
+
+impl Node {
+    pub(crate) fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Node> {
+        self.children.iter().filter(move |child| child.name == name)
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<&Node> {
+        self.children.iter().find(|child| child.name == name)
+    }
+
+    pub(crate) fn string(&self, name: &str) -> Option<&str> {
+        self.get(name)?.literal.as_deref()
+    }
+
+    pub(crate) fn is_repeated(&self) -> bool {
+        self.get("count").or(self.get("for_each")).is_some()
+    }
+
+    /// The argument or nested block that it sets, written out or `dynamic`.
+    pub(crate) fn setting(&self) -> &str {
+        if self.name == "dynamic" {
+            self.label(0)
+        } else {
+            &self.name
+        }
+    }
+
+    /// "" if there is no such label.
+    pub(crate) fn label(&self, index: usize) -> &str {
+        self.labels.get(index).map_or("", String::as_str)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Outline {
+    pub(crate) path: String,
+    /// Offset for offset the same as the file's bytes.
+    pub(crate) text: String,
+    pub(crate) nodes: Vec<Node>,
+    bytes: Vec<u8>,
+    references: OnceLock<Vec<Reference>>,
+}
+
+/// New text for a range of a file. Lines that it lacks are made up for, so none moves.
+pub(crate) type Edit = (Range<usize>, String);
+
+impl Outline {
+    /// Of a file that does not parse, the blocks that do, and the headings and strings of the rest.
+    pub(crate) fn new(path: &str, bytes: &[u8]) -> Self {
+        // The engine allows a byte-order mark, and any bytes in a comment.
+        let chunks = bytes
+            .utf8_chunks()
+            .map(|it| it.valid().to_owned() + &"?".repeat(it.invalid().len()));
+        let mut text: String = chunks.collect();
+        if text.starts_with('\u{feff}') {
+            text.replace_range(..3, "   ");
+        }
+        let nodes = if path.ends_with(".json") {
+            json::nodes(&text, !path.ends_with(".tfvars.json"))
+        } else {
+            parse(&text).map_or_else(|| salvage(&text), |body| body_nodes(&body, 0))
+        };
+        Self {
+            path: path.to_owned(),
+            text,
+            nodes,
+            bytes: bytes.to_vec(),
+            references: OnceLock::new(),
+        }
+    }
+
+    pub(crate) fn references(&self) -> &[Reference] {
+        self.references.get_or_init(|| references(&self.text))
+    }
+
+    /// The references whose targets must exist.
+    pub(crate) fn uses(&self) -> impl Iterator<Item = &Reference> {
+        self.references().iter().filter(|it| it.needs_its_target())
+    }
+
+    pub(crate) fn references_in(&self, span: &Range<usize>) -> &[Reference] {
+        let all = self.references();
+        let at = |offset| all.partition_point(|it| it.span.start < offset);
+        &all[at(span.start)..at(span.end)]
+    }
+
+    /// The user's own bytes, but for the edits. Of those that overlap, the one that starts first wins.
+    pub(crate) fn edited(&self, mut edits: Vec<Edit>) -> Vec<u8> {
+        edits.sort_by_key(|(range, _)| (range.start, std::cmp::Reverse(range.end)));
+        let (mut bytes, mut done) = (Vec::with_capacity(self.bytes.len()), 0);
+        for (range, new) in edits {
+            let Some(kept) = self.bytes.get(done..range.start) else {
+                continue;
+            };
+            let lines = |text: &str| text.matches('\n').count();
+            let padding = "\n".repeat(lines(self.slice(&range)).saturating_sub(lines(&new)));
+            bytes.extend([kept, new.as_bytes(), padding.as_bytes()].concat());
+            done = range.end;
+        }
+        bytes.extend(self.bytes.get(done..).unwrap_or_default());
+        match str::from_utf8(&bytes) {
+            Ok(text) if self.is_json() => json::without_stray_commas(text).into(),
+            _ => bytes,
+        }
+    }
+
+    pub(crate) fn is_json(&self) -> bool {
+        self.path.ends_with(".json")
+    }
+
+    pub(crate) fn slice(&self, range: &Range<usize>) -> &str {
+        self.text.get(range.clone()).unwrap_or_default()
+    }
+
+    /// An argument's expression as written; without its quotes if it is a plain string.
+    pub(crate) fn bare<'a>(&'a self, node: &'a Node) -> &'a str {
+        let written = || node.value.as_ref().map_or("", |value| self.slice(value));
+        node.literal.as_deref().unwrap_or_else(written)
+    }
+
+    /// Counted from 1.
+    pub(crate) fn line_of(&self, offset: usize) -> u32 {
+        let before = self.text.bytes().take(offset);
+        u32::try_from(before.filter(|byte| *byte == b'\n').count() + 1).unwrap_or(u32::MAX)
+    }
+
+    pub(crate) fn removal(&self, node: &Node) -> Edit {
+        let rest = self.text.get(node.span.end..).unwrap_or_default();
+        let comma = pattern!(r"^[ \t]*,").find(rest).map_or(0, |it| it.end());
+        (node.span.start..node.span.end + comma, String::new())
+    }
+}
+
+fn shifted(item: &impl Span, offset: usize) -> Range<usize> {
+    let span = item.span().unwrap_or_default();
+    span.start + offset..span.end + offset
+}
+
+pub(super) fn body_nodes(body: &Body, offset: usize) -> Vec<Node> {
+    body.iter()
+        .map(|structure| match structure {
+            Structure::Attribute(attribute) => Node {
+                span: shifted(attribute, offset),
+                ..entry(attribute.key.as_str(), &attribute.value, offset)
+            },
+            Structure::Block(block) => Node {
+                name: block.ident.as_str().to_owned(),
+                labels: (block.labels.iter())
+                    .map(|label| label.as_str().to_owned())
+                    .collect(),
+                span: shifted(block, offset),
+                children: body_nodes(&block.body, offset),
+                ..Node::default()
+            },
+        })
+        .collect()
+}
+
+fn entry(name: &str, value: &Expression, offset: usize) -> Node {
+    let entries = value.as_object().into_iter().flat_map(|it| it.iter());
+    let children = entries.filter_map(|(key, value)| {
+        let name = match key {
+            ObjectKey::Ident(name) => name.as_str(),
+            ObjectKey::Expression(name) => name.as_str()?,
+        };
+        Some(Node {
+            span: shifted(key, offset).start..shifted(value.expr(), offset).end,
+            ..entry(name, value.expr(), offset)
+        })
+    });
+    Node {
+        name: name.to_owned(),
+        value: Some(shifted(value, offset)),
+        literal: value.as_str().map(str::to_owned),
+        children: children.collect(),
+        ..Node::default()
+    }
+}

@@ -1,0 +1,136 @@
+//! The engine and providers that a configuration asks for.
+
+use std::collections::BTreeMap;
+
+use super::Outline;
+use super::modules::{Module, modules};
+use crate::model::{Configuration, Constraint, EngineKind, ProviderId, Version, ancestors, join};
+use crate::text::pattern;
+
+pub(crate) const LOCK_FILE: &str = ".terraform.lock.hcl";
+
+/// Those of tfenv, tofuenv, asdf and mise. The nearest to the root counts.
+pub(crate) const VERSION_FILES: [&str; 5] = [
+    ".opentofu-version",
+    ".terraform-version",
+    ".tool-versions",
+    "mise.toml",
+    ".mise.toml",
+];
+
+/// What a root and the modules that it calls ask for.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Requirements {
+    /// From `required_version`.
+    pub(crate) engine: Constraint,
+    /// From a version file such as `.terraform-version`.
+    pub(crate) engine_version: Option<Version>,
+    /// Where the files show it, as `.tofu` files do.
+    pub(crate) engine_kind: Option<EngineKind>,
+    /// Declared or implied; never the built-in `terraform` provider.
+    pub(crate) providers: BTreeMap<ProviderId, Constraint>,
+    pub(crate) locked: BTreeMap<ProviderId, Version>,
+    /// Resource, data source and ephemeral types in use, each with its provider.
+    pub(crate) types: BTreeMap<String, ProviderId>,
+    /// The constraints as written, each with its provider, or with `None` for the engine.
+    pub(crate) written: Vec<(Option<ProviderId>, String)>,
+}
+
+/// Tolerates files that do not parse: the engine is the one to complain of those.
+pub(crate) fn requirements(configuration: &Configuration) -> Requirements {
+    let mut found = Requirements::default();
+    found.read_lock_file(configuration);
+    if let Some((kind, version)) = pinned_engine(configuration) {
+        (found.engine_kind, found.engine_version) = (Some(kind), Some(version));
+    }
+    let modules = modules(configuration);
+    for module in &modules {
+        found.read_module(module);
+    }
+    let is_tofu = |file: &Outline| file.path.trim_end_matches(".json").ends_with(".tofu");
+    if modules.iter().take(1).flat_map(|it| &it.files).any(is_tofu)
+        && found.engine_kind.replace(EngineKind::OpenTofu) == Some(EngineKind::Terraform)
+    {
+        found.engine_version = None;
+    }
+    found
+}
+
+impl Requirements {
+    pub(crate) fn types_of(&self, provider: &ProviderId) -> Vec<String> {
+        let own = self.types.iter().filter(|(_, owner)| *owner == provider);
+        own.map(|(name, _)| name.clone()).collect()
+    }
+
+    fn read_module(&mut self, module: &Module) {
+        for text in (module.settings("required_version")).filter_map(|it| it.literal.as_ref()) {
+            let constraint = Constraint::for_module(text).unwrap_or_default();
+            self.engine = std::mem::take(&mut self.engine).and(constraint);
+            self.written.push((None, text.clone()));
+        }
+        let names = module.provider_names();
+        for entry in (module.settings("required_providers")).flat_map(|block| &block.children) {
+            let version = entry.literal.as_deref().or(entry.string("version"));
+            self.require(names.named(&entry.name), version);
+        }
+        for (_, block) in module.blocks("provider") {
+            self.require(names.named(block.label(0)), block.string("version"));
+        }
+        for (file, object) in module.objects() {
+            if let Some(provider) = names.of(file, object) {
+                (self.types.entry(object.label(0).to_owned())).or_insert(provider.clone());
+                self.require(Some(provider), None);
+            }
+        }
+    }
+
+    fn require(&mut self, provider: Option<ProviderId>, version: Option<&str>) {
+        let Some(provider) = provider else { return };
+        let known = self.providers.entry(provider.clone()).or_default();
+        if let Some(text) = version {
+            *known = std::mem::take(known).and(Constraint::for_provider(text).unwrap_or_default());
+            self.written.push((Some(provider), text.to_owned()));
+        }
+    }
+
+    fn read_lock_file(&mut self, configuration: &Configuration) {
+        let path = join(&configuration.root, LOCK_FILE).unwrap_or_default();
+        let text = configuration.files.get(&path).unwrap_or_default();
+        for block in Outline::new(LOCK_FILE, text).nodes {
+            let version = block.string("version").and_then(|text| text.parse().ok());
+            if let (Ok(provider), Some(version)) = (block.label(0).parse(), version) {
+                self.locked.insert(provider, version);
+            }
+            if block
+                .label(0)
+                .starts_with(EngineKind::OpenTofu.registry_host())
+            {
+                self.engine_kind = Some(EngineKind::OpenTofu);
+            }
+        }
+    }
+}
+
+fn pinned_engine(configuration: &Configuration) -> Option<(EngineKind, Version)> {
+    let mut candidates =
+        ancestors(&configuration.root).flat_map(|folder| VERSION_FILES.map(|name| (folder, name)));
+    candidates.find_map(|(folder, name)| {
+        let text = configuration.files.text(&join(folder, name)?)?;
+        let (tool, version) = match name.strip_suffix("-version") {
+            Some(tool) => (
+                tool,
+                pattern!(r"(?m)^\s*(v?\d\S*)").captures(&text)?.get(1)?,
+            ),
+            None => {
+                let line = pattern!(r#"(?m)^\s*(terraform|opentofu)[\s="']+(v?\d[\w.-]*)"#)
+                    .captures(&text)?;
+                (line.get(1)?.as_str(), line.get(2)?)
+            }
+        };
+        let kind = match tool.trim_start_matches('.') {
+            "opentofu" => EngineKind::OpenTofu,
+            _ => EngineKind::Terraform,
+        };
+        Some((kind, version.as_str().parse().ok()?))
+    })
+}

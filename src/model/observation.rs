@@ -1,0 +1,112 @@
+//! What a probe saw. It comes out of the sandbox, so it is untrusted.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Diagnostic, Panic, Record, Schemas, Severity};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Observation {
+    /// One for each step that ran, at the step's own index. Only the last can have failed.
+    pub(crate) steps: Vec<StepResult>,
+    /// Set when the probe stopped for a reason that says nothing about the configuration.
+    pub(crate) untestable: Option<Untestable>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+pub(crate) enum Untestable {
+    /// The source lacks a release, or the allow-list refuses it.
+    #[error("{0}")]
+    Unavailable(String),
+    /// This engine cannot load a provider release.
+    #[error("{0}")]
+    Unloadable(String),
+    /// Names the limit and its setting.
+    #[error("{0}")]
+    Limit(String),
+    /// A service did not start or died, or polling was cut short.
+    #[error("{0}")]
+    Environment(String),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct StepResult {
+    pub(crate) failed: bool,
+    /// Errors of `init` belong to the step that needed it.
+    pub(crate) diagnostics: Vec<Diagnostic>,
+    pub(crate) panic: Option<Panic>,
+    /// Of a plan: every managed resource instance that it does not leave alone.
+    pub(crate) changes: Vec<Change>,
+    /// Of a plan: the outputs whose value changes.
+    pub(crate) changed_outputs: Vec<String>,
+    /// Of a plan, every managed instance that it covers; of an apply, failed or not, those in the state.
+    pub(crate) resources: Vec<String>,
+    /// Of an apply.
+    pub(crate) outputs: BTreeMap<String, Output>,
+    pub(crate) unformatted: Vec<String>,
+    pub(crate) schemas: Schemas,
+    /// The API calls made during this step.
+    pub(crate) record: Record,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Action {
+    Create,
+    Update,
+    Replace,
+    Delete,
+    Move,
+    Import,
+    Forget,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Change {
+    pub(crate) address: String,
+    pub(crate) action: Action,
+    pub(crate) moved_from: Option<String>,
+    /// For an update or a replacement, each leaf that differs.
+    pub(crate) attributes: Vec<AttributeChange>,
+    /// The paths that force a replacement.
+    pub(crate) forcing: Vec<String>,
+}
+
+/// Values may be sensitive: compare them, never show them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct AttributeChange {
+    /// Dotted, with indexes: `rule.0.filter`.
+    pub(crate) path: String,
+    pub(crate) before: Value,
+    pub(crate) after: Value,
+    pub(crate) known_after_apply: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Output {
+    pub(crate) value: Value,
+    pub(crate) sensitive: bool,
+}
+
+pub(crate) fn errors(step: &StepResult) -> impl Iterator<Item = &Diagnostic> {
+    step.diagnostics
+        .iter()
+        .filter(|diagnostic| diagnostic.severity == Severity::Error)
+}
+
+impl Action {
+    pub(crate) fn verb(self) -> &'static str {
+        match self {
+            Self::Create => "create",
+            Self::Update => "update",
+            Self::Replace => "replace",
+            Self::Delete => "delete",
+            Self::Move => "move",
+            Self::Import => "import",
+            Self::Forget => "forget",
+        }
+    }
+}

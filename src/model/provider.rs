@@ -1,0 +1,229 @@
+//! What tfsleuth knows of each provider. A row goes by the provider's name alone, since a fork
+//! speaks to the same API.
+
+use super::{KUBERNETES, MOTO, NOMAD, ProviderId, ServiceFacts, VAULT};
+
+/// moto's default account.
+pub(crate) const AWS_ACCOUNT: &str = "123456789012";
+pub(crate) const GOOGLE_PROJECT: &str = "tfsleuth-project";
+pub(crate) const GOOGLE_REGION: &str = "us-central1";
+const AWS_REGION: &str = "us-east-1";
+const AZURE_ID: &str = "00000000-0000-4000-8000-000000000000";
+
+type Pairs = &'static [(&'static str, &'static str)];
+
+pub(crate) struct ProviderFacts {
+    pub(crate) names: &'static [&'static str],
+    pub(crate) api: Api,
+    /// The process that answers it, if one does.
+    pub(crate) service: Option<&'static ServiceFacts>,
+    /// What answers it, in a sentence about `account_settings`.
+    pub(crate) answered_by: &'static str,
+    /// The settings that point at a real account or server, apart by spaces.
+    /// A leading `*` matches any start, and a trailing `*` any end.
+    pub(crate) account_settings: &'static str,
+    /// Settings that `variables` supply where a block lacks them.
+    pub(crate) defaults: Pairs,
+    /// Made-up credentials, set for every run.
+    pub(crate) variables: Pairs,
+    /// Slow to start, and builds its clients afresh each time it is configured, so one process can
+    /// serve several commands. Others may remember what a server said, as kubernetes does its kinds.
+    pub(crate) is_reconfigurable: bool,
+    /// Data sources that only compute, although the provider has an API; or the reverse.
+    pub(crate) atypical_data_sources: &'static [&'static str],
+    /// Look-ups whose answer here differs from the real one only in its digits.
+    pub(crate) account_neutral: &'static [&'static str],
+    /// Values that exist here, by the last word of what they are called. `#` is a zone's letter.
+    /// Those of aws serve where the provider is not known.
+    pub(crate) values: Pairs,
+    /// By type, arguments that the API needs although the schema calls them optional.
+    /// `#` tells blocks apart, and a resource that they refer to is declared too.
+    pub(crate) seeds: Pairs,
+    pub(crate) prerequisite: Option<Prerequisite>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Api {
+    /// It needs none, so nothing that it says comes from a gap.
+    None,
+    /// An imitation answers, if anything does, and reads back less than it was sent.
+    Cloud,
+    /// The real program answers.
+    Server,
+    /// It calls whatever address it is given.
+    Any,
+}
+
+/// An object that a resource names inside a document, so that a plan cannot tell that it is missing.
+pub(crate) struct Prerequisite {
+    pub(crate) noun: &'static str,
+    /// The type that creates or looks up one, by its `name`.
+    pub(crate) declared_by: &'static str,
+    pub(crate) built_in: &'static [&'static str],
+    /// The type that needs one, and its argument that holds the document.
+    pub(crate) needed_by: (&'static str, &'static str),
+    /// Patterns whose first group is its name: in the document, and in the server's refusal.
+    pub(crate) mention: &'static str,
+    pub(crate) refusal: &'static str,
+}
+
+const UNKNOWN: ProviderFacts = ProviderFacts {
+    names: &[],
+    api: Api::Cloud,
+    service: None,
+    answered_by: "",
+    account_settings: "",
+    defaults: &[],
+    variables: &[],
+    is_reconfigurable: false,
+    atypical_data_sources: &[],
+    account_neutral: &[],
+    values: &[],
+    seeds: &[],
+    prerequisite: None,
+};
+
+const ON_KUBERNETES: ProviderFacts = ProviderFacts {
+    api: Api::Server,
+    service: Some(&KUBERNETES),
+    answered_by: "a throw-away Kubernetes API server",
+    ..UNKNOWN
+};
+
+#[rustfmt::skip]
+pub(crate) const PROVIDERS: &[ProviderFacts] = &[
+    ProviderFacts {
+        names: &["archive", "cloudinit", "local", "null", "random", "template", "time", "tls"],
+        api: Api::None,
+        atypical_data_sources: &["tls_certificate"],
+        ..UNKNOWN
+    },
+    ProviderFacts { names: &["http", "restapi", "restful", "terracurl"], api: Api::Any, ..UNKNOWN },
+    ProviderFacts {
+        names: &["aws"],
+        service: Some(&MOTO),
+        answered_by: "an emulator with made-up credentials",
+        account_settings: "access_key secret_key token profile shared_config_files \
+            shared_credentials_file* assume_role assume_role_with_web_identity allowed_account_ids \
+            forbidden_account_ids endpoints custom_ca_bundle http_proxy https_proxy no_proxy \
+            ec2_metadata_service_*",
+        defaults: &[("region", AWS_REGION)],
+        variables: &[
+            ("AWS_ACCESS_KEY_ID", "TFSLEUTH123456789012"), ("AWS_SECRET_ACCESS_KEY", "made-up"),
+            ("AWS_DEFAULT_REGION", AWS_REGION), ("AWS_REGION", AWS_REGION),
+            ("AWS_EC2_METADATA_DISABLED", "true"),
+        ],
+        is_reconfigurable: true,
+        atypical_data_sources: &["aws_iam_policy_document", "aws_arn"],
+        account_neutral: &[
+            "aws_caller_identity", "aws_partition", "aws_region", "aws_availability_zones",
+            "aws_service_principal", "aws_canonical_user_id",
+        ],
+        values: &[("region", AWS_REGION), ("ami", "ami-12c6146b"), ("partition", "aws")],
+        seeds: &[
+            ("aws_vpc", "  cidr_block = \"10.0.0.0/16\"\n"),
+            ("aws_subnet", "  vpc_id     = aws_vpc.tfsleuth.id\n  cidr_block = \"10.0.#.0/24\"\n"),
+        ],
+        ..UNKNOWN
+    },
+    ProviderFacts {
+        names: &["google", "google-beta"],
+        answered_by: "a stand-in with made-up credentials",
+        account_settings: "credentials access_token external_credentials \
+            impersonate_service_account* universe_domain *_custom_endpoint",
+        defaults: &[("project", GOOGLE_PROJECT), ("region", GOOGLE_REGION)],
+        // Any token stops the provider from looking for credentials.
+        variables: &[
+            ("GOOGLE_OAUTH_ACCESS_TOKEN", "made-up"), ("GOOGLE_PROJECT", GOOGLE_PROJECT),
+            ("GOOGLE_REGION", GOOGLE_REGION), ("GOOGLE_ZONE", "us-central1-a"),
+        ],
+        is_reconfigurable: true,
+        atypical_data_sources: &["google_iam_policy"],
+        account_neutral: &["google_client_config"],
+        values: &[
+            ("region", GOOGLE_REGION), ("location", GOOGLE_REGION), ("zone", "us-central1-#"),
+            ("email", "tfsleuth@tfsleuth-project.iam.gserviceaccount.com"), ("account", "tfsleuth"),
+        ],
+        ..UNKNOWN
+    },
+    // Nothing answers for Azure. With these its providers try to sign in, which is a named gap,
+    // and do not blame the user for a missing `az` command.
+    ProviderFacts {
+        names: &["azurerm", "azuread", "azapi"],
+        variables: &[
+            ("ARM_CLIENT_ID", AZURE_ID), ("ARM_CLIENT_SECRET", AZURE_ID),
+            ("ARM_SUBSCRIPTION_ID", AZURE_ID), ("ARM_TENANT_ID", AZURE_ID),
+        ],
+        values: &[("region", "westeurope"), ("location", "westeurope")],
+        ..UNKNOWN
+    },
+    ProviderFacts {
+        names: &["nomad"],
+        api: Api::Server,
+        service: Some(&NOMAD),
+        answered_by: "a throw-away Nomad server",
+        account_settings: "address region secret_id http_auth auth_jwt ca_file ca_pem cert_file \
+            cert_pem key_file key_pem",
+        atypical_data_sources: &["nomad_job_parser"],
+        prerequisite: Some(Prerequisite {
+            noun: "node pool",
+            declared_by: "nomad_node_pool",
+            built_in: &["default", "all"],
+            needed_by: ("nomad_job", "jobspec"),
+            mention: r#"(?m)^\s*node_pool\s*=\s*"([\w-]+)""#,
+            refusal: r#"nonexistent node pool \\?"([^"\\]+)"#,
+        }),
+        ..UNKNOWN
+    },
+    ProviderFacts {
+        names: &["vault"],
+        api: Api::Server,
+        service: Some(&VAULT),
+        answered_by: "a throw-away Vault server",
+        account_settings: "address token namespace auth_login* client_auth ca_cert_file \
+            ca_cert_dir tls_server_name",
+        atypical_data_sources: &["vault_policy_document"],
+        ..UNKNOWN
+    },
+    ProviderFacts {
+        names: &["kubernetes", "kubectl"],
+        account_settings: "host token username password insecure exec client_certificate \
+            client_key cluster_ca_certificate config_path config_paths config_context* \
+            load_config_file proxy_url tls_server_name",
+        ..ON_KUBERNETES
+    },
+    ProviderFacts {
+        names: &["helm"],
+        account_settings: "kubernetes registry registries",
+        ..ON_KUBERNETES
+    },
+];
+
+impl ProviderId {
+    pub(crate) fn facts(&self) -> &'static ProviderFacts {
+        ProviderFacts::of(&self.name)
+    }
+}
+
+impl ProviderFacts {
+    /// Takes a provider's name, or a type that starts with it.
+    pub(crate) fn of(name: &str) -> &'static Self {
+        let name = name.split('_').next().unwrap_or(name);
+        let row = PROVIDERS.iter().find(|row| row.names.contains(&name));
+        row.unwrap_or(&UNKNOWN)
+    }
+
+    pub(crate) fn is_account_setting(&self, setting: &str) -> bool {
+        let matches = |name: &str| match (name.strip_prefix('*'), name.strip_suffix('*')) {
+            (Some(end), _) => setting.ends_with(end),
+            (_, Some(start)) => setting.starts_with(start),
+            _ => setting == name,
+        };
+        self.account_settings.split_whitespace().any(matches)
+    }
+
+    /// Whether a data source asks something outside the configuration.
+    pub(crate) fn is_look_up(&self, type_name: &str) -> bool {
+        (self.api == Api::None) == self.atypical_data_sources.contains(&type_name)
+    }
+}

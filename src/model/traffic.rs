@@ -1,0 +1,54 @@
+//! API calls: those that a report logged, those that a run made, and what is laid over them.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// What is laid over the ordinary environment.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Conditions {
+    pub(crate) replay: Vec<Exchange>,
+    pub(crate) fault: Option<Fault>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Fault {
+    /// This read of each new object, counted from 1, is answered "not found".
+    StaleRead(u8),
+    /// No server listens, and the providers' own addresses are left as written.
+    NoServer,
+}
+
+/// A request and its response, from a debug log.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Exchange {
+    pub(crate) method: String,
+    pub(crate) host: String,
+    /// With the query.
+    pub(crate) path: String,
+    /// Lower-case names; never credentials.
+    pub(crate) request_headers: BTreeMap<String, String>,
+    pub(crate) request_body: String,
+    pub(crate) status: u16,
+    pub(crate) response_headers: BTreeMap<String, String>,
+    pub(crate) response_body: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub(crate) calls: Vec<Call>,
+    /// Calls that nothing here could answer, each named.
+    pub(crate) gaps: Vec<String>,
+    /// How many responses were replayed or injected.
+    pub(crate) overlaid: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Call {
+    /// Free of ids, so that runs compare: `iam GetRole`, `PUT /v1/job/x/plan`.
+    pub(crate) name: String,
+    pub(crate) status: u16,
+}
+
+/// The calls of a run, with the name of each step.
+pub(crate) type Calls = Vec<(String, Record)>;

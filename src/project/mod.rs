@@ -1,0 +1,197 @@
+//! A repository's roots, with the settings for each.
+
+pub(crate) mod affected;
+mod commit;
+mod load;
+pub(crate) mod roots;
+pub(crate) mod save;
+#[cfg(test)]
+mod tests;
+pub(crate) mod tree;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use self::commit::{Commit, WorkingTree};
+pub(crate) use self::load::load;
+use self::load::load_from;
+use self::roots::{find_roots, is_module};
+use self::tree::{Disk, Resolved, Tree};
+use crate::git::Repository;
+use crate::model::{
+    BadInput, Configuration, Depth, Fetched, ancestors, bad_input, join, ready, relative, shown,
+};
+use crate::settings::{RootSettings, Settings};
+
+/// Paths are from the top of the repository, and "" is the top itself.
+pub(crate) struct Project {
+    pub(crate) commit: Option<String>,
+    pub(crate) tree: Arc<dyn Tree>,
+    within: String,
+    settings_folder: String,
+    settings: Settings,
+}
+
+impl Project {
+    /// The files on disk.
+    pub(crate) fn open(settings: &Settings, directory: &Path) -> Result<Self> {
+        let (disk, within) = Disk::around(directory)?;
+        let folder = settings.folder.canonicalize().ok();
+        let inside = folder
+            .as_ref()
+            .and_then(|it| it.strip_prefix(&disk.0).ok()?.to_str());
+        Ok(Self {
+            commit: Repository::at(&disk.0).and_then(|git| git.commit("HEAD").ok()),
+            settings_folder: inside.unwrap_or(&within).to_owned(),
+            tree: Arc::new(disk),
+            settings: settings.clone(),
+            within,
+        })
+    }
+
+    /// The commit where `HEAD` left `base`, and the working tree.
+    pub(crate) fn open_change(
+        settings: &Settings,
+        directory: &Path,
+        base: &str,
+    ) -> Result<[Self; 2]> {
+        let head = Self::open(settings, directory)?;
+        let git = Repository::at(&Disk::around(directory)?.0.0).ok_or_else(|| {
+            bad_input(format!(
+                "--base needs a git repository, and {} is not in one",
+                directory.display()
+            ))
+        })?;
+        let hash = git.fork_point(base)?;
+        let commit = Arc::new(Commit::open(&git, &hash)?);
+        let base = Self {
+            commit: Some(hash),
+            tree: commit.clone(),
+            within: head.within.clone(),
+            settings_folder: head.settings_folder.clone(),
+            settings: settings.clone(),
+        };
+        let tree = Arc::new(WorkingTree::open(&git, commit)?);
+        Ok([base, Self { tree, ..head }])
+    }
+
+    /// Those found and those that the settings name, less those that they ignore. Sorted.
+    pub(crate) fn roots(&self) -> Result<Vec<String>> {
+        let settings = &self.settings;
+        let mut roots = find_roots(&*self.tree, &self.within, &settings.limits)?;
+        let named =
+            (settings.roots.iter()).filter_map(|it| join(&self.settings_folder, it.path.folder()?));
+        roots.extend(named.filter(|path| {
+            ancestors(path).any(|above| above == self.within) && is_module(&*self.tree, path)
+        }));
+        let setups: BTreeSet<_> = settings
+            .roots
+            .iter()
+            .filter_map(|it| self.setup_folder(it))
+            .collect();
+        roots.retain(|path| {
+            let ignored = self.last(path, |table| table.ignore);
+            ignored != Some(true) && !setups.contains(path)
+        });
+        Ok(roots.into_iter().collect())
+    }
+
+    /// A misspelt path must not pass for a root that needs no settings.
+    pub(crate) fn refuse_stray_settings(&self, former: &[&str]) -> Result<()> {
+        let tables = self
+            .settings
+            .roots
+            .iter()
+            .filter(|it| it.ignore != Some(true));
+        for path in tables.filter_map(|it| join(&self.settings_folder, it.path.folder()?)) {
+            if !is_module(&*self.tree, &path) && !former.contains(&path.as_str()) {
+                return Err(bad_input(format!(
+                    "[[roots]] names {}, which holds no configuration",
+                    shown(&path)
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    fn tables(&self, path: &str) -> Vec<&RootSettings> {
+        let from_settings = relative(&self.settings_folder, path);
+        let tables = self.settings.roots.iter();
+        match from_settings.strip_prefix("./") {
+            Some(folder) => tables.filter(|it| it.path.matches(folder)).collect(),
+            None => Vec::new(),
+        }
+    }
+
+    fn last<T>(&self, path: &str, key: impl Fn(&RootSettings) -> Option<T>) -> Option<T> {
+        self.tables(path).into_iter().rev().find_map(key)
+    }
+
+    fn setup_folder(&self, table: &RootSettings) -> Option<String> {
+        join(&self.settings_folder, table.setup.as_ref()?)
+    }
+
+    /// The root at `path`, with the settings of the one at `named`; or why it cannot be read.
+    /// Variable files that are missing are left out.
+    pub(crate) fn load(&self, path: &str, named: &str) -> Result<Fetched<Configuration>> {
+        let tables = self.tables(named);
+        let files: Vec<_> = tables.iter().flat_map(|it| it.var_files.clone()).collect();
+        let mut configuration = match load_from(&*self.tree, path, &files, &self.settings.limits) {
+            Ok(configuration) => configuration,
+            Err(error) if error.is::<BadInput>() => {
+                return Ok(Fetched::Unavailable(error.to_string()));
+            }
+            Err(error) => return Err(error),
+        };
+        for (name, value) in tables.iter().flat_map(|it| &it.variables) {
+            let text = match value {
+                Value::String(text) => text.clone(),
+                other => other.to_string().replace("${", "$${").replace("%{", "%%{"),
+            };
+            configuration.variables.insert(name.clone(), text);
+        }
+        configuration.workspace = self.last(named, |table| table.workspace.clone());
+        Ok(Fetched::Ready(configuration))
+    }
+
+    /// The same for the root as it is now, whose variable files must be there.
+    pub(crate) fn load_strictly(&self, path: &str) -> Result<Fetched<Configuration>> {
+        let configuration = ready!(self.load(path, path)?);
+        let mut wanted = self.tables(path).into_iter().flat_map(|it| &it.var_files);
+        if let Some(file) = wanted.find(|file| !configuration.variable_files.contains(file)) {
+            return Err(bad_input(format!(
+                "[[roots]] gives {} the variable file {file}, which is not there; the path is relative to the root",
+                shown(path)
+            )));
+        }
+        Ok(Fetched::Ready(configuration))
+    }
+
+    /// A root's set-up configuration, with its folder as written.
+    pub(crate) fn setup(&self, path: &str) -> Result<Option<(String, Fetched<Configuration>)>> {
+        let Some(written) = self.last(path, |table| table.setup.clone()) else {
+            return Ok(None);
+        };
+        let configuration = match join(&self.settings_folder, &written) {
+            Some(folder) if is_module(&*self.tree, &folder) => self.load(&folder, &folder)?,
+            _ => Fetched::Unavailable("there is none in that folder".into()),
+        };
+        Ok(Some((written, configuration)))
+    }
+
+    /// An annotation belongs on the file that a link leads to.
+    pub(crate) fn follow_link(&self, file: &mut String) {
+        if let Resolved::File(real, _) = self.tree.resolve(file) {
+            *file = real;
+        }
+    }
+
+    pub(crate) fn depth(&self, path: &str) -> Depth {
+        self.last(path, |table| table.depth)
+            .unwrap_or(self.settings.check.depth)
+    }
+}

@@ -1,0 +1,118 @@
+//! Which folders are root modules.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::tree::{Entry, Resolved, Tree};
+use crate::hcl::modules::Module;
+use crate::hcl::requirements::LOCK_FILE;
+use crate::model::{Files, Limits, is_source, is_variable_file, join, name_of};
+
+/// The folders in or under `within` that hold a configuration which no other one calls.
+pub(crate) fn find_roots(
+    tree: &dyn Tree,
+    within: &str,
+    limits: &Limits,
+) -> Result<BTreeSet<String>> {
+    let folders = survey(tree, within, limits)?;
+    let called: BTreeSet<_> = folders.values().flat_map(|it| &it.calls).collect();
+    let linked: BTreeSet<_> = folders.values().flat_map(|it| &it.links_to).collect();
+    let (roots, libraries): (Vec<_>, Vec<_>) = (folders.iter())
+        .filter(|(path, folder)| folder.has_backend || !called.contains(path))
+        .filter(|(_, folder)| {
+            folder.has_inputs || !folder.sources.iter().all(|it| linked.contains(it))
+        })
+        .partition(|(path, folder)| {
+            let mut parts = path.strip_prefix(within).unwrap_or(path).split('/');
+            folder.has_backend || folder.has_provider || !parts.any(|part| part == "modules")
+        });
+    let chosen = if roots.is_empty() { libraries } else { roots };
+    let standalone = chosen
+        .into_iter()
+        .filter(|(_, folder)| !folder.needs_caller);
+    Ok(standalone.map(|(path, _)| path.clone()).collect())
+}
+
+/// Whether the folder holds any configuration.
+pub(crate) fn is_module(tree: &dyn Tree, folder: &str) -> bool {
+    tree.resolve(folder) == Resolved::Folder(folder.to_owned())
+        && (tree.names(folder)).is_ok_and(|names| names.iter().any(|name| is_source(name)))
+}
+
+#[derive(Default)]
+struct Folder {
+    sources: Vec<String>,
+    calls: Vec<String>,
+    /// The files of other folders that its sources are links to.
+    links_to: Vec<String>,
+    has_backend: bool,
+    has_provider: bool,
+    /// A lock file or variable files.
+    has_inputs: bool,
+    /// It takes aliased providers that it does not configure.
+    needs_caller: bool,
+}
+
+fn survey(tree: &dyn Tree, within: &str, limits: &Limits) -> Result<BTreeMap<String, Folder>> {
+    let mut folders = BTreeMap::new();
+    let mut waiting = vec![within.to_owned()];
+    while let Some(folder) = waiting.pop() {
+        let names = tree.names(&folder)?;
+        let paths: Vec<_> = names
+            .iter()
+            .filter_map(|name| join(&folder, name))
+            .collect();
+        let ours = |path: &&String| {
+            let name = name_of(path);
+            !name.starts_with('.')
+                && name != "node_modules"
+                && tree.entry(path) == Some(Entry::Folder)
+                && tree.entry(&format!("{path}/.git")).is_none()
+        };
+        waiting.extend(paths.iter().filter(ours).cloned());
+        if paths.iter().any(|path| is_source(path)) {
+            let facts = Folder::read(tree, &folder, &paths, limits)?;
+            folders.insert(folder, facts);
+        }
+    }
+    Ok(folders)
+}
+
+impl Folder {
+    /// Stops reading at the limit, which loading the root then reports.
+    fn read(tree: &dyn Tree, folder: &str, paths: &[String], limits: &Limits) -> Result<Self> {
+        let (mut facts, mut files, mut total) = (Self::default(), Files::default(), 0);
+        for path in paths.iter().filter(|path| is_source(path)) {
+            facts.sources.push(path.clone());
+            if let Resolved::File(real, bytes) = tree.resolve(path) {
+                total += bytes;
+                if total <= limits.config_bytes && facts.sources.len() <= limits.config_files {
+                    files.insert(path, tree.read(&real)?)?;
+                }
+                facts
+                    .links_to
+                    .extend(Some(real).filter(|real| real != path));
+            }
+        }
+        let module = Module::read(&files, folder);
+        for (_, child) in module.local_calls() {
+            if let Resolved::Folder(real) = tree.resolve(&child) {
+                facts.calls.extend(Some(real).filter(|real| real != folder));
+            }
+        }
+        facts.has_backend = module
+            .settings("backend")
+            .chain(module.settings("cloud"))
+            .count()
+            > 0;
+        facts.has_provider = module.blocks("provider").count() > 0;
+        facts.has_inputs = paths
+            .iter()
+            .any(|it| is_variable_file(it) || name_of(it) == LOCK_FILE);
+        let mut required = (module.settings("required_providers")).flat_map(|it| &it.children);
+        facts.needs_caller =
+            !facts.has_provider && required.any(|it| it.get("configuration_aliases").is_some());
+        Ok(facts)
+    }
+}

@@ -1,0 +1,106 @@
+//! A folder of files, on disk or in a commit, that nothing can lead out of.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Entry {
+    File { bytes: u64 },
+    Folder,
+    Link { target: String },
+}
+
+/// Paths are relative to the top. Only `resolve` follows links.
+pub(crate) trait Tree {
+    fn entry(&self, path: &str) -> Option<Entry>;
+    fn names(&self, folder: &str) -> Result<Vec<String>>;
+    fn read(&self, path: &str) -> Result<Vec<u8>>;
+
+    fn resolve(&self, path: &str) -> Resolved {
+        let reversed = |path: &str| path.rsplit('/').map(str::to_owned).collect::<Vec<_>>();
+        let (mut real, mut rest, mut links) = (Vec::new(), reversed(path), 0);
+        while let Some(part) = rest.pop() {
+            match part.as_str() {
+                "" | "." => continue,
+                ".." if real.pop().is_some() => continue,
+                // A checkout keeps its token in `.git`.
+                ".." | ".git" => return Resolved::Outside,
+                _ => real.push(part),
+            }
+            match self.entry(&real.join("/")) {
+                Some(Entry::Link { target }) if target.starts_with('/') => {
+                    return Resolved::Outside;
+                }
+                Some(Entry::Link { target }) if links < 40 => {
+                    links += 1;
+                    real.pop();
+                    rest.extend(reversed(&target));
+                }
+                Some(Entry::Link { .. }) | None => return Resolved::Missing,
+                Some(_) => {}
+            }
+        }
+        let real = real.join("/");
+        match self.entry(&real) {
+            Some(Entry::File { bytes }) => Resolved::File(real, bytes),
+            _ => Resolved::Folder(real),
+        }
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Resolved {
+    File(String, u64),
+    Folder(String),
+    Missing,
+    Outside,
+}
+
+pub(crate) struct Disk(pub(crate) PathBuf);
+
+impl Disk {
+    /// The git repository that holds the folder, or else the folder itself; and the folder's path in it.
+    pub(crate) fn around(directory: &Path) -> Result<(Self, String)> {
+        let directory = (directory.canonicalize().ok())
+            .filter(|directory| directory.is_dir())
+            .ok_or_else(|| {
+                crate::model::bad_input(format!("{} is not a folder", directory.display()))
+            })?;
+        let top = (directory.ancestors())
+            .find(|folder| folder.join(".git").exists())
+            .unwrap_or(&directory);
+        let inside = directory.strip_prefix(top)?.to_string_lossy().into_owned();
+        Ok((Self(top.to_owned()), inside))
+    }
+}
+
+impl Tree for Disk {
+    /// Pipes and devices are not there.
+    fn entry(&self, path: &str) -> Option<Entry> {
+        let path = self.0.join(path);
+        let metadata = path.symlink_metadata().ok()?;
+        if metadata.is_symlink() {
+            let target = path.read_link().ok()?.to_str()?.to_owned();
+            Some(Entry::Link { target })
+        } else if metadata.is_dir() {
+            Some(Entry::Folder)
+        } else {
+            let bytes = metadata.len();
+            metadata.is_file().then_some(Entry::File { bytes })
+        }
+    }
+
+    fn names(&self, folder: &str) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        for entry in fs_err::read_dir(self.0.join(folder))? {
+            names.extend(entry?.file_name().into_string());
+        }
+        names.sort();
+        Ok(names)
+    }
+
+    fn read(&self, path: &str) -> Result<Vec<u8>> {
+        Ok(fs_err::read(self.0.join(path))?)
+    }
+}

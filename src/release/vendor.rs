@@ -1,0 +1,104 @@
+//! Remote modules, copied in so that the sandbox needs no network.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use sha2::{Digest, Sha256};
+
+use super::Releases;
+use crate::hcl::Node;
+use crate::hcl::modules::{Module, local_source, quoted};
+use crate::model::{Configuration, EngineKind, Fetched, Files, VENDORED, join, relative};
+
+/// Modules that call each other by ever new addresses must end somewhere.
+const MOST_PACKAGES: usize = 200;
+
+/// Copies remote modules into the files and points the calls at the copies.
+/// Returns why each module that could not be had was left as it is.
+pub(crate) async fn vendor_modules(
+    configuration: &mut Configuration,
+    engine: EngineKind,
+    releases: &Releases,
+) -> Result<Vec<String>> {
+    let mut vendor = Vendor {
+        engine,
+        releases,
+        copies: BTreeMap::new(),
+    };
+    let mut waiting = vec![configuration.root.clone()];
+    let mut seen = BTreeSet::new();
+    while let Some(folder) = waiting.pop() {
+        if !seen.insert(folder.clone()) {
+            continue;
+        }
+        let module = Module::read(&configuration.files, &folder);
+        waiting.extend(module.local_calls().map(|(_, child)| child));
+        for file in &module.files {
+            let mut edits = Vec::new();
+            for call in file.nodes.iter().filter(|node| node.name == "module") {
+                let Some(copy) = vendor.copy(call, &mut configuration.files).await? else {
+                    continue;
+                };
+                let source = call.get("source").and_then(|source| source.value.clone());
+                edits.extend(source.map(|range| (range, quoted(&relative(&folder, &copy)))));
+                edits.extend(call.get("version").map(|version| file.removal(version)));
+                waiting.push(copy);
+            }
+            if !edits.is_empty() {
+                configuration.files.replace(&file.path, file.edited(edits));
+            }
+        }
+    }
+    Ok(vendor
+        .copies
+        .into_values()
+        .filter_map(Result::err)
+        .collect())
+}
+
+struct Vendor<'a> {
+    engine: EngineKind,
+    releases: &'a Releases,
+    /// By source and constraint: the module's folder, or why there is none.
+    copies: BTreeMap<(String, Option<String>), Result<String, String>>,
+}
+
+impl Vendor<'_> {
+    /// The folder of the copy. `None` for a local module and for one that cannot be had.
+    async fn copy(&mut self, call: &Node, files: &mut Files) -> Result<Option<String>> {
+        let (Some(source), None) = (call.string("source"), local_source(call)) else {
+            return Ok(None);
+        };
+        let version = call.string("version");
+        let key = (source.to_owned(), version.map(str::to_owned));
+        if !self.copies.contains_key(&key) {
+            let copy = self.fetch(source, version, files).await?;
+            self.copies.insert(key.clone(), copy);
+        }
+        Ok(self.copies.get(&key).and_then(|copy| copy.clone().ok()))
+    }
+
+    async fn fetch(
+        &self,
+        source: &str,
+        version: Option<&str>,
+        files: &mut Files,
+    ) -> Result<Result<String, String>> {
+        if self.copies.len() >= MOST_PACKAGES {
+            return Ok(Err(format!(
+                "the configuration calls more than {MOST_PACKAGES} remote modules"
+            )));
+        }
+        let package = match self.releases.module(self.engine, source, version).await? {
+            Fetched::Ready(package) => package,
+            Fetched::Unavailable(why) => return Ok(Err(why)),
+        };
+        let digest = Sha256::digest(format!("{source} {version:?}"));
+        let folder = format!("{VENDORED}/{}", hex::encode(&digest[..6]));
+        for (path, content) in package.files.iter() {
+            files.insert(&format!("{folder}/{path}"), content)?;
+        }
+        let inside = join("", &package.subdirectory).and_then(|inner| join(&folder, &inner));
+        Ok(inside.ok_or_else(|| format!("the module {source} points outside its package")))
+    }
+}

@@ -1,0 +1,317 @@
+//! From what the flows work with to what is published. Nothing goes the other way.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use super::*;
+use crate::model;
+use crate::verdict::canary::choices::Choices;
+use crate::verdict::canary::judgement::{Safety, Tried};
+use crate::verdict::canary::upgrade;
+use crate::verdict::check;
+use crate::verdict::comparison::{self, Comparison, Stage};
+use crate::verdict::reproduction::attempt::{Attempt, Ending};
+use crate::verdict::reproduction::{conclusion, missing_info};
+
+/// For types that have the same parts today.
+macro_rules! publish {
+    ($from:ty => enum $to:ident: $($variant:ident)*) => {
+        impl From<$from> for $to {
+            fn from(it: $from) -> Self {
+                match it { $(<$from>::$variant => Self::$variant),* }
+            }
+        }
+    };
+    ($from:ty => struct $to:ident: $($field:ident)*) => {
+        impl From<$from> for $to {
+            fn from(it: $from) -> Self {
+                Self { $($field: it.$field.into()),* }
+            }
+        }
+    };
+}
+
+publish!(model::Action => enum ChangeAction: Delete Replace Create Update Move Import Forget);
+publish!(model::Depth => enum Depth: Validate Plan Apply);
+publish!(model::Outcome => enum Outcome: Fails Passes Differs Skipped);
+publish!(model::Severity => enum FindingSeverity: Error Warning);
+publish!(check::Verdict => enum CheckVerdict: Passed Inconclusive Failed);
+publish!(Safety => enum CanaryVerdict: Safe Changes Inconclusive Breaks);
+publish!(conclusion::Verdict => enum TriageVerdict:
+    Reproduced Simulated NotReproduced DifferentFailure NeedsInfo CannotRun);
+publish!(model::Diagnosis => struct Diagnosis: id title who_acts next_step causes evidence);
+publish!(model::Explanation => struct Explanation: changelog schema_changes wire_changes);
+publish!(model::Flaky => struct Flaky: failures runs);
+publish!(missing_info::Missing => struct Missing: id what command);
+publish!(comparison::Coverage => struct Coverage: exercised total);
+publish!(comparison::Unverified => struct Unverified: address reason);
+publish!(comparison::ResourceChange => struct ResourceChange:
+    address action moved_from attributes forced_by unverified file line);
+
+fn all<T: Into<U>, U>(items: Vec<T>) -> Vec<U> {
+    items.into_iter().map_into().collect()
+}
+
+fn text(value: Option<impl ToString>) -> Option<String> {
+    value.map(|it| it.to_string())
+}
+
+fn names(
+    pairs: impl IntoIterator<Item = (impl ToString, impl ToString)>,
+) -> BTreeMap<String, String> {
+    pairs
+        .into_iter()
+        .map(|(name, it)| (name.to_string(), it.to_string()))
+        .collect()
+}
+
+impl From<model::Bisection> for Bisection {
+    fn from(it: model::Bisection) -> Self {
+        let (cause, fix) = (it.cause.as_ref(), it.fix.as_ref());
+        let skipped = it
+            .outcomes
+            .iter()
+            .filter(|(_, it)| **it == model::Outcome::Skipped);
+        let searched = Searched {
+            oldest: text(it.tested().next()).unwrap_or_default(),
+            newest: text(it.tested().next_back()).unwrap_or_default(),
+        };
+        let probe = |(version, it): (model::Version, model::Judgement)| Probe {
+            version: version.into(),
+            outcome: it.outcome.into(),
+            note: it.note,
+        };
+        Self {
+            subject: it.subject.to_string(),
+            reported: it.reported.into(),
+            last_good: text(cause.map(|it| &it.good)),
+            first_bad: text(cause.map(|it| &it.bad)),
+            fixed_in: text(fix.map(|it| &it.good)),
+            last_bad: text(fix.map(|it| &it.bad)),
+            skipped: skipped.map(|(it, _)| it.to_string()).collect(),
+            cause_is_range: cause.is_some_and(|it| it.is_range),
+            fix_is_range: fix.is_some_and(|it| it.is_range),
+            searched,
+            probes: it.probes.into_iter().map(probe).collect(),
+            flaky: it.flaky.map(Into::into),
+            stopped: it.stopped,
+            constraint: it.constraint,
+            compare_url: it.explanation.compare_url.clone(),
+            explanation: it.explanation.into(),
+        }
+    }
+}
+
+impl From<&model::Reading> for ReadingSummary {
+    fn from(it: &model::Reading) -> Self {
+        let errors = it.errors.iter().map(|error| ErrorSummary {
+            summary: error.diagnostic.summary.clone(),
+            detail: error.diagnostic.detail.clone(),
+            count: error.count,
+        });
+        Self {
+            is_bug_report: it.is_bug_report,
+            engine: text(it.engine),
+            engine_version: text(it.engine_version.as_ref()),
+            providers: names(&it.providers),
+            known_good: names(&it.known_good),
+            has_config: it.has_config,
+            resource_types: it.resource_types.iter().cloned().collect(),
+            errors: errors.collect(),
+        }
+    }
+}
+
+impl Run {
+    pub(crate) fn new(toolchain: &model::Toolchain, source: String, steps: Vec<String>) -> Self {
+        Self {
+            engine: toolchain.engine.to_string(),
+            engine_version: toolchain.engine_version.to_string(),
+            providers: names(&toolchain.providers),
+            source,
+            steps,
+        }
+    }
+}
+
+impl Triage {
+    pub(crate) fn after(mut self, attempt: &Attempt, source: String) -> Self {
+        let experiment = &attempt.experiment;
+        let mut steps = experiment.step_names();
+        steps.truncate(attempt.observation.steps.len());
+        self.run = Some(Run::new(&experiment.toolchain, source, steps));
+        self.repairs = attempt.repairs();
+        if let Ending::Reproduced(found) = &attempt.ending {
+            let writers = experiment.history.iter().map(|(provider, version)| {
+                format!("The state was written by {provider} {version}.")
+            });
+            self.conditions = writers.chain(found.conditions.clone()).collect();
+            self.reported = found.reported.describe();
+            self.crash = found.sighting.panic.is_some();
+        }
+        self
+    }
+
+    pub(crate) fn concluded(self, it: conclusion::Conclusion) -> Self {
+        Self {
+            verdict: it.verdict.into(),
+            reason: it.reason,
+            observed: it.observed,
+            missing: all(it.missing),
+            ..self
+        }
+    }
+}
+
+impl From<comparison::Finding> for Finding {
+    fn from(it: comparison::Finding) -> Self {
+        let (summary, detail) = it.text();
+        let step = match it.stage {
+            Stage::Format => "format",
+            Stage::Step(kind) => kind.command(),
+            Stage::SecondPlan => "second-plan",
+        };
+        Self {
+            severity: it.diagnostic.severity.into(),
+            step: step.to_owned(),
+            summary,
+            detail,
+            file: it.diagnostic.file,
+            line: it.diagnostic.line,
+            address: it.diagnostic.address,
+            new: it.new,
+        }
+    }
+}
+
+impl RootCheck {
+    pub(crate) fn new(
+        toolchain: &model::Toolchain,
+        mut it: Comparison,
+        (verdict, reason): (check::Verdict, Option<String>),
+        bisection: Option<model::Bisection>,
+    ) -> Self {
+        it.notes
+            .extend(it.doubt.filter(|_| verdict == check::Verdict::Failed));
+        Self {
+            verdict: verdict.into(),
+            reason,
+            depth: it.depth.into(),
+            coverage: it.coverage.into(),
+            unverified: all(it.unverified),
+            changes: all(it.changes),
+            changed_outputs: it.changed_outputs,
+            diagnostics: all(it.findings),
+            bisection: bisection.map(Into::into),
+            releases: names(toolchain.releases()),
+            notes: it.notes,
+            ..Self::default()
+        }
+    }
+}
+
+impl Upgrade {
+    pub(crate) fn new(
+        root: &str,
+        choices: &Choices,
+        it: upgrade::Upgrade,
+        upstream: Option<UpstreamReport>,
+    ) -> Self {
+        let (allowed, latest) = (&it.newest_allowed, &it.latest);
+        let notes = it.notes.iter().chain(&allowed.notes).chain(&latest.notes);
+        let beyond =
+            (latest.release != allowed.release).then(|| UpgradeFinding::all(&latest.comparison));
+        Self {
+            root: root.to_owned(),
+            provider: choices.subject.to_string(),
+            current: text(it.current.as_ref()),
+            locked: choices.locked.is_some() && it.current.is_some(),
+            newest_allowed: text(allowed.release.as_ref()),
+            verdict: allowed.verdict.into(),
+            latest: text(latest.release.as_ref()),
+            latest_verdict: latest.verdict.into(),
+            newest_safe: text(it.newest_safe(choices)),
+            findings: UpgradeFinding::all(&allowed.comparison),
+            latest_findings: beyond.unwrap_or_default(),
+            notes: notes.unique().cloned().collect(),
+            bisection: it.bisection.map(Into::into),
+            upstream,
+        }
+    }
+}
+
+impl JointUpgrade {
+    pub(crate) fn new(root: &str, moves: &[(&model::Subject, model::Version)], it: Tried) -> Self {
+        Self {
+            root: root.to_owned(),
+            providers: names(moves.iter().cloned()),
+            verdict: it.verdict.into(),
+            findings: UpgradeFinding::all(&it.comparison),
+            notes: it.notes,
+        }
+    }
+}
+
+impl UpgradeFinding {
+    /// The worst first. A root that fails already may fail in new words, so it has none.
+    pub(crate) fn all(it: &Comparison) -> Vec<Self> {
+        let messages = it.findings.iter().filter(|it| it.new).map(Self::of_message);
+        let changes = it.changes.iter().filter_map(Self::of_change);
+        let outputs = it
+            .changed_outputs
+            .iter()
+            .map(|name| Self::about(FindingKind::Output, Some(name)));
+        messages
+            .chain(changes)
+            .chain(outputs)
+            .filter(|_| it.baseline_works)
+            .sorted()
+            .collect()
+    }
+
+    fn about(kind: FindingKind, address: Option<&String>) -> Self {
+        Self {
+            kind,
+            address: address.cloned(),
+            attributes: Vec::new(),
+            summary: None,
+            detail: None,
+            file: None,
+            line: None,
+        }
+    }
+
+    fn of_message(it: &comparison::Finding) -> Self {
+        let kind = match it.panic {
+            Some(_) => FindingKind::Crash,
+            None if it.is_error() => FindingKind::Error,
+            None => FindingKind::Warning,
+        };
+        let (summary, detail) = it.text();
+        Self {
+            summary: Some(summary),
+            detail: Some(detail).filter(|it| !it.is_empty()),
+            file: it.diagnostic.file.clone(),
+            line: it.diagnostic.line,
+            ..Self::about(kind, it.diagnostic.address.as_ref())
+        }
+    }
+
+    fn of_change(it: &comparison::ResourceChange) -> Option<Self> {
+        let (kind, attributes) = match it.action.into() {
+            _ if it.unverified => return None,
+            ChangeAction::Delete => (FindingKind::Delete, &it.attributes),
+            ChangeAction::Replace => (FindingKind::Replace, &it.forced_by),
+            ChangeAction::Create => (FindingKind::Create, &it.attributes),
+            ChangeAction::Update => (FindingKind::Update, &it.attributes),
+            ChangeAction::Move | ChangeAction::Import | ChangeAction::Forget => return None,
+        };
+        Some(Self {
+            attributes: attributes.clone(),
+            file: it.file.clone(),
+            line: it.line,
+            ..Self::about(kind, Some(&it.address))
+        })
+    }
+}

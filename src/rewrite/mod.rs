@@ -1,0 +1,12 @@
+//! Changes to a configuration: repairs, placeholders, pointing it at the sandbox, and minimising.
+
+mod adapt;
+mod detach;
+mod minimise;
+pub(crate) mod placeholders;
+pub(crate) mod repair;
+mod values;
+
+pub(crate) use self::adapt::adapt;
+pub(crate) use self::detach::detach;
+pub(crate) use self::minimise::{Grain, minimise};

@@ -1,0 +1,76 @@
+//! Values for the required variables that nothing sets.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::need;
+use crate::hcl::graph::{Graph, Symbol};
+use crate::hcl::{Node, Outline, parse};
+use crate::model::{Configuration, folder_of, join, name_of};
+use crate::rewrite::values::{Need, expression};
+use crate::text::pattern;
+
+/// The variable files that the engine reads for this root.
+pub(crate) fn variable_files(configuration: &Configuration) -> Vec<Outline> {
+    let root = &configuration.root;
+    let automatic = configuration
+        .files
+        .within(root)
+        .map(|(path, _)| path)
+        .filter(|path| {
+            let name = name_of(path).trim_end_matches(".json");
+            folder_of(path) == root
+                && (name == "terraform.tfvars" || name.ends_with(".auto.tfvars"))
+        });
+    let named = configuration
+        .variable_files
+        .iter()
+        .filter_map(|name| join(root, name));
+    (automatic.map(str::to_owned).chain(named))
+        .filter_map(|path| Some(Outline::new(&path, configuration.files.get(&path)?)))
+        .collect()
+}
+
+/// Each as `-var` takes it.
+pub(super) fn unset(configuration: &Configuration, graph: &Graph) -> BTreeMap<String, String> {
+    let files = variable_files(configuration);
+    let mut values = BTreeMap::new();
+    for (file, block) in graph.modules[0].blocks("variable") {
+        let name = block.label(0);
+        let symbol = Symbol::new(0, format!("var.{name}"));
+        let is_set = configuration.variables.contains_key(name)
+            || files
+                .iter()
+                .flat_map(|file| &file.nodes)
+                .any(|node| node.name == name)
+            || graph
+                .declarations(&symbol)
+                .any(|(_, it)| it.get("default").is_some());
+        if !is_set {
+            values.insert(
+                name.to_owned(),
+                value(file, block, &need(&graph.modules[0], &symbol.name, false)),
+            );
+        }
+    }
+    values
+}
+
+fn value(file: &Outline, block: &Node, need: &Need) -> String {
+    let name = block.label(0);
+    let written = block.get("type").map_or("any", |node| file.bare(node));
+    let kind = parse(&format!("type = {written}\n"));
+    let kind = kind.as_ref().and_then(|body| body.get_attribute("type"));
+    let allowed = pattern!(r#"contains\(\s*\[\s*"([^"$\\]*)""#).captures(file.slice(&block.span));
+    let value = match (allowed, kind) {
+        (Some(allowed), _) if matches!(written, "string" | "any") => json!(allowed[1]),
+        (_, Some(kind)) => need.of_type(&kind.value, name, 0, 0),
+        _ => need.value("", name, 0),
+    };
+    // The engine reads `-var` as an expression, unless the type is primitive or not given.
+    match value {
+        Value::String(text) if written == "string" || block.get("type").is_none() => text,
+        other => expression(&other),
+    }
+}

@@ -1,0 +1,248 @@
+//! Completes a fragment, round by round, led by the errors that it gives.
+//!
+//! Every repair is a guess and is listed. None changes a value that the reporter gave.
+
+mod arguments;
+mod blame;
+mod guess;
+mod providers;
+mod reported;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod undeclared;
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use self::guess::{Guess, Origin};
+use crate::hcl::modules::Module;
+use crate::hcl::{Edit, Node, Outline};
+use crate::model::{Configuration, Diagnostic, Schemas, Version, join};
+
+/// Each alternative costs a whole run.
+const MOST_ALTERNATIVES: usize = 5;
+
+/// A report's configurations, in the order applied, with the repairs made so far.
+#[derive(Clone, Debug)]
+pub(crate) struct Draft {
+    revisions: Vec<Configuration>,
+    guesses: Vec<Guess>,
+    repairs: Vec<String>,
+    hints: Hints,
+    /// The configuration was written for a related provider, which has more arguments.
+    drops_unsupported: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Hints {
+    pub(crate) engine_version: Version,
+    /// What the report says of variables and locals: bare name to HCL expression.
+    pub(crate) stated: BTreeMap<String, String>,
+    /// The symptom is a plan's content, so no stand-in may show up as a change.
+    pub(crate) plan_must_settle: bool,
+    /// The text of the reported errors.
+    pub(crate) error: String,
+}
+
+/// The errors of a failed step.
+pub(crate) struct Complaint<'a> {
+    /// Which of the draft's revisions ran.
+    pub(crate) revision: usize,
+    pub(crate) errors: Vec<&'a Diagnostic>,
+}
+
+impl Draft {
+    pub(crate) fn new(revisions: Vec<Configuration>, hints: Hints) -> Self {
+        Self {
+            revisions,
+            guesses: Vec::new(),
+            repairs: Vec::new(),
+            hints,
+            drops_unsupported: false,
+        }
+    }
+
+    /// For a draft with no repairs yet, since those are written in the engine's dialect.
+    pub(crate) fn for_engine(mut self, version: &Version) -> Self {
+        self.hints.engine_version = version.clone();
+        self
+    }
+
+    pub(crate) fn configurations(&self) -> Vec<Configuration> {
+        (self.revisions.iter())
+            .map(|revision| guess::supply(revision, &self.guesses, &self.hints.engine_version))
+            .collect()
+    }
+
+    pub(crate) fn repairs(&self) -> Vec<String> {
+        // A guess falls out of use when its block is left out.
+        let texts = self
+            .revisions
+            .iter()
+            .flat_map(|revision| root(revision).files)
+            .map(|file| file.text)
+            .join("\n");
+        let is_in_use = |guess: &&Guess| {
+            guess
+                .target
+                .split_once('.')
+                .is_some_and(|(_, name)| texts.contains(name))
+        };
+        let guessed = self.guesses.iter().filter(is_in_use).map(Guess::describe);
+        self.repairs
+            .iter()
+            .cloned()
+            .chain(guessed)
+            .unique()
+            .collect()
+    }
+
+    pub(crate) fn has_guesses(&self) -> bool {
+        self.guesses
+            .iter()
+            .any(|guess| guess.origin != Origin::Stated)
+    }
+
+    pub(crate) fn parses(&self) -> bool {
+        let files = self
+            .revisions
+            .iter()
+            .flat_map(|revision| root(revision).files);
+        files
+            .filter(|file| !file.is_json())
+            .all(|file| crate::hcl::parse(&file.text).is_some())
+    }
+
+    /// One round of repairs. Returns whether anything changed.
+    pub(crate) fn mend(&mut self, complaint: &Complaint, schemas: &Schemas) -> bool {
+        self.mend_syntax()
+            || self.declare_what_is_missing(complaint, schemas)
+            || self.complete_blocks(complaint, schemas)
+            || self.revise_guesses(complaint)
+            || self.fill_redactions(complaint, schemas)
+    }
+
+    /// For a draft that ran without the failure: the same with one value changed in each.
+    pub(crate) fn alternatives(&self) -> Vec<Self> {
+        let mut others = Vec::from_iter(self.with_stated_inputs());
+        if self.guesses.iter().any(|guess| guess.deferred) {
+            let mut known = self.clone();
+            known
+                .guesses
+                .iter_mut()
+                .for_each(|guess| guess.deferred = false);
+            others.push(known);
+        }
+        for (index, guess) in self.guesses.iter().enumerate() {
+            let opposite = match guess.value() {
+                _ if guess.origin != Origin::Undeclared => continue,
+                "true" => "false",
+                "1" => "0",
+                value if value.starts_with('[') => "[]",
+                value if value.starts_with('{') => "{}",
+                _ => "null",
+            };
+            let mut other = self.clone();
+            other.guesses[index].candidates = vec![opposite.to_owned()];
+            others.push(other);
+        }
+        others.truncate(MOST_ALTERNATIVES);
+        others
+    }
+
+    /// Leaves out top-level blocks. What referred to them gets stand-ins in the next round.
+    pub(crate) fn leave_out(
+        &mut self,
+        why: &str,
+        unwanted: impl Fn(&Module, &Outline, &Node) -> bool,
+    ) -> bool {
+        let mut left_out = Vec::new();
+        self.edit(|module, file| {
+            let nodes = file
+                .nodes
+                .iter()
+                .filter(|node| unwanted(module, file, node));
+            nodes
+                .map(|node| {
+                    left_out.push(format!(
+                        "Left out {} {}: {why}",
+                        node.name,
+                        node.labels.join(".")
+                    ));
+                    file.removal(node)
+                })
+                .collect()
+        });
+        self.repairs.extend_from_slice(&left_out);
+        !left_out.is_empty()
+    }
+
+    fn mend_syntax(&mut self) -> bool {
+        let mut changed = false;
+        for revision in &mut self.revisions {
+            for file in root(revision).files.iter().filter(|file| !file.is_json()) {
+                if let Some((text, done)) = syntax::mend(&file.text) {
+                    revision.files.replace(&file.path, text);
+                    self.repairs
+                        .extend(done.iter().map(|what| format!("{what} in {}", file.path)));
+                    changed = true;
+                }
+            }
+        }
+        changed
+    }
+
+    /// Edits every revision alike, so that a repair never shows up as a change between them.
+    fn edit(&mut self, mut edits: impl FnMut(&Module, &Outline) -> Vec<Edit>) -> bool {
+        let before = self.revisions.clone();
+        for revision in &mut self.revisions {
+            let module = root(revision);
+            module.rewrite(&mut revision.files, |file| {
+                if file.is_json() {
+                    Vec::new()
+                } else {
+                    edits(&module, file)
+                }
+            });
+        }
+        self.revisions != before
+    }
+
+    /// Adds to a file in each revision that does not have the text yet.
+    fn append(&mut self, name: &str, text: &str) -> bool {
+        let mut changed = false;
+        for revision in &mut self.revisions {
+            let Some(path) = join(&revision.root, name) else {
+                continue;
+            };
+            let existing = revision.files.text(&path);
+            if !existing
+                .as_ref()
+                .is_some_and(|existing| existing.contains(text))
+            {
+                revision
+                    .files
+                    .put(&path, existing.unwrap_or_default() + text);
+                changed = true;
+            }
+        }
+        changed
+    }
+
+    fn add_guess(&mut self, guess: Guess) -> bool {
+        let is_new = self
+            .guesses
+            .iter()
+            .all(|other| other.target != guess.target);
+        if is_new {
+            self.guesses.push(guess);
+        }
+        is_new
+    }
+}
+
+fn root(revision: &Configuration) -> Module {
+    Module::read(&revision.files, &revision.root)
+}

@@ -1,0 +1,270 @@
+//! The one generator of made-up values. The same need always gives the same values.
+
+mod text;
+
+use std::collections::BTreeMap;
+
+use hcl_edit::expr::{Expression, ObjectKey};
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use self::text::{number, text};
+use crate::failure::signature::MADE_UP;
+use crate::hcl::modules::quoted;
+use crate::hcl::references::{Access, Reference, Shape, Site};
+use crate::model::Schemas;
+use crate::text::pattern;
+
+/// Enough for the usual one subnet in each of three zones.
+const LIST_LENGTH: usize = 3;
+const DEEPEST: usize = 8;
+
+/// A value that is needed, as far as its uses show it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Need {
+    pub(crate) shape: Option<Shape>,
+    /// Where it first goes.
+    site: Site,
+    pub(crate) fields: BTreeMap<String, Need>,
+    element: Option<Box<Need>>,
+}
+
+impl Need {
+    pub(crate) fn at(site: &Site, shape: Option<Shape>) -> Self {
+        Self {
+            shape,
+            site: site.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// Adds what a reference reads, after the first `skipped` of its accesses.
+    pub(crate) fn add_use(&mut self, reference: &Reference, skipped: usize, schemas: &Schemas) {
+        let mut need = self;
+        for access in reference.accesses.iter().skip(skipped).take(DEEPEST) {
+            need = match access {
+                Access::Attribute(name) => need.fields.entry(name.clone()).or_default(),
+                Access::Key | Access::Position | Access::Splat => {
+                    need.shape.get_or_insert(if *access == Access::Key {
+                        Shape::Map
+                    } else {
+                        Shape::List
+                    });
+                    need.element.get_or_insert_default()
+                }
+            };
+        }
+        need.shape = need.shape.or(shape_of_use(reference, schemas));
+        if need.site.kind.is_empty() {
+            need.site = reference.site.clone();
+        }
+    }
+
+    /// As expressions, the likeliest first. `owner` is the type that `name` is an attribute of, or "".
+    pub(crate) fn candidates(&self, owner: &str, name: &str) -> Vec<String> {
+        let all = [
+            Shape::Text,
+            Shape::List,
+            Shape::Map,
+            Shape::Number,
+            Shape::Flag,
+        ];
+        let others = all
+            .into_iter()
+            .filter(|_| self.shape.is_none() && self.fields.is_empty());
+        let shapes = std::iter::once(self.likeliest(name)).chain(others);
+        let values = shapes.flat_map(|shape| self.of_shape(shape, owner, name, 0));
+        values.map(|value| expression(&value)).unique().collect()
+    }
+
+    /// `index` tells the elements of a list apart.
+    pub(crate) fn value(&self, owner: &str, name: &str, index: usize) -> Value {
+        self.of_shape(self.likeliest(name), owner, name, index)
+            .swap_remove(0)
+    }
+
+    fn likeliest(&self, name: &str) -> Shape {
+        self.shape.unwrap_or_else(|| shape_by_name(name))
+    }
+
+    /// Never empty.
+    fn of_shape(&self, shape: Shape, owner: &str, name: &str, index: usize) -> Vec<Value> {
+        if !self.fields.is_empty() {
+            let owner = if owner.is_empty() { name } else { owner };
+            let fields = self
+                .fields
+                .iter()
+                .map(|(key, it)| (key, it.value(owner, key, index)));
+            return vec![fields.collect()];
+        }
+        let element = |index| {
+            self.element()
+                .value(owner, name.trim_end_matches('s'), index)
+        };
+        match shape {
+            Shape::Text => vec![
+                json!(text(owner, name, &self.site, index)),
+                json!(MADE_UP),
+                json!(MADE_UP.repeat(4)),
+            ],
+            Shape::Number => vec![json!(number(name)), json!(0), json!(30)],
+            Shape::Flag => vec![json!(true), json!(false)],
+            Shape::List => vec![
+                (0..LIST_LENGTH).map(element).collect(),
+                json!([element(0)]),
+                json!([]),
+            ],
+            Shape::Map => vec![json!({ MADE_UP: element(index) }), json!({})],
+        }
+    }
+
+    fn element(&self) -> Self {
+        let mut element = self
+            .element
+            .as_deref()
+            .cloned()
+            .unwrap_or_else(|| Self::at(&self.site, None));
+        element.shape.get_or_insert(Shape::Text);
+        element
+    }
+
+    /// A value of a variable's `type`.
+    pub(crate) fn of_type(
+        &self,
+        kind: &Expression,
+        name: &str,
+        index: usize,
+        depth: usize,
+    ) -> Value {
+        let (word, inner) = match kind {
+            Expression::FuncCall(call) => (call.name.name.as_str(), call.args.get(0)),
+            Expression::Variable(word) => (word.as_str(), None),
+            _ => ("any", None),
+        };
+        let part = |kind: Option<&Expression>, name: &str, need: &Self, index| match kind {
+            Some(kind) => need.of_type(kind, name, index, depth + 1),
+            None => need.value("", name, index),
+        };
+        let (singular, element) = (name.trim_end_matches('s'), self.element());
+        match (word, shape_of_type(word)) {
+            ("optional", _) => Value::Null,
+            ("list" | "set", _) => {
+                let length = if depth == 0 { LIST_LENGTH } else { 1 };
+                (index..index + length)
+                    .map(|at| part(inner, singular, &element, at))
+                    .collect()
+            }
+            ("map", _) if self.fields.is_empty() => {
+                json!({ MADE_UP: part(inner, singular, &element, index) })
+            }
+            ("map", _) => (self.fields.iter())
+                .map(|(key, need)| (key, part(inner, singular, need, index)))
+                .collect(),
+            ("tuple", _) => (inner.and_then(Expression::as_array).into_iter().flatten())
+                .map(|kind| part(Some(kind), singular, &element, index))
+                .collect(),
+            ("object", _) => (inner.and_then(Expression::as_object).into_iter().flatten())
+                .filter_map(|(key, kind)| {
+                    let key = match key {
+                        ObjectKey::Ident(key) => key.as_str(),
+                        ObjectKey::Expression(key) => key.as_str()?,
+                    };
+                    Some((
+                        key,
+                        part(
+                            Some(kind.expr()),
+                            key,
+                            self.fields.get(key).unwrap_or(&element),
+                            index,
+                        ),
+                    ))
+                })
+                .collect(),
+            (_, Some(shape)) => Self::at(&self.site, Some(shape)).value("", name, index),
+            (_, None) => self.value("", name, index),
+        }
+    }
+}
+
+fn shape_by_name(name: &str) -> Shape {
+    let singular = pattern!(r"(?:ss|us|dns|alias|tls|https|kms|sns|sqs|eks|rds|aws)$");
+    if pattern!(r"^(?:enable|is|has|use|create|allow)_|enabled?$").is_match(name) {
+        Shape::Flag
+    } else if pattern!(r"(?:^|_)(?:count|size|port|length|days|seconds|replicas)$").is_match(name) {
+        Shape::Number
+    } else if pattern!(r"(?:tags|labels|annotations|map|^outputs|values)$").is_match(name) {
+        Shape::Map
+    } else if name.ends_with("list") || (name.ends_with('s') && !singular.is_match(name)) {
+        Shape::List
+    } else {
+        Shape::Text
+    }
+}
+
+/// From the provider's schema.
+pub(crate) fn shape_at(site: &Site, schemas: &Schemas) -> Option<Shape> {
+    let types = match site.kind.as_str() {
+        "resource" => &schemas.resources,
+        "data" => &schemas.data_sources,
+        "provider" => &schemas.providers,
+        _ => return None,
+    };
+    let (argument, blocks) = site.path.split_last()?;
+    let mut block = types.get(site.labels.first()?)?;
+    for name in blocks {
+        block = &block.block_types.get(name)?.block;
+    }
+    match &block.attributes.get(argument)?.value_type {
+        Value::Array(parts) => shape_of_type(parts.first()?.as_str()?),
+        other => shape_of_type(other.as_str()?),
+    }
+}
+
+/// From a type as a variable or a schema writes it.
+pub(crate) fn shape_of_type(written: &str) -> Option<Shape> {
+    Some(match written.split('(').next()?.trim() {
+        "string" => Shape::Text,
+        "number" => Shape::Number,
+        "bool" => Shape::Flag,
+        "list" | "set" | "tuple" => Shape::List,
+        "map" | "object" => Shape::Map,
+        _ => return None,
+    })
+}
+
+pub(crate) fn shape_of_use(reference: &Reference, schemas: &Schemas) -> Option<Shape> {
+    reference
+        .shape
+        .or_else(|| shape_at(&reference.site, schemas).filter(|_| reference.is_whole))
+}
+
+/// The values are our own, but the keys are the user's.
+pub(crate) fn expression(value: &Value) -> String {
+    match value {
+        Value::Object(fields) if !fields.is_empty() => {
+            let mut fields = fields
+                .iter()
+                .map(|(name, it)| format!("{} = {}", quoted(name), expression(it)));
+            format!("{{ {} }}", fields.join(", "))
+        }
+        Value::Array(items) => format!("[{}]", items.iter().map(expression).join(", ")),
+        scalar => scalar.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_region_is_one_of_the_provider_that_takes_it() {
+        for (kind, region) in [("google_x", "us-central1"), ("aws_x", "us-east-1")] {
+            let site = Site {
+                kind: "resource".into(),
+                labels: vec![kind.into()],
+                path: vec!["region".into()],
+            };
+            assert_eq!(Need::at(&site, None).value("", "where", 0), region);
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! Outside the sandbox: fetches what a scenario needs, runs it, and remembers the result.
+
+mod blueprint;
+mod cache;
+mod mounts;
+mod script;
+mod session;
+mod slots;
+mod worker_client;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use tokio::sync::OnceCell;
+
+use self::cache::Cache;
+pub(crate) use self::cache::Key;
+use self::mounts::Need;
+pub(crate) use self::session::Session;
+use self::slots::Slots;
+use self::worker_client::WorkerClient;
+use crate::model::protocol::Request;
+use crate::model::{
+    Conditions, Configuration, Observation, Scenario, ServiceCheck, Toolchain, Untestable,
+};
+use crate::release::Releases;
+use crate::sandbox::Sandbox;
+use crate::settings::{Settings, Trust};
+use crate::system::progress::Progress;
+
+/// Runs at most `jobs` probes at a time. Dropping a probe's future stops its sandbox.
+#[derive(Clone)]
+pub(crate) struct Runner(Arc<Shared>);
+
+struct Shared {
+    settings: Settings,
+    releases: Releases,
+    progress: Progress,
+    cache: Cache,
+    slots: Slots,
+    sandbox: OnceCell<Sandbox>,
+}
+
+impl Runner {
+    /// The sandbox is chosen on first use.
+    pub(crate) fn new(
+        settings: &Settings,
+        trust: Trust,
+        releases: Releases,
+        progress: Progress,
+    ) -> Self {
+        let store = releases.store().clone();
+        Self(Arc::new(Shared {
+            settings: settings.clone(),
+            releases,
+            progress,
+            cache: Cache::new(store, trust, settings.fresh),
+            slots: Slots::new(settings.jobs, slots::available_memory()),
+            sandbox: OnceCell::new(),
+        }))
+    }
+
+    /// Runs in a new sandbox. `attempt` counts from 0: a repeat is a run of its own, remembered apart.
+    pub(crate) async fn probe(&self, scenario: &Scenario, attempt: usize) -> Result<Observation> {
+        Session::new(self.0.clone(), attempt).run(scenario).await
+    }
+
+    pub(crate) fn session(&self) -> Session {
+        self.session_for(0)
+    }
+
+    /// A session that is remembered apart, as a probe's `attempt` is.
+    pub(crate) fn session_for(&self, attempt: usize) -> Session {
+        Session::new(self.0.clone(), attempt)
+    }
+
+    /// Gets releases ready for a probe that may come. A failure is left for that probe to meet.
+    pub(crate) async fn prefetch(&self, toolchain: &Toolchain) {
+        self.fetch_ahead(Need::of(toolchain)).await;
+    }
+
+    async fn fetch_ahead(&self, needs: impl Iterator<Item = Need>) {
+        // A release that was tried before is probably wanted for a remembered result.
+        let is_new = |need: &Need| self.0.settings.fresh || self.0.known_digest(need).is_none();
+        let needs: Vec<Need> = needs.filter(is_new).collect();
+        if let Err(error) = self.0.fetch(&needs).await {
+            tracing::debug!("fetching ahead failed: {error:#}");
+        }
+    }
+
+    /// The same for the services that a configuration needs.
+    pub(crate) async fn prefetch_services(
+        &self,
+        toolchain: &Toolchain,
+        configuration: &Configuration,
+    ) {
+        let providers: Vec<_> = toolchain.providers.keys().cloned().collect();
+        let services = &self.0.settings.services;
+        let blueprint = blueprint::blueprint(
+            &providers,
+            &[configuration],
+            &Conditions::default(),
+            services,
+        );
+        self.fetch_ahead(Need::of_services(&blueprint)).await;
+    }
+
+    /// Fetches every service, and starts each in a sandbox.
+    pub(crate) async fn check_services(&self) -> Result<Vec<ServiceCheck>> {
+        let blueprint = blueprint::everything(&self.0.settings.services);
+        let needs: Vec<Need> = Need::of_services(&blueprint).collect();
+        let mounts = self.0.fetch(&needs).await?;
+        let mut client = WorkerClient::start(&self.0, mounts).await?;
+        let checked: Result<_, Untestable> = client.ask(&Request::CheckServices(blueprint)).await?;
+        Ok(checked?)
+    }
+
+    /// The kind of sandbox that probes run in, after a trial start.
+    pub(crate) async fn sandbox_name(&self) -> Result<String> {
+        Ok(self.0.sandbox().await?.to_string())
+    }
+}
+
+impl Shared {
+    async fn sandbox(&self) -> Result<&Sandbox> {
+        let choose = || Sandbox::choose(&self.settings, &self.releases);
+        self.sandbox.get_or_try_init(choose).await
+    }
+}

@@ -1,0 +1,124 @@
+//! A planned change as the report gives it: with its place, and with no values.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+
+use super::ResourceChange;
+use super::candidate::Candidate;
+use super::findings::Findings;
+use crate::hcl::graph::without_indexes;
+use crate::model::{Action, Change};
+use crate::rewrite::placeholders::imported;
+
+pub(crate) struct Describer<'a> {
+    base: Option<&'a Candidate<'a>>,
+    head: &'a Candidate<'a>,
+    /// Without it, a move looks like a deletion.
+    has_state: bool,
+    imports: BTreeSet<String>,
+}
+
+impl<'a> Describer<'a> {
+    pub(crate) fn new(
+        base: Option<&'a Candidate<'a>>,
+        head: &'a Candidate<'a>,
+        has_state: bool,
+    ) -> Self {
+        let imports = imported(&head.graph);
+        Self {
+            base,
+            head,
+            has_state,
+            imports,
+        }
+    }
+
+    pub(crate) fn describe(&self, change: &Change, findings: &mut Findings) -> ResourceChange {
+        // Deeper parts of a path can be the keys of a sensitive map.
+        let names = |paths: Vec<&String>| -> Vec<String> {
+            let names = paths.into_iter().filter_map(|path| path.split('.').next());
+            names.unique().map(str::to_owned).collect()
+        };
+        let replaces = change.action == Action::Replace;
+        let set = change
+            .attributes
+            .iter()
+            .filter(|it| !(replaces && it.known_after_apply));
+        let attributes = names(set.map(|it| &it.path).collect());
+        let forced_by = names(change.forcing.iter().collect());
+        let action = self.action(change);
+        let doubt = match action {
+            Action::Import => {
+                Some("the object to import is in the real account, so it was created here instead")
+            }
+            Action::Delete if !self.has_state && self.may_be_moved() => {
+                Some("with no state, a move cannot be told from a deletion")
+            }
+            _ => (self.rests_on_new_guess(change, if replaces { &forced_by } else { &attributes }))
+                .then_some("its change rests on a placeholder"),
+        };
+        doubt
+            .into_iter()
+            .for_each(|reason| findings.doubt(&change.address, reason));
+        let graph = &self.head.graph;
+        let (file, line) = graph
+            .find(&change.address)
+            .and_then(|it| graph.place(&it))
+            .unzip();
+        ResourceChange {
+            address: change.address.clone(),
+            action,
+            moved_from: change.moved_from.clone(),
+            attributes,
+            forced_by,
+            unverified: doubt.is_some(),
+            file,
+            line,
+        }
+    }
+
+    fn action(&self, change: &Change) -> Action {
+        match change.action {
+            Action::Create if self.imports.contains(&without_indexes(&change.address)) => {
+                Action::Import
+            }
+            other => other,
+        }
+    }
+
+    fn may_be_moved(&self) -> bool {
+        let mut nodes = self
+            .head
+            .graph
+            .modules
+            .iter()
+            .flat_map(|module| module.nodes());
+        nodes.any(|(_, node)| matches!(node.name.as_str(), "moved" | "removed"))
+    }
+
+    /// A placeholder that both sides rest on cancels out. One that only one side has does not.
+    fn rests_on_new_guess(&self, change: &Change, attributes: &[String]) -> bool {
+        let attributes: Vec<_> = attributes
+            .iter()
+            .map(|it| if it == "tags_all" { "tags" } else { it })
+            .collect();
+        let guesses = |candidate: &Candidate, address: &str| {
+            let mut behind = candidate
+                .graph
+                .behind(&candidate.graph.find(address)?, &attributes);
+            behind.retain(|it| candidate.filled.made_up.contains_key(it));
+            Some(
+                behind
+                    .iter()
+                    .map(|it| candidate.graph.address(it))
+                    .collect::<BTreeSet<_>>(),
+            )
+        };
+        let old_address = change.moved_from.as_ref().unwrap_or(&change.address);
+        let before = self.base.and_then(|base| guesses(base, old_address));
+        before
+            .zip(guesses(self.head, &change.address))
+            .is_some_and(|(before, after)| before != after)
+    }
+}

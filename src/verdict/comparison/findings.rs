@@ -1,0 +1,227 @@
+//! Sorts what the head prints into new, old and unverified.
+
+use itertools::Itertools;
+
+use super::candidate::Candidate;
+use super::{Finding, Stage, Unverified};
+use crate::failure::signature::is_dead_plugin;
+use crate::hcl::graph::{Symbol, Symbols};
+use crate::model::{Diagnostic, StepKind, StepResult, errors, name_of};
+use crate::text::pattern;
+
+/// What a change can have an effect on.
+pub(crate) enum Reach {
+    Everything,
+    Only(Symbols),
+}
+
+impl Reach {
+    pub(crate) fn between(base: &Candidate, head: &Candidate) -> Self {
+        let inputs = |it: &Candidate| {
+            let configuration = &it.side.configuration;
+            let data = configuration
+                .files
+                .iter()
+                .filter(|(path, _)| !crate::model::is_source(path) && !path.ends_with(".lock.hcl"));
+            let data: Vec<Vec<u8>> = data.map(|(_, content)| content.to_vec()).collect();
+            (
+                data,
+                configuration.variables.clone(),
+                it.graph.surroundings(),
+            )
+        };
+        let (old, new) = (&base.side.toolchain, &head.side.toolchain);
+        let moved =
+            |(provider, version)| new.providers.get(provider).is_some_and(|it| it != version);
+        if old.engine_version != new.engine_version
+            || old.providers.iter().any(moved)
+            || inputs(base) != inputs(head)
+        {
+            return Self::Everything;
+        }
+        Self::Only(head.graph.reached_since(&base.graph))
+    }
+
+    pub(crate) fn includes(&self, symbol: &Symbol) -> bool {
+        match self {
+            Self::Everything => true,
+            Self::Only(symbols) => symbols.contains(symbol),
+        }
+    }
+}
+
+pub(crate) struct Findings {
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) unverified: Vec<Unverified>,
+    pub(crate) reach: Reach,
+    /// What the base printed, each with its owner.
+    known: Vec<(String, Finding)>,
+    /// The base got no further, so it may have more mistakes than it showed.
+    pub(crate) base_stopped_at: Option<StepKind>,
+    /// An error that is the base's own.
+    pub(crate) base_error: Option<String>,
+}
+
+impl Findings {
+    pub(crate) fn new(reach: Reach) -> Self {
+        Self {
+            findings: Vec::new(),
+            unverified: Vec::new(),
+            reach,
+            known: Vec::new(),
+            base_stopped_at: None,
+            base_error: None,
+        }
+    }
+
+    pub(crate) fn note_base(&mut self, base: &Candidate, kind: StepKind, step: &StepResult) {
+        for finding in printed(kind, step) {
+            if finding.is_error()
+                && unverified_reason(base, kind, &finding.diagnostic, step).is_none()
+            {
+                self.base_error.get_or_insert(finding.text().0);
+            }
+            self.known.push((owner_name(base, &finding), finding));
+        }
+        if step.failed && (kind != StepKind::Validate || self.base_error.is_some()) {
+            self.base_stopped_at.get_or_insert(kind);
+        }
+    }
+
+    /// Returns whether the step has an error that is the configuration's own.
+    pub(crate) fn note_head(
+        &mut self,
+        head: &Candidate,
+        kind: StepKind,
+        step: &StepResult,
+    ) -> bool {
+        let mut own = false;
+        for mut finding in printed(kind, step) {
+            let is_error = finding.is_error();
+            let owner = head.owner(&finding.diagnostic);
+            if is_error
+                && let Some(reason) = unverified_reason(head, kind, &finding.diagnostic, step)
+            {
+                let address = finding
+                    .diagnostic
+                    .address
+                    .or(owner.map(|it| head.graph.address(&it)));
+                self.doubt(address.as_deref().unwrap_or("(root)"), &reason);
+                continue;
+            }
+            own |= is_error;
+            let masked = self.base_stopped_at.is_some_and(|stopped| stopped <= kind)
+                && owner.is_some_and(|owner| !self.reach.includes(&owner));
+            let name = owner_name(head, &finding);
+            finding.new = !masked
+                && !self
+                    .known
+                    .iter()
+                    .any(|(of, it)| *of == name && it.reads_as(&finding));
+            (finding.diagnostic.file, finding.diagnostic.line) = head.place(&finding.diagnostic);
+            self.add(finding);
+        }
+        own
+    }
+
+    /// The base's apply errors, on the resources that the head leaves as they are.
+    pub(crate) fn note_inherited(
+        &mut self,
+        base: &Candidate,
+        head: &Candidate,
+        applied: &StepResult,
+    ) {
+        let inherited = errors(applied).filter_map(|error| {
+            let symbol = head.graph.find(error.address.as_ref()?)?;
+            let is_own = unverified_reason(base, StepKind::Apply, error, applied).is_none();
+            let (file, line) = head.graph.place(&symbol).unzip();
+            (is_own && !self.reach.includes(&symbol)).then(|| Finding {
+                new: false,
+                ..Finding::new(
+                    Stage::Step(StepKind::Apply),
+                    Diagnostic {
+                        file,
+                        line,
+                        ..error.clone()
+                    },
+                )
+            })
+        });
+        let inherited: Vec<_> = inherited.collect();
+        self.findings.extend(inherited);
+    }
+
+    /// Each step repeats the warnings of the one before, and each instance those of its block.
+    pub(crate) fn add(&mut self, finding: Finding) {
+        let key = |it: &Finding| (it.diagnostic.file.clone(), it.diagnostic.line, it.text());
+        if !self.findings.iter().map(key).contains(&key(&finding)) {
+            self.findings.push(finding);
+        }
+    }
+
+    /// The first reason for an address stands.
+    pub(crate) fn doubt(&mut self, address: &str, reason: &str) {
+        if !self.unverified.iter().any(|it| it.address == address) {
+            let (address, reason) = (address.to_owned(), reason.to_owned());
+            self.unverified.push(Unverified { address, reason });
+        }
+    }
+}
+
+pub(crate) fn unverified_reason(
+    candidate: &Candidate,
+    kind: StepKind,
+    error: &Diagnostic,
+    step: &StepResult,
+) -> Option<String> {
+    let unverified_reason = match kind {
+        StepKind::Validate => candidate.unverified_in_validation(error),
+        _ => candidate.unverified_reason(error, step),
+    };
+    unverified_reason.map(|unverified_reason| unverified_reason.reason())
+}
+
+/// Less the warnings that come of how we run the engine, and with a panic in place of its echoes.
+fn printed(kind: StepKind, step: &StepResult) -> Vec<Finding> {
+    let ours = pattern!(
+        r"(?i)^(?:Resource targeting is in effect|Applied changes may be incomplete|Provider development overrides|Incomplete lock file|Additional provider information|Empty provider configuration|Redundant empty provider|Reference to undefined provider|AWS account ID not found)"
+    );
+
+    let mut found: Vec<_> = step
+        .diagnostics
+        .iter()
+        .filter(|it| !ours.is_match(&it.summary))
+        .cloned()
+        .collect();
+    let mut crash = None;
+    if step.panic.is_some() {
+        let echo = found.iter().find(|it| is_dead_plugin(it)).cloned();
+        found.retain(|it| !is_dead_plugin(it));
+        crash = Some(Finding {
+            panic: step.panic.clone(),
+            ..Finding::new(Stage::Step(kind), echo.unwrap_or_default())
+        });
+    } else if step.failed && errors(step).next().is_none() {
+        found.push(Diagnostic {
+            summary: "The engine failed without saying why".to_owned(),
+            ..Diagnostic::default()
+        });
+    }
+    found
+        .into_iter()
+        .map(|it| Finding::new(Stage::Step(kind), it))
+        .chain(crash)
+        .collect()
+}
+
+/// What stays the same when a finding's block moves. A crash takes bystanders with it, so it has none.
+fn owner_name(candidate: &Candidate, finding: &Finding) -> String {
+    let by_file = || Some(name_of(finding.diagnostic.file.as_ref()?).to_owned());
+    let owner = candidate
+        .owner(&finding.diagnostic)
+        .map(|it| candidate.graph.address(&it));
+    owner
+        .or_else(by_file)
+        .filter(|_| finding.panic.is_none())
+        .unwrap_or_default()
+}

@@ -1,0 +1,179 @@
+//! What the head of a comparison does that its base does not.
+
+pub(crate) mod blame;
+pub(crate) mod breaks;
+pub(crate) mod candidate;
+pub(crate) mod changes;
+pub(crate) mod findings;
+pub(crate) mod noise;
+pub(crate) mod prerequisites;
+pub(crate) mod stages;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::secrets;
+use crate::failure::signature::{same_error, same_panic};
+use crate::hcl::Requirements;
+use crate::model::{
+    Action, Calls, Configuration, Depth, Diagnostic, Panic, ProviderId, Severity, StepKind,
+    Subject, Toolchain, Version,
+};
+use crate::text::Redactor;
+
+/// A root that is ready to run: its settings are applied and its modules copied in.
+#[derive(Clone, Debug)]
+pub(crate) struct Side {
+    pub(crate) configuration: Configuration,
+    pub(crate) toolchain: Toolchain,
+
+    pub(crate) requirements: Requirements,
+    /// The providers that cannot be had, each with the reason.
+    pub(crate) absent: BTreeMap<ProviderId, String>,
+    pub(crate) notes: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Pair {
+    /// Without it, `head` is built from empty.
+    pub(crate) base: Option<Side>,
+    pub(crate) head: Side,
+    /// Applied before either, to seed the environment.
+    pub(crate) setup: Option<Side>,
+    /// Go no deeper than this.
+    pub(crate) depth: Depth,
+    pub(crate) time: Duration,
+    /// How a sentence starts that is about the base, and one about the head.
+    pub(crate) names: [&'static str; 2],
+}
+
+impl Pair {
+    pub(crate) fn release(&self, subject: &Subject) -> Option<&Version> {
+        self.head.toolchain.version_of(subject)
+    }
+
+    /// With this release on the head.
+    pub(crate) fn with(&self, subject: &Subject, version: &Version) -> Self {
+        let mut pair = self.clone();
+        pair.head.toolchain = self.head.toolchain.with(subject, version);
+        pair
+    }
+
+    pub(crate) fn redactor(&self) -> Redactor {
+        let sides = self.base.iter().chain(&self.setup).chain([&self.head]);
+        secrets::redactor(sides.map(|it| &it.configuration))
+    }
+}
+
+/// It holds no value of an attribute, but an error may quote a secret.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Comparison {
+    pub(crate) depth: Depth,
+    pub(crate) coverage: Coverage,
+    /// Less the environment's noise.
+    pub(crate) changes: Vec<ResourceChange>,
+    pub(crate) changed_outputs: Vec<String>,
+
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) unverified: Vec<Unverified>,
+    /// Why no pass may be claimed.
+    pub(crate) doubt: Option<String>,
+    /// False if `base` has errors of its own.
+    pub(crate) baseline_works: bool,
+    /// Those of the head.
+    pub(crate) calls: Calls,
+    pub(crate) notes: Vec<String>,
+}
+
+/// In managed resource instances.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Coverage {
+    pub(crate) exercised: usize,
+    pub(crate) total: usize,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Unverified {
+    pub(crate) address: String,
+    pub(crate) reason: String,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ResourceChange {
+    pub(crate) address: String,
+    pub(crate) action: Action,
+    pub(crate) moved_from: Option<String>,
+    pub(crate) attributes: Vec<String>,
+    pub(crate) forced_by: Vec<String>,
+    /// It rests on a placeholder, so the real plan may differ.
+    pub(crate) unverified: bool,
+    pub(crate) file: Option<String>,
+    pub(crate) line: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Stage {
+    Format,
+    Step(StepKind),
+    SecondPlan,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Finding {
+    pub(crate) stage: Stage,
+    /// Its file is from the top of the repository. Of a panic, it holds only the place.
+    pub(crate) diagnostic: Diagnostic,
+    pub(crate) panic: Option<Panic>,
+    /// The base does not have it.
+    pub(crate) new: bool,
+}
+
+impl ResourceChange {
+    pub(crate) fn certainly_destroys(&self) -> bool {
+        matches!(self.action, Action::Delete | Action::Replace) && !self.unverified
+    }
+}
+
+impl Finding {
+    pub(crate) fn new(stage: Stage, diagnostic: Diagnostic) -> Self {
+        Self {
+            stage,
+            diagnostic,
+            panic: None,
+            new: true,
+        }
+    }
+
+    pub(crate) fn is_error(&self) -> bool {
+        self.diagnostic.severity == Severity::Error
+    }
+
+    pub(crate) fn is_new_error(&self) -> bool {
+        self.new && self.is_error()
+    }
+
+    /// Its summary and its detail.
+    pub(crate) fn text(&self) -> (String, String) {
+        match &self.panic {
+            Some(panic) => (
+                format!("panic: {}", panic.message),
+                panic.function.iter().map(|it| format!("in {it}")).collect(),
+            ),
+            None => (
+                self.diagnostic.summary.clone(),
+                self.diagnostic.detail.clone(),
+            ),
+        }
+    }
+
+    /// Whether it says the same, wherever it says it.
+    pub(crate) fn reads_as(&self, other: &Self) -> bool {
+        match (&self.panic, &other.panic) {
+            (None, None) => same_error(&self.diagnostic, &other.diagnostic),
+            (Some(one), Some(other)) => same_panic(one, other),
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! What a plan shows straight after an apply: the environment's doing, and no part of a change.
+
+use std::collections::BTreeMap;
+
+use crate::model::{Action, AttributeChange, Change, StepResult};
+
+#[derive(Debug, Default)]
+pub(crate) struct Noise {
+    changes: BTreeMap<String, Change>,
+    outputs: Vec<String>,
+}
+
+impl Noise {
+    pub(crate) fn of(plan: &StepResult) -> Self {
+        Self {
+            changes: plan
+                .changes
+                .iter()
+                .map(|it| (it.address.clone(), it.clone()))
+                .collect(),
+            outputs: plan.changed_outputs.clone(),
+        }
+    }
+
+    pub(crate) fn is_silent(&self) -> bool {
+        self.changes.is_empty()
+    }
+
+    pub(crate) fn subtract_outputs(&self, plan: &StepResult) -> Vec<String> {
+        plan.changed_outputs
+            .iter()
+            .filter(|it| !self.outputs.contains(it))
+            .cloned()
+            .collect()
+    }
+
+    /// Real changes land on noisy resources too, so this goes attribute by attribute.
+    pub(crate) fn subtract(&self, change: &Change) -> Option<Change> {
+        let noise = self
+            .changes
+            .get(change.moved_from.as_ref().unwrap_or(&change.address));
+        let (Some(noise), Action::Update | Action::Replace) = (noise, change.action) else {
+            return Some(change.clone());
+        };
+        let mut real = change.clone();
+        real.attributes
+            .retain(|it| !noise.attributes.iter().any(|known| is_same(it, known)));
+        real.forcing.retain(|path| {
+            !noise.forcing.contains(path)
+                || real.attributes.iter().any(|it| is_within(&it.path, path))
+        });
+        if noise.action == Action::Replace && real.forcing.is_empty() {
+            real.action = Action::Update;
+        }
+        if real.action == Action::Update && real.attributes.is_empty() {
+            real.moved_from.as_ref()?;
+            real.action = Action::Move;
+        }
+        Some(real)
+    }
+}
+
+fn is_same(one: &AttributeChange, other: &AttributeChange) -> bool {
+    (&one.path, &one.after, one.known_after_apply)
+        == (&other.path, &other.after, other.known_after_apply)
+}
+
+fn is_within(path: &str, outer: &str) -> bool {
+    path.strip_prefix(outer)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn change(forcing: &[&str], attributes: &[(&str, i32)]) -> Change {
+        let attribute = |(path, after): &(&str, i32)| AttributeChange {
+            path: (*path).to_owned(),
+            before: json!(null),
+            after: json!(after),
+            known_after_apply: false,
+        };
+        Change {
+            address: "a.b".into(),
+            action: if forcing.is_empty() {
+                Action::Update
+            } else {
+                Action::Replace
+            },
+            moved_from: None,
+            attributes: attributes.iter().map(attribute).collect(),
+            forcing: forcing.iter().map(|it| (*it).to_owned()).collect(),
+        }
+    }
+
+    fn noise(change: Change) -> Noise {
+        Noise::of(&StepResult {
+            changes: vec![change],
+            ..StepResult::default()
+        })
+    }
+
+    #[test]
+    fn a_real_change_on_a_noisy_resource_is_kept() {
+        let phantom = change(&["zone"], &[("zone.0", 1)]);
+        let noise = noise(phantom.clone());
+        assert_eq!(noise.subtract(&phantom), None);
+        for (planned, real) in [
+            (
+                change(&["zone"], &[("zone.0", 1), ("tag", 2)]),
+                change(&[], &[("tag", 2)]),
+            ),
+            (
+                change(&["zone"], &[("zone.0", 2)]),
+                change(&["zone"], &[("zone.0", 2)]),
+            ),
+            (
+                change(&["zone", "name"], &[("zone.0", 1), ("name", 2)]),
+                change(&["name"], &[("name", 2)]),
+            ),
+        ] {
+            assert_eq!(noise.subtract(&planned), Some(real));
+        }
+    }
+
+    #[test]
+    fn noise_follows_a_move() {
+        let mut moved = change(&[], &[("tag", 1)]);
+        let noise = noise(moved.clone());
+        moved.moved_from = Some(std::mem::replace(&mut moved.address, "a.c".into()));
+        assert_eq!(noise.subtract(&moved).unwrap().action, Action::Move);
+    }
+}

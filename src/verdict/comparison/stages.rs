@@ -1,0 +1,32 @@
+//! Roots that cannot be planned from empty until a part is applied.
+
+use super::candidate::Candidate;
+use crate::hcl::graph::Symbol;
+use crate::model::Diagnostic;
+
+pub(crate) fn waits_for_apply(error: &Diagnostic) -> bool {
+    ["Invalid for_each argument", "Invalid count argument"].contains(&error.summary.as_str())
+        && error.detail.contains("until apply")
+}
+
+/// The resources that the unknown `count` and `for_each` values come from.
+pub(crate) fn stage(candidate: &Candidate, errors: &[Diagnostic]) -> Vec<String> {
+    let graph = &candidate.graph;
+    let blocked: Vec<_> = errors
+        .iter()
+        .filter_map(|error| candidate.owner(error))
+        .collect();
+    let sources = graph.upstream(errors.iter().flat_map(|error| candidate.behind(error)));
+    let can_be_built = |symbol: &&Symbol| {
+        graph
+            .object(symbol)
+            .is_some_and(|block| block.name == "resource")
+            && !candidate.filled.made_up.contains_key(symbol)
+            && !blocked.contains(symbol)
+    };
+    sources
+        .iter()
+        .filter(can_be_built)
+        .map(|symbol| graph.address(symbol))
+        .collect()
+}

@@ -1,0 +1,8 @@
+//! From what was observed to what may be claimed.
+
+pub(crate) mod canary;
+pub(crate) mod check;
+pub(crate) mod comparison;
+pub(crate) mod explanation;
+pub(crate) mod reproduction;
+pub(crate) mod secrets;

@@ -1,0 +1,304 @@
+//! One way of running a claim, and what its observation shows.
+
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use crate::failure::signature::{
+    Resource, Sighting, Signature, Symptom, describe, describe_failure, is_dead_plugin,
+    is_schema_mismatch, wording_of,
+};
+use crate::model::{
+    Calls, Conditions, Configuration, Fault, Judgement, Observation, Outcome, ProviderId, Scenario,
+    Step, StepResult, Subject, Toolchain, VENDORED, Version, errors,
+};
+use crate::wire::gap::is_gap_message;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Experiment {
+    pub(crate) toolchain: Toolchain,
+    /// Older releases that apply the first revision before anything else, oldest first.
+    pub(crate) history: Vec<(ProviderId, Version)>,
+    /// Never empty. Each but the last is planned and applied.
+    pub(crate) revisions: Vec<Configuration>,
+    pub(crate) conditions: Conditions,
+    /// What is done with the last revision.
+    pub(crate) last_steps: Vec<Step>,
+}
+
+pub(crate) enum Shown {
+    /// The symptom showed at this step.
+    Fails(usize, Box<Sighting>),
+    Passes,
+    /// This step failed another way.
+    Differs(usize),
+    /// The environment could not answer a call in this step.
+    Gap(usize, String),
+    Untestable(String),
+}
+
+impl Experiment {
+    pub(crate) fn scenario(&self) -> Scenario {
+        let mut toolchains = self.state_writers();
+        toolchains.push(self.toolchain.clone());
+        let mut steps = Vec::new();
+        for next in &toolchains[1..] {
+            steps.extend([Step::Plan, Step::Apply, Step::Upgrade(next.clone())]);
+        }
+        for (index, next) in self.revisions.iter().enumerate().skip(1) {
+            // The older releases have applied the first revision already.
+            if index > 1 || self.history.is_empty() {
+                steps.extend([Step::Plan, Step::Apply]);
+            }
+            steps.push(Step::Change(next.clone()));
+        }
+        steps.extend_from_slice(&self.last_steps);
+        Scenario {
+            toolchain: toolchains.swap_remove(0),
+            configuration: self.revisions.first().cloned().unwrap_or_default(),
+            conditions: self.conditions.clone(),
+            steps,
+        }
+    }
+
+    fn state_writers(&self) -> Vec<Toolchain> {
+        let writer = |(provider, version): &(ProviderId, Version)| {
+            self.toolchain
+                .with(&Subject::Provider(provider.clone()), version)
+        };
+        self.history.iter().map(writer).collect()
+    }
+
+    pub(crate) fn on(&self, subject: &Subject, version: &Version) -> Self {
+        Self {
+            toolchain: self.toolchain.with(subject, version),
+            ..self.clone()
+        }
+    }
+
+    /// The files to show, without copies of remote modules.
+    pub(crate) fn listing(&self) -> BTreeMap<String, String> {
+        let mut files = BTreeMap::new();
+        for (index, revision) in self.revisions.iter().enumerate() {
+            let folder = match self.revisions.len() {
+                1 => String::new(),
+                _ => format!("step-{}/", index + 1),
+            };
+            let own = revision
+                .files
+                .iter()
+                .filter(|(path, _)| !path.starts_with(VENDORED));
+            files.extend(own.map(|(path, content)| {
+                (
+                    format!("{folder}{path}"),
+                    String::from_utf8_lossy(content).into_owned(),
+                )
+            }));
+        }
+        files
+    }
+
+    /// The first run may have begun with a step that a search leaves out.
+    pub(crate) fn calls(&self, observation: &Observation) -> Calls {
+        let (names, steps) = (self.step_names(), &observation.steps);
+        let records = steps[steps.len().saturating_sub(names.len())..]
+            .iter()
+            .map(|it| it.record.clone());
+        names.into_iter().zip(records).collect()
+    }
+
+    pub(crate) fn without_conditions(&self) -> Self {
+        Self {
+            conditions: Conditions::default(),
+            ..self.clone()
+        }
+    }
+
+    /// Whether responses are replayed or injected, which counts only beside a control run.
+    pub(crate) fn is_overlaid(&self) -> bool {
+        !self.conditions.replay.is_empty()
+            || matches!(self.conditions.fault, Some(Fault::StaleRead(_)))
+    }
+
+    pub(crate) fn revision_at(&self, step: usize) -> usize {
+        let steps = self.scenario().steps;
+        steps
+            .iter()
+            .take(step)
+            .filter(|step| matches!(step, Step::Change(_)))
+            .count()
+    }
+
+    /// The same, going no further than this step.
+    pub(crate) fn up_to(&self, step: usize) -> Self {
+        let steps = self.scenario().steps;
+        let done = &steps[..=step.min(steps.len() - 1)];
+        let is_turn = |step: &Step| matches!(step, Step::Change(_) | Step::Upgrade(_));
+        let upgrades = done
+            .iter()
+            .filter(|step| matches!(step, Step::Upgrade(_)))
+            .count();
+        let mut shorter = self.clone();
+        shorter.history.truncate(upgrades);
+        shorter.revisions.truncate(self.revision_at(step) + 1);
+        shorter.last_steps = done.rsplit(is_turn).next().unwrap_or_default().to_vec();
+        // A plan validates too.
+        if shorter.last_steps.len() > 1 {
+            shorter.last_steps.retain(|step| *step != Step::Validate);
+        }
+        shorter
+    }
+
+    pub(crate) fn step_names(&self) -> Vec<String> {
+        let name = |step: &Step| match step {
+            Step::Upgrade(toolchain) => {
+                let moved = self
+                    .history
+                    .first()
+                    .and_then(|(provider, _)| toolchain.providers.get(provider));
+                moved.map_or("upgrade".to_owned(), |version| {
+                    format!("upgrade to {version}")
+                })
+            }
+            Step::Change(_) => "change the configuration".to_owned(),
+            Step::Validate => "validate".to_owned(),
+            Step::Plan | Step::PlanTargets(_) => "plan".to_owned(),
+            Step::Apply => "apply".to_owned(),
+            Step::Destroy => "destroy".to_owned(),
+            Step::Format => "format".to_owned(),
+            Step::Schema(_) => "read the schemas".to_owned(),
+            Step::ForgetState => "forget the state".to_owned(),
+        };
+        self.scenario().steps.iter().map(name).collect()
+    }
+
+    /// Looks for the symptom in any step that could show it.
+    pub(crate) fn read(&self, signature: &Signature, observation: &Observation) -> Shown {
+        let steps = self.scenario().steps;
+        let first_on_the_release = steps
+            .iter()
+            .rposition(|step| matches!(step, Step::Upgrade(_)))
+            .unwrap_or(0);
+        let last_stage = steps.len() - self.last_steps.len();
+        for (index, result) in observation.steps.iter().enumerate().take(steps.len()) {
+            if let Some(gap) = gap_in(result) {
+                return Shown::Gap(index, gap);
+            }
+            let could_show = match signature.symptom {
+                Symptom::Change(_) => index >= last_stage && steps[..index].contains(&Step::Apply),
+                Symptom::Output(_) => index >= last_stage,
+                _ => index >= first_on_the_release,
+            };
+            let cut_short = result.failed && observation.untestable.is_some();
+            if let Some(sighting) = signature.find(result).filter(|_| could_show && !cut_short) {
+                return Shown::Fails(index, Box::new(sighting));
+            }
+        }
+        match (
+            &observation.untestable,
+            observation.steps.iter().position(|step| step.failed),
+        ) {
+            (Some(why), _) => Shown::Untestable(why.to_string()),
+            _ if observation.steps.len() > steps.len() => {
+                Shown::Untestable("the run gave too many results".into())
+            }
+            (None, Some(failed)) => Shown::Differs(failed),
+            (None, None) if observation.steps.len() == steps.len() => Shown::Passes,
+            (None, None) => Shown::Untestable("the run ended early".into()),
+        }
+    }
+
+    /// The outcome of one release in a search. `is_later` than the release that was reported.
+    pub(crate) fn judge(
+        &self,
+        signature: &Signature,
+        observation: &Observation,
+        is_later: bool,
+    ) -> Judgement {
+        let last_stage = self.scenario().steps.len() - self.last_steps.len();
+        let (outcome, note) = match self.read(signature, observation) {
+            Shown::Fails(..) => (Outcome::Fails, None),
+            Shown::Gap(_, why) | Shown::Untestable(why) => (Outcome::Skipped, Some(why)),
+            Shown::Passes => self.judge_success(signature, observation),
+            Shown::Differs(index) => {
+                let step = &observation.steps[index];
+                let outcome = if index < last_stage || lacks_something(step) {
+                    Outcome::Skipped
+                } else if is_later && replaces_the_crash(signature, step) {
+                    Outcome::Passes
+                } else {
+                    Outcome::Differs
+                };
+                (outcome, Some(describe_failure(step)))
+            }
+        };
+        Judgement { outcome, note }
+    }
+
+    fn judge_success(
+        &self,
+        signature: &Signature,
+        observation: &Observation,
+    ) -> (Outcome, Option<String>) {
+        let injects = matches!(self.conditions.fault, Some(Fault::StaleRead(_)));
+        if injects && overlaid(observation) == 0 {
+            return (
+                Outcome::Skipped,
+                Some("this release does not make the read that would be stale".into()),
+            );
+        }
+        match observation
+            .steps
+            .last()
+            .and_then(|step| signature.other_wrong_result(step))
+        {
+            Some(wrong) => (Outcome::Differs, Some(wrong)),
+            None => (Outcome::Passes, None),
+        }
+    }
+}
+
+pub(crate) fn overlaid(observation: &Observation) -> usize {
+    observation
+        .steps
+        .iter()
+        .fold(0, |sum, step| sum.saturating_add(step.record.overlaid))
+}
+
+fn gap_in(step: &StepResult) -> Option<String> {
+    let named = step
+        .record
+        .gaps
+        .first()
+        .map(|gap| format!("the environment cannot answer {gap}"));
+    named.or_else(|| errors(step).map(describe).find(|text| is_gap_message(text)))
+}
+
+fn lacks_something(step: &StepResult) -> bool {
+    step.panic.is_none() && errors(step).any(is_schema_mismatch)
+}
+
+/// An ordinary error on the same resource is how many crashes are fixed.
+fn replaces_the_crash(signature: &Signature, step: &StepResult) -> bool {
+    let on_the_resource = |resource: Resource| signature.covers(Some(&resource));
+    matches!(signature.symptom, Symptom::Panic(_))
+        && step.panic.is_none()
+        && !signature.resources.is_empty()
+        && !errors(step).any(is_dead_plugin)
+        && errors(step).filter_map(Resource::of).any(on_the_resource)
+}
+
+/// The errors around a crash vary from run to run.
+pub(crate) fn has_new_errors(observation: &Observation, original: &Observation) -> bool {
+    let wordings = |observation: &Observation| {
+        let steps = observation.steps.iter().filter(|step| step.panic.is_none());
+        steps.flat_map(errors).map(wording_of).collect_vec()
+    };
+    let known = wordings(original);
+    wordings(observation)
+        .iter()
+        .any(|new| !known.iter().any(|old| old.is(new)))
+}

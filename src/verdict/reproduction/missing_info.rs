@@ -1,0 +1,101 @@
+//! What to ask a reporter for, and the command that prints it.
+
+use super::claim::Claim;
+use crate::hcl;
+use crate::model::{EngineKind, Reading};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Missing {
+    pub(crate) id: &'static str,
+    pub(crate) what: String,
+    pub(crate) command: Option<String>,
+}
+
+/// Without it, no release can be said not to have the failure.
+pub(crate) const PROVIDER_VERSION: &str = "provider-version";
+
+pub(crate) fn for_report(reading: &Reading, claim: &Claim) -> Vec<Missing> {
+    let program = program(reading.engine);
+    let uses_providers = claim.revisions.is_empty()
+        || claim
+            .revisions
+            .iter()
+            .any(|revision| !hcl::requirements(revision).providers.is_empty());
+    let is_the_engines = reading.errors.iter().any(|error| {
+        error
+            .panic
+            .as_ref()
+            .is_some_and(|panic| panic.provider.is_none())
+    });
+    let mut missing = Vec::new();
+    if uses_providers && !is_the_engines && reading.providers.is_empty() {
+        missing.push(request(
+            PROVIDER_VERSION,
+            "The exact version of each provider, from the folder where it fails",
+            Some(format!("{program} version")),
+        ));
+    }
+    if claim.revisions.is_empty() {
+        let names = claim
+            .culprits()
+            .take(3)
+            .map(ToString::to_string)
+            .collect::<Vec<_>>();
+        missing.push(match names.as_slice() {
+            [] => configuration("The configuration that fails, without secrets"),
+            names => resource(&names.join(", ")),
+        });
+    }
+    if claim.signatures.is_empty() {
+        missing.push(request(
+            "error",
+            "The error, or the plan or output that is wrong, as text",
+            Some(format!("{program} apply -no-color")),
+        ));
+    }
+    missing
+}
+
+pub(crate) fn resource(names: &str) -> Missing {
+    configuration(&format!(
+        "The configuration of {names}, with the values that it uses, without secrets"
+    ))
+}
+
+pub(crate) fn configuration(what: &str) -> Missing {
+    request("configuration", what, Some("cat *.tf".to_owned()))
+}
+
+pub(crate) fn module() -> Missing {
+    request(
+        "module",
+        "The code of the module that the configuration calls, or the failing resource on its own",
+        None,
+    )
+}
+
+pub(crate) fn debug_log(engine: EngineKind) -> Missing {
+    request(
+        "debug-log",
+        "A debug log of the failing run, without secrets: the API's responses in it can be replayed",
+        Some(format!(
+            "TF_LOG=debug {} apply -no-color",
+            program(Some(engine))
+        )),
+    )
+}
+
+fn program(engine: Option<EngineKind>) -> &'static str {
+    match engine {
+        Some(EngineKind::OpenTofu) => "tofu",
+        _ => "terraform",
+    }
+}
+
+fn request(id: &'static str, what: &str, command: Option<String>) -> Missing {
+    Missing {
+        id,
+        what: what.to_owned(),
+        command,
+    }
+}

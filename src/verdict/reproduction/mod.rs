@@ -1,0 +1,10 @@
+//! Whether a run shows what a report claims.
+
+pub(crate) mod attempt;
+pub(crate) mod claim;
+pub(crate) mod conclusion;
+pub(crate) mod experiment;
+pub(crate) mod missing_info;
+pub(crate) mod prepared;
+pub(crate) mod suspects;
+pub(crate) mod variations;

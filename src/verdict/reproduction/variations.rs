@@ -1,0 +1,230 @@
+//! The ways of running a claim: first what it describes, then what it may have left unsaid.
+
+use itertools::Itertools;
+
+use super::attempt::{Attempt, Ending};
+use super::claim::Claim;
+use super::experiment::Experiment;
+use super::prepared::Prepared;
+use crate::failure::signature::Symptom;
+use crate::model::{Conditions, Configuration, Fault, Step, StepKind};
+use crate::rewrite::repair::Draft;
+use crate::text::pattern;
+use crate::wire::select::{logged_stale_read, select_exchanges};
+
+/// Further runs of a failure that is said to come and go.
+const REPEATS: usize = 5;
+
+#[derive(Clone)]
+pub(crate) struct Variation {
+    /// Without its revisions, which repairs change.
+    outline: Experiment,
+    last_revision_only: bool,
+    /// Whether its ending is the verdict if the failure never appears.
+    pub(crate) decides: bool,
+    /// Its conditions, in words.
+    pub(crate) sentences: Vec<String>,
+    pub(crate) is_guess: bool,
+    /// Counted from 0.
+    pub(crate) repeat: usize,
+}
+
+impl Variation {
+    fn of(outline: Experiment, decides: bool) -> Self {
+        Self {
+            outline,
+            last_revision_only: false,
+            decides,
+            sentences: Vec::new(),
+            is_guess: false,
+            repeat: 0,
+        }
+    }
+
+    pub(crate) fn experiment(&self, mut revisions: Vec<Configuration>) -> Experiment {
+        if self.last_revision_only {
+            revisions.drain(..revisions.len().saturating_sub(1));
+        }
+        Experiment {
+            revisions,
+            ..self.outline.clone()
+        }
+    }
+
+    fn under(mut self, conditions: Conditions) -> Self {
+        let replayed = select_exchanges(&conditions.replay)
+            .into_iter()
+            .map(|(_, sentence)| sentence);
+        let fault = conditions.fault.map(|fault| match fault {
+            Fault::StaleRead(read) => format!("Read number {read} of each new object was answered \"not found\". Without that, the run passes."),
+            Fault::NoServer => "No server was listening, as the report's own error shows.".to_owned(),
+        });
+        self.sentences = replayed.chain(fault).collect();
+        self.is_guess = matches!(conditions.fault, Some(Fault::StaleRead(_)));
+        self.outline.conditions = conditions;
+        self
+    }
+}
+
+/// The first variation, and those to try in turn for as long as the runs pass.
+pub(crate) fn as_claimed(claim: &Claim, prepared: &Prepared) -> (Variation, Vec<Variation>) {
+    // A failure that needs no old state can be searched for further back, so that is tried first.
+    let tries_fresh = claim.options.state_from.is_empty() && !prepared.history.is_empty();
+    let histories = tries_fresh
+        .then(Vec::new)
+        .into_iter()
+        .chain([prepared.history.clone()]);
+    let variation = |history, (last_steps, decides)| {
+        let outline = Experiment {
+            toolchain: prepared.toolchain.clone(),
+            history,
+            revisions: Vec::new(),
+            conditions: Conditions::default(),
+            last_steps,
+        };
+        Variation::of(outline, decides).under(claim.given_conditions())
+    };
+    let (shallowest, deeper) = depths(claim);
+    let depths = std::iter::once((shallowest.clone(), true)).chain(deeper);
+    let mut all = (depths.cartesian_product(histories.collect_vec()))
+        .map(|(depth, history)| variation(history, depth))
+        .collect_vec();
+    (all.remove(0), all)
+}
+
+/// What the claim says fails, and then what goes deeper, each with whether it decides the verdict.
+fn depths(claim: &Claim) -> (Vec<Step>, Vec<(Vec<Step>, bool)>) {
+    use Step::{Apply, Destroy, Plan, Validate};
+    let twice = || vec![Plan, Apply, Plan, Apply];
+    let until = claim.options.until;
+    match (
+        claim.signatures.first().map(|first| &first.symptom),
+        until.or(claim.failing_step),
+    ) {
+        (_, Some(StepKind::Validate)) if until.is_some() => (vec![Validate], vec![]),
+        (_, Some(StepKind::Plan)) if until.is_some() => (vec![Plan], vec![]),
+        (Some(Symptom::Change(_)), _) => (vec![Plan, Apply, Plan], vec![]),
+        (Some(Symptom::Output(_)), _) => (vec![Plan, Apply], vec![]),
+        (_, Some(StepKind::Validate)) => (vec![Validate], vec![(twice(), false)]),
+        (_, Some(StepKind::Plan)) => (vec![Plan], vec![(twice(), false)]),
+        (_, Some(StepKind::Apply)) => (twice(), vec![]),
+        (_, Some(StepKind::Destroy)) => (vec![Plan, Apply, Destroy], vec![]),
+        (_, None) if claim.revisions.len() > 1 => (twice(), vec![]),
+        (_, None) => (vec![Validate, Plan], vec![(twice(), true)]),
+    }
+}
+
+/// What else to try once the claim as it stands has not shown the failure.
+pub(crate) fn guessed(
+    claim: &Claim,
+    prepared: &Prepared,
+    tried: &Attempt,
+) -> Vec<(Variation, Draft)> {
+    let mut base =
+        Variation::of(tried.experiment.clone(), false).under(tried.experiment.conditions.clone());
+    base.outline.revisions.clear();
+    let passed = matches!(tried.ending, Ending::Passed);
+    let mut variations = Vec::new();
+    if claim.is_report {
+        if passed {
+            variations.extend(stale_reads(claim, &base));
+            variations.extend(replay(claim, &base));
+            variations.extend(over_older_state(claim, prepared, &base));
+            let repeats = (1..=REPEATS).filter(|_| claim.is_intermittent);
+            variations.extend(repeats.map(|repeat| Variation {
+                repeat,
+                ..base.clone()
+            }));
+        }
+        if claim.says(pattern!(r"\bdial (?:tcp|unix)|connection refused")) {
+            variations.push(base.clone().under(fault(Fault::NoServer)));
+        }
+        if claim.revisions.len() > 1 {
+            variations.push(Variation {
+                last_revision_only: true,
+                ..base.clone()
+            });
+        }
+    }
+    let mut drafts = variations
+        .into_iter()
+        .map(|variation| (variation, tried.draft.clone()))
+        .collect_vec();
+    if passed {
+        drafts.extend(
+            tried
+                .draft
+                .alternatives()
+                .into_iter()
+                .map(|draft| (base.clone(), draft)),
+        );
+    }
+    for (subject, version) in prepared.fallbacks.iter().filter(|_| claim.is_report) {
+        let mut other = base.clone();
+        other.outline = base.outline.on(subject, version);
+        drafts.push((
+            other.clone(),
+            prepared
+                .draft
+                .clone()
+                .for_engine(&other.outline.toolchain.engine_version),
+        ));
+    }
+    drafts
+}
+
+fn fault(fault: Fault) -> Conditions {
+    Conditions {
+        replay: Vec::new(),
+        fault: Some(fault),
+    }
+}
+
+fn stale_reads(claim: &Claim, base: &Variation) -> Vec<Variation> {
+    let vanished = pattern!(
+        r"(?i)was present, but now absent|\b(?:reading|waiting for|after creat\w+)\b.*(?:couldn't find resource|empty result|not ?found|NoSuch|\b404\b)"
+    );
+    let is_guess = !logged_stale_read(&claim.exchanges);
+    let reads = (1..=3).filter(|_| claim.says(vanished));
+    reads
+        .map(|read| {
+            let mut variation = base.clone().under(fault(Fault::StaleRead(read)));
+            variation.outline.last_steps = vec![Step::Plan, Step::Apply];
+            Variation {
+                is_guess,
+                ..variation
+            }
+        })
+        .collect()
+}
+
+fn replay(claim: &Claim, base: &Variation) -> Option<Variation> {
+    let (replay, sentences): (Vec<_>, Vec<_>) =
+        select_exchanges(&claim.exchanges).into_iter().unzip();
+    (!replay.is_empty()).then(|| Variation {
+        sentences,
+        ..base.clone().under(Conditions {
+            replay,
+            fault: None,
+        })
+    })
+}
+
+/// "It worked on the old release" often means that the old release wrote the state.
+fn over_older_state(claim: &Claim, prepared: &Prepared, base: &Variation) -> Option<Variation> {
+    let is_older = |(provider, good): &(_, _)| {
+        prepared
+            .toolchain
+            .providers
+            .get(*provider)
+            .is_some_and(|bad| *good < bad)
+    };
+    let (provider, good) = claim
+        .known_good
+        .iter()
+        .find(is_older)
+        .filter(|_| prepared.history.is_empty())?;
+    let mut variation = base.clone();
+    variation.outline.history = vec![(provider.clone(), good.clone())];
+    Some(variation)
+}

@@ -1,0 +1,61 @@
+//! What the gateway can hand a request to: a process, or a stand-in in this one.
+
+use std::sync::{Arc, Mutex};
+
+use futures_util::FutureExt as _;
+use futures_util::future::BoxFuture;
+
+use super::google::StandIn;
+use super::services::Instance;
+use crate::system::lock;
+use crate::wire::gap::{Answer, Gap};
+use crate::wire::message::Request;
+use crate::wire::{aws, google};
+
+pub(super) trait Backend: Send + Sync {
+    fn answers(&self, host: &str, port: u16) -> bool;
+
+    /// `deferred` asks for an operation that must be polled, where the API has those.
+    fn answer<'a>(&'a self, request: &'a Request, deferred: bool) -> BoxFuture<'a, Answer>;
+}
+
+/// A process comes first, so that it can take a host from a stand-in.
+pub(super) fn backends(instances: &[Arc<Instance>]) -> Vec<Arc<dyn Backend>> {
+    let stand_ins: [Arc<dyn Backend>; 2] =
+        [Arc::new(Mutex::<StandIn>::default()), Arc::new(AwsSignIn)];
+    let processes = instances.iter().map(|it| it.clone() as Arc<dyn Backend>);
+    processes.chain(stand_ins).collect()
+}
+
+impl Backend for Instance {
+    fn answers(&self, host: &str, port: u16) -> bool {
+        self.service.answers(host, port)
+    }
+
+    fn answer<'a>(&'a self, request: &'a Request, _: bool) -> BoxFuture<'a, Answer> {
+        self.relay(request).boxed()
+    }
+}
+
+impl Backend for Mutex<StandIn> {
+    fn answers(&self, host: &str, _: u16) -> bool {
+        google::is_host(host)
+    }
+
+    fn answer<'a>(&'a self, request: &'a Request, deferred: bool) -> BoxFuture<'a, Answer> {
+        async move { lock(self).answer(request, deferred) }.boxed()
+    }
+}
+
+/// For providers other than aws that sign in there.
+struct AwsSignIn;
+
+impl Backend for AwsSignIn {
+    fn answers(&self, host: &str, _: u16) -> bool {
+        aws::service(host).is_some()
+    }
+
+    fn answer<'a>(&'a self, request: &'a Request, _: bool) -> BoxFuture<'a, Answer> {
+        async { aws::sign_in(request).ok_or_else(|| Gap::of_host(&request.host)) }.boxed()
+    }
+}

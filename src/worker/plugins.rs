@@ -1,0 +1,66 @@
+//! Lays providers out where each generation of engine looks for them.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::model::protocol::WorkerConfig;
+use crate::model::{EngineKind, ProviderId, Subject, Toolchain, Version};
+
+/// Fills a folder for `init -plugin-dir`, with one release of each provider.
+pub(super) fn lay_out(folder: &Path, toolchain: &Toolchain, config: &WorkerConfig) -> Result<()> {
+    crate::worker::workspace::remove(folder)?;
+    fs_err::create_dir_all(folder)?;
+    for (provider, version) in &toolchain.providers {
+        let executable = config.executable(&Subject::Provider(provider.clone()), version)?;
+        for place in places(toolchain, provider, version) {
+            let place = folder.join(place);
+            fs_err::create_dir_all(&place)?;
+            let link = place.join(file_name(provider, version));
+            crate::worker::workspace::remove(&link)?;
+            fs_err::os::unix::fs::symlink(executable, link)?;
+        }
+    }
+    Ok(())
+}
+
+/// A public provider may be written with either engine's registry.
+pub(super) fn addresses(provider: &ProviderId) -> Vec<String> {
+    match provider.host {
+        Some(_) => vec![provider.to_string()],
+        None => [EngineKind::Terraform, EngineKind::OpenTofu]
+            .map(|engine| format!("{}/{provider}", engine.registry_host()))
+            .into(),
+    }
+}
+
+/// The name that the engine gives in a crash report.
+pub(super) fn file_name(provider: &ProviderId, version: &Version) -> String {
+    format!("terraform-provider-{}_v{}", provider.name, core(version))
+}
+
+/// With no constraint, an engine never picks a prerelease.
+fn core(version: &Version) -> Version {
+    Version::new(version.major, version.minor, version.patch)
+}
+
+fn places(toolchain: &Toolchain, provider: &ProviderId, version: &Version) -> Vec<PathBuf> {
+    if !toolchain.is_at_least(0, 13, 0) {
+        return vec![PathBuf::new()];
+    }
+    let mut addresses = addresses(provider);
+    if !toolchain.is_at_least(0, 14, 0) {
+        // State written by 0.12 names its providers without a namespace.
+        let host = EngineKind::Terraform.registry_host();
+        addresses.push(format!("{host}/-/{}", provider.name));
+    }
+    let architecture = match std::env::consts::ARCH {
+        "x86_64" => "amd64",
+        "aarch64" => "arm64",
+        other => other,
+    };
+    addresses
+        .iter()
+        .map(|address| format!("{address}/{}/linux_{architecture}", core(version)).into())
+        .collect()
+}

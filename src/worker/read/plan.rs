@@ -1,0 +1,238 @@
+//! A saved plan, as `show -json` prints it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools as _;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::model::{Action, AttributeChange, Change, StepResult, Untestable};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Plan {
+    resource_changes: Vec<ResourceChange>,
+    output_changes: BTreeMap<String, Difference>,
+}
+
+#[derive(Deserialize)]
+struct ResourceChange {
+    address: String,
+    previous_address: Option<String>,
+    mode: String,
+    change: Difference,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Difference {
+    actions: Vec<String>,
+    before: Value,
+    after: Value,
+    after_unknown: Value,
+    before_sensitive: Value,
+    after_sensitive: Value,
+    replace_paths: Vec<Vec<Value>>,
+    importing: Option<Value>,
+}
+
+pub(in crate::worker) fn plan(json: &str, result: &mut StepResult) -> Result<(), Untestable> {
+    let plan: Plan = crate::worker::read::from_json(json.as_bytes(), "the plan")?;
+    let managed = || {
+        plan.resource_changes
+            .iter()
+            .filter(|it| it.mode == "managed")
+    };
+    result.resources = managed().map(|it| it.address.clone()).unique().collect();
+    result.changes = managed().filter_map(ResourceChange::to_change).collect();
+    let outputs = plan.output_changes.into_iter();
+    result.changed_outputs = outputs
+        .filter(|(_, difference)| difference.actions != ["no-op"])
+        .map(|(name, _)| name)
+        .collect();
+    Ok(())
+}
+
+impl ResourceChange {
+    fn to_change(&self) -> Option<Change> {
+        let difference = &self.change;
+        let moved_from = self
+            .previous_address
+            .clone()
+            .filter(|from| *from != self.address);
+        let actions: Vec<&str> = difference.actions.iter().map(String::as_str).collect();
+        let action = match actions[..] {
+            [_, _] => Action::Replace,
+            ["create"] => Action::Create,
+            ["delete"] => Action::Delete,
+            ["forget"] => Action::Forget,
+            _ if difference.importing.is_some() => Action::Import,
+            ["no-op" | "read"] => moved_from.as_ref().map(|_| Action::Move)?,
+            _ => Action::Update,
+        };
+        let mut attributes = Vec::new();
+        if matches!(action, Action::Update | Action::Replace | Action::Import) {
+            let sides = [
+                &difference.before,
+                &difference.after,
+                &difference.after_unknown,
+                &difference.before_sensitive,
+                &difference.after_sensitive,
+            ];
+            compare(&mut Vec::new(), sides, &mut attributes);
+        }
+        let forcing = difference.replace_paths.iter();
+        Some(Change {
+            address: self.address.clone(),
+            action,
+            moved_from,
+            attributes,
+            forcing: forcing.map(|path| dotted(path)).sorted().dedup().collect(),
+        })
+    }
+}
+
+/// An element of a set has itself for a key, so a path ends there.
+fn dotted(path: &[Value]) -> String {
+    path.iter()
+        .map_while(|part| match part {
+            Value::String(name) => Some(name.clone()),
+            Value::Number(index) => Some(index.to_string()),
+            _ => None,
+        })
+        .join(".")
+}
+
+/// `sides` are the value before, the value after, the marks on what is not yet known,
+/// and the marks on what is sensitive before and after.
+fn compare(path: &mut Vec<Value>, sides: [&Value; 5], found: &mut Vec<AttributeChange>) {
+    let [before, after, unknown, sensitive @ ..] = sides;
+    // Even the keys of a sensitive map must stay out of a path.
+    let is_sensitive = !path.is_empty() && sensitive.contains(&&Value::Bool(true));
+    let known_after_apply = *unknown == Value::Bool(true);
+    let already = found.len();
+    if !known_after_apply && !is_sensitive && have_parts(before, after) {
+        for key in keys([before, after, unknown]) {
+            let parts = sides.map(|side| match &key {
+                Value::String(name) => &side[name],
+                index => &side[index.as_u64().unwrap_or_default() as usize],
+            });
+            path.push(key);
+            compare(path, parts, found);
+            path.pop();
+        }
+    }
+    // With no leaf to show for it, null and an empty list still differ.
+    if found.len() == already && (known_after_apply || before != after) && !path.is_empty() {
+        found.push(AttributeChange {
+            path: dotted(path),
+            before: crate::worker::read::state::shallow(before.clone()),
+            after: crate::worker::read::state::shallow(after.clone()),
+            known_after_apply,
+        });
+    }
+}
+
+fn have_parts(before: &Value, after: &Value) -> bool {
+    let both = |is_kind: fn(&Value) -> bool| {
+        [before, after]
+            .iter()
+            .all(|side| is_kind(side) || side.is_null())
+    };
+    both(Value::is_object) || both(Value::is_array)
+}
+
+fn keys(sides: [&Value; 3]) -> Vec<Value> {
+    let objects = sides.iter().filter_map(|side| side.as_object());
+    let names: BTreeSet<&String> = objects.flat_map(|object| object.keys()).collect();
+    let length = sides
+        .iter()
+        .filter_map(|side| side.as_array())
+        .map(Vec::len)
+        .max();
+    let indexes = (0..length.unwrap_or_default()).map(Value::from);
+    names
+        .into_iter()
+        .cloned()
+        .map(Value::from)
+        .chain(indexes)
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn read(changes: &Value) -> StepResult {
+        let mut result = StepResult::default();
+        let outputs = json!({"same": {"actions": ["no-op"]}, "new": {"actions": ["create"]}});
+        let text = json!({"resource_changes": changes, "output_changes": outputs}).to_string();
+        plan(&text, &mut result).unwrap();
+        result
+    }
+
+    #[test]
+    fn every_kind_of_change_is_named() {
+        let managed = |address: &str, change: Value| json!({"address": address, "mode": "managed", "change": change});
+        let mut moved = managed("a.moved", json!({"actions": ["no-op"]}));
+        moved["previous_address"] = json!("a.old");
+        let result = read(&json!([
+            managed("a.same", json!({"actions": ["no-op"]})),
+            moved,
+            managed("a.imported", json!({"actions": ["no-op"], "importing": {"id": "1"}})),
+            managed("a.forgotten", json!({"actions": ["forget"]})),
+            managed("a.replaced", json!({"actions": ["create", "delete"], "replace_paths": [["rule", 0, "id"], ["set", {"a": 1}]]})),
+            {"address": "data.a.b", "mode": "data", "change": {"actions": ["read"]}},
+        ]));
+        let actions: Vec<_> = result.changes.iter().map(|change| change.action).collect();
+        assert_eq!(
+            actions,
+            [
+                Action::Move,
+                Action::Import,
+                Action::Forget,
+                Action::Replace
+            ]
+        );
+        assert_eq!(result.changes[0].moved_from.as_deref(), Some("a.old"));
+        assert_eq!(result.changes[3].forcing, ["rule.0.id", "set"]);
+        assert_eq!(result.resources.len(), 5);
+        assert_eq!(result.changed_outputs, ["new"]);
+    }
+
+    #[test]
+    fn an_update_lists_each_leaf_that_differs() {
+        let result = read(&json!([{"address": "a.b", "mode": "managed", "change": {
+            "actions": ["update"],
+            "before": {"id": "1", "same": [1], "tags": null, "rule": [{"n": 1}], "vault": {"key": 1}},
+            "after": {"same": [1], "tags": {}, "rule": [{"n": 2}, {"n": 3}], "vault": {"key": 2}},
+            "after_sensitive": {"vault": true},
+            "after_unknown": {"id": true, "same": [false], "rule": [{}, {"m": true}]},
+        }}]));
+        let leaves: Vec<_> = result.changes[0]
+            .attributes
+            .iter()
+            .map(|leaf| {
+                (
+                    leaf.path.as_str(),
+                    leaf.after.to_string(),
+                    leaf.known_after_apply,
+                )
+            })
+            .collect();
+        let expected = [
+            ("id", "null", true),
+            ("rule.0.n", "2", false),
+            ("rule.1.m", "null", true),
+            ("rule.1.n", "3", false),
+            ("tags", "{}", false),
+            ("vault", r#"{"key":2}"#, false),
+        ];
+        assert_eq!(
+            leaves,
+            expected.map(|(path, after, unknown)| (path, after.to_owned(), unknown))
+        );
+    }
+}

@@ -1,0 +1,335 @@
+//! Takes one scenario through its steps.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context as _, Result};
+
+use super::engine::{Engine, Types, WorkerState};
+use super::process::Finished;
+use super::workspace::Workspace;
+use super::{log, read, standalone, untestable, workspace};
+use crate::hcl;
+use crate::model::protocol::{Description, Round};
+use crate::model::{
+    Configuration, EngineKind, Files, Observation, ProviderId, Step, StepKind, StepResult,
+    Toolchain, Untestable,
+};
+use crate::system::process_group::Group;
+
+/// Waiting on a service dominates an apply, so far more than the engine's 10 pays.
+const PARALLELISM: &str = "-parallelism=64";
+
+pub(super) struct Run {
+    workspace: Workspace,
+    toolchain: Toolchain,
+    /// Of every configuration so far, since the state may hold resources of any.
+    mentioned: BTreeSet<String>,
+    declared: BTreeMap<String, ProviderId>,
+    /// Given a value, but not declared.
+    undeclared: BTreeSet<String>,
+    hosted: bool,
+    installed: bool,
+    has_plan: bool,
+    /// Why the present step was cut short.
+    stopped: Option<Untestable>,
+    leftovers: Vec<Group>,
+}
+
+impl Run {
+    pub(super) fn new(workspace: Workspace, toolchain: Toolchain) -> Self {
+        Self {
+            workspace,
+            toolchain,
+            mentioned: BTreeSet::new(),
+            declared: BTreeMap::new(),
+            undeclared: BTreeSet::new(),
+            hosted: false,
+            installed: false,
+            has_plan: false,
+            stopped: None,
+            leftovers: Vec::new(),
+        }
+    }
+
+    /// Returns what was not known before.
+    pub(super) async fn describe_providers(
+        &mut self,
+        worker: &WorkerState,
+        upgrades: &[Toolchain],
+    ) -> BTreeMap<String, Description> {
+        let launch = worker.launch(&self.workspace);
+        let toolchains = std::iter::once(&self.toolchain).chain(upgrades);
+        let learned = worker.host.describe(toolchains, &launch).await;
+        self.hosted = worker.host.can_serve(&self.toolchain);
+        learned
+    }
+
+    pub(super) fn change(
+        &mut self,
+        worker: &WorkerState,
+        configuration: Configuration,
+    ) -> Result<()> {
+        self.mentioned
+            .append(&mut workspace::words(&configuration.files));
+        self.declared = hcl::requirements(&configuration).types;
+        self.undeclared.clear();
+        self.hosted = worker.host.can_serve(&self.toolchain);
+        (self.installed, self.has_plan) = (false, false);
+        self.workspace.change(configuration)
+    }
+
+    pub(super) async fn play(&mut self, worker: &WorkerState, round: Round) -> Observation {
+        if round.steps.contains(&Step::Apply) {
+            worker.environment.warm_up();
+        }
+        let mut as_written = round.as_written.into_iter();
+        let mut observation = Observation::default();
+        for step in round.steps {
+            let taken = self.take(worker, step, &mut as_written).await;
+            let mut result = taken.unwrap_or_else(|error| {
+                self.stopped.get_or_insert(untestable::of_error(error));
+                StepResult::default()
+            });
+            result.record = worker.environment.take_record();
+            let untestable = || result.failed.then(|| untestable::of_failure(&result))?;
+            observation.untestable = self.stopped.take().or_else(untestable);
+            result.failed |= observation.untestable.is_some();
+            let failed = result.failed;
+            observation.steps.push(result);
+            if failed {
+                break;
+            }
+        }
+        observation
+    }
+
+    async fn take(
+        &mut self,
+        worker: &WorkerState,
+        step: Step,
+        as_written: &mut impl Iterator<Item = Files>,
+    ) -> Result<StepResult> {
+        match step {
+            Step::Format => {
+                let files = as_written.next().context("nothing to format")?;
+                return standalone::format(&self.engine(worker), &files).await;
+            }
+            Step::Schema(types) => {
+                return standalone::schemas(&self.engine(worker), &types).await;
+            }
+            Step::Change(configuration) => self.change(worker, configuration)?,
+            Step::Upgrade(toolchain) => {
+                self.toolchain = toolchain;
+                (self.installed, self.has_plan) = (false, false);
+                self.describe_providers(worker, &[]).await;
+            }
+            Step::ForgetState => {
+                self.has_plan = false;
+                self.workspace.forget_state()?;
+            }
+            Step::Validate => return self.settle(worker, StepKind::Validate, &[]).await,
+            Step::Plan => return self.settle(worker, StepKind::Plan, &[]).await,
+            Step::PlanTargets(only) => return self.settle(worker, StepKind::Plan, &only).await,
+            Step::Apply => return self.settle(worker, StepKind::Apply, &[]).await,
+            Step::Destroy => return self.settle(worker, StepKind::Destroy, &[]).await,
+        }
+        Ok(StepResult::default())
+    }
+
+    /// Tries again after each refusal that is of our making. The engine makes those before it acts.
+    async fn settle(
+        &mut self,
+        worker: &WorkerState,
+        step: StepKind,
+        targets: &[String],
+    ) -> Result<StepResult> {
+        loop {
+            let result = self.operate(worker, step, targets).await?;
+            // What an apply has half done cannot be done again.
+            let acts = matches!(step, StepKind::Apply | StepKind::Destroy);
+            if self
+                .stopped
+                .take_if(|why| !acts && *why == untestable::host())
+                .is_some()
+            {
+                self.fall_back();
+                continue;
+            }
+            if !result.failed || self.stopped.is_some() {
+                return Ok(result);
+            }
+            let known = self.undeclared.len();
+            let given = &self.workspace.configuration().variables;
+            let undeclared = read::undeclared_variables(&result.diagnostics);
+            self.undeclared
+                .extend(undeclared.filter(|name| given.contains_key(name)));
+            if self.undeclared.len() > known {
+                continue;
+            }
+            if !(self.hosted && self.host_is_to_blame(worker, &result)) {
+                return Ok(result);
+            }
+            self.fall_back();
+        }
+    }
+
+    fn fall_back(&mut self) {
+        log::note("falling back to the ordinary way".to_owned());
+        (self.hosted, self.installed) = (false, false);
+    }
+
+    fn host_is_to_blame(&self, worker: &WorkerState, result: &StepResult) -> bool {
+        let was_trimmed = |name: String| {
+            !self.mentioned.contains(&name) && worker.host.has_type(&self.toolchain, &name)
+        };
+        let diagnostics = &result.diagnostics;
+        diagnostics.iter().any(untestable::wants_init)
+            || read::unknown_types(diagnostics).any(was_trimmed)
+    }
+
+    /// Returns the failure, if there is one.
+    async fn install(&mut self, worker: &WorkerState) -> Result<Option<StepResult>> {
+        self.workspace.forget_installation()?;
+        let mut finished = self.engine(worker).install().await?;
+        self.installed = finished.succeeded;
+        if self.installed {
+            return Ok(None);
+        }
+        let mut failure = self.conclude(&mut finished);
+        if self.stopped.is_none() && failure.panic.is_none() {
+            let mistakes = self.engine(worker).mistakes_in_files().await?;
+            if !mistakes.is_empty() {
+                failure.diagnostics = mistakes;
+            } else if self.hosted {
+                self.fall_back();
+                return Box::pin(self.install(worker)).await;
+            }
+        }
+        Ok(Some(failure))
+    }
+
+    async fn operate(
+        &mut self,
+        worker: &WorkerState,
+        step: StepKind,
+        targets: &[String],
+    ) -> Result<StepResult> {
+        if !self.installed
+            && let Some(failure) = self.install(worker).await?
+        {
+            return Ok(failure);
+        }
+        match step {
+            StepKind::Plan => self.plan(worker, targets).await,
+            StepKind::Apply | StepKind::Destroy => self.apply(worker, step).await,
+            StepKind::Validate => {
+                let variables = self.variable_arguments();
+                let mut finished = self.engine(worker).validate(variables).await?;
+                Ok(self.conclude(&mut finished))
+            }
+        }
+    }
+
+    async fn plan(&mut self, worker: &WorkerState, targets: &[String]) -> Result<StepResult> {
+        self.has_plan = false;
+        let mut arguments = self.arguments(worker, "plan");
+        arguments.push(format!("-out={}", self.plan_file()));
+        arguments.extend(targets.iter().map(|target| format!("-target={target}")));
+        arguments.extend(self.variable_arguments());
+        let mut planned = self.engine(worker).run(&arguments).await?;
+        let mut result = self.conclude(&mut planned);
+        if result.failed {
+            return Ok(result);
+        }
+        if self.toolchain.is_at_least(0, 12, 0) {
+            let arguments = ["show", "-json", "-no-color", &self.plan_file()];
+            let mut shown = self.engine(worker).run(&arguments).await?;
+            if !shown.succeeded {
+                return Ok(self.conclude(&mut shown));
+            }
+            read::plan(&shown.stdout, &mut result)?;
+            read::printed_forcing(&planned.stdout, &mut result.changes);
+        } else {
+            let state = read::state(self.workspace.state()?.as_deref())?;
+            read::printed_plan(&planned.stdout, state.resources, &mut result);
+        }
+        self.has_plan = true;
+        Ok(result)
+    }
+
+    async fn apply(&mut self, worker: &WorkerState, step: StepKind) -> Result<StepResult> {
+        let mut arguments = self.arguments(worker, step.command());
+        if std::mem::take(&mut self.has_plan) && step == StepKind::Apply {
+            if self.has_ephemeral_variables() {
+                arguments.extend(self.variable_arguments());
+            }
+            arguments.push(self.plan_file());
+        } else {
+            arguments.push("-auto-approve".to_owned());
+            arguments.extend(self.variable_arguments());
+        }
+        let mut finished = self.engine(worker).run(&arguments).await?;
+        let mut result = self.conclude(&mut finished);
+        match read::state(self.workspace.state()?.as_deref()) {
+            Ok(state) => (result.resources, result.outputs) = (state.resources, state.outputs),
+            // An engine that crashes can leave half a file.
+            Err(_) if result.failed => {}
+            Err(error) => return Err(error),
+        }
+        Ok(result)
+    }
+
+    /// A saved plan leaves those out, so `apply` needs them again.
+    fn has_ephemeral_variables(&self) -> bool {
+        let since = match self.toolchain.engine {
+            EngineKind::Terraform => 10,
+            EngineKind::OpenTofu => 11,
+        };
+        self.toolchain.is_at_least(1, since, 0) && self.mentioned.contains("ephemeral")
+    }
+
+    fn conclude(&mut self, finished: &mut Finished) -> StepResult {
+        self.stopped = finished.stopped.take();
+        self.leftovers.extend(finished.leftovers.take());
+        read::result(finished)
+    }
+
+    fn arguments(&self, worker: &WorkerState, verb: &str) -> Vec<String> {
+        let format = self.engine(worker).format_flag();
+        [verb, format, "-input=false", "-lock=false", PARALLELISM]
+            .map(str::to_owned)
+            .into()
+    }
+
+    fn variable_arguments(&self) -> Vec<String> {
+        let configuration = self.workspace.configuration();
+        let files = configuration.variable_files.iter();
+        let values = configuration.variables.iter();
+        files
+            .map(|file| format!("-var-file={file}"))
+            .chain(
+                values
+                    .filter(|(name, _)| !self.undeclared.contains(*name))
+                    .map(|(name, value)| format!("-var={name}={value}")),
+            )
+            .collect()
+    }
+
+    fn plan_file(&self) -> String {
+        self.workspace.private("plan").display().to_string()
+    }
+
+    fn engine<'a>(&'a self, worker: &'a WorkerState) -> Engine<'a> {
+        Engine {
+            worker,
+            toolchain: &self.toolchain,
+            workspace: &self.workspace,
+            folder: self.workspace.root(),
+            data: self.workspace.private("data"),
+            hosted: self.hosted.then_some(Types {
+                mentioned: &self.mentioned,
+                declared: &self.declared,
+            }),
+        }
+    }
+}

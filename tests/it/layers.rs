@@ -1,0 +1,89 @@
+//! The order of imports that docs/architecture.md gives.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use regex::Regex;
+use walkdir::WalkDir;
+
+/// A folder imports only from the lines above its own.
+const LAYERS: &[&[&str]] = &[
+    &["text", "model"],
+    &["hcl", "failure", "search", "wire"],
+    &["intake", "rewrite"],
+    &["verdict"],
+    &["report"],
+    &["system"],
+    &["settings", "git"],
+    &["release", "project"],
+    &["sandbox"],
+    &["worker", "runner"],
+    &["flow"],
+    &["github"],
+    &["cli"],
+];
+const FIRST_WITH_IO: &str = "system";
+
+fn layer(folder: &str) -> usize {
+    let found = LAYERS.iter().position(|line| line.contains(&folder));
+    found.unwrap_or_else(|| panic!("{folder}/ has no place in the layers"))
+}
+
+/// Each file's path within `src/`, and its text.
+fn sources() -> impl Iterator<Item = (String, String)> {
+    let top = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    WalkDir::new(&top)
+        .min_depth(2)
+        .into_iter()
+        .filter_map(move |entry| {
+            let path = entry.unwrap().into_path();
+            let name = path.strip_prefix(&top).unwrap().to_str()?.to_owned();
+            name.ends_with(".rs")
+                .then(|| (name, std::fs::read_to_string(path).unwrap()))
+        })
+}
+
+fn folder_of(path: &str) -> &str {
+    path.split('/').next().unwrap()
+}
+
+/// `{` stands for a group of imports, which would hide its folders from this test.
+fn imports(text: &str) -> BTreeSet<&str> {
+    let named = Regex::new(r"\bcrate::(\w+|\{)").unwrap();
+    let folders = named.captures_iter(text).filter_map(|found| found.get(1));
+    folders.map(|folder| folder.as_str()).collect()
+}
+
+#[test]
+fn a_folder_imports_only_from_the_layers_above_it() {
+    let mut faults = Vec::new();
+    for (path, text) in sources() {
+        let own = folder_of(&path);
+        let upward = |folder: &&str| *folder != own && layer(folder) >= layer(own);
+        let wrong = imports(&text).into_iter().filter(upward);
+        faults.extend(wrong.map(|folder| format!("{path} imports {folder}")));
+        // Enough of these reach the top of the crate, and so any folder.
+        let depth = path.trim_end_matches("/mod.rs").split('/').count();
+        let product = text.split("\nmod tests {").next().unwrap();
+        if product.contains(&"super::".repeat(depth)) {
+            faults.push(format!("{path} leaves its folder through `super`"));
+        }
+    }
+    assert_eq!(faults, [""; 0]);
+}
+
+#[test]
+fn the_pure_layers_do_no_io() {
+    let io = Regex::new(
+        r"\b(?:std::(?:fs|process|env|io)|fs_err|tokio|reqwest|Instant|SystemTime)\b|::now\(",
+    )
+    .unwrap();
+    let mut faults = Vec::new();
+    for (path, text) in sources().filter(|(path, _)| layer(folder_of(path)) < layer(FIRST_WITH_IO))
+    {
+        let product = text.split("\nmod tests {").next().unwrap();
+        let found = io.find(product).filter(|_| !path.contains("/tests"));
+        faults.extend(found.map(|found| format!("{path}: {}", found.as_str())));
+    }
+    assert_eq!(faults, [""; 0]);
+}
