@@ -41,7 +41,7 @@ pub(crate) fn command(folder: &Path, access: Access) -> Command {
         Access::Workspace => settings += " safe.directory=*",
         // Without this, ssh would wait for an answer at the terminal.
         Access::Credentials => {
-            drop(command.envs([("SSH_ASKPASS", "false"), ("SSH_ASKPASS_REQUIRE", "force")]))
+            command.envs([("SSH_ASKPASS", "false"), ("SSH_ASKPASS_REQUIRE", "force")]);
         }
         Access::Anonymous => {
             settings += " http.followRedirects=false";

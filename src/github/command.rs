@@ -79,6 +79,7 @@ fn refusal(error: &anyhow::Error) -> Document {
 
 /// The first line that starts with `/tfsleuth` in plain prose: not in a quote, list, code or HTML.
 fn command_line(body: &str) -> Option<String> {
+    let body = body.trim_start_matches('\u{feff}');
     let (mut depth, mut starts_line) = (0_usize, false);
     for (event, range) in Parser::new(body).into_offset_iter() {
         if starts_line && depth == 1 && matches!(event, Event::Text(_)) {

@@ -8,8 +8,7 @@ use super::section::Topic;
 use crate::failure::printed::{Line, LogEntry, scan};
 use crate::failure::{Printed, read_printed};
 use crate::model::{Diagnostic, Panic, ReportedError, Severity};
-use crate::text::ascii_pattern;
-use crate::text::redact;
+use crate::text::{ascii_pattern, redact};
 
 const MOST_ERRORS: usize = 200;
 

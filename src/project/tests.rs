@@ -4,16 +4,12 @@ use itertools::Itertools;
 use tempfile::TempDir;
 
 use crate::hcl::graph::Graph;
-use crate::hcl::parse;
-use crate::hcl::requirements;
-use crate::model::Configuration;
-use crate::model::Files;
-use crate::model::{EngineKind, Limits, Version};
+use crate::hcl::{parse, requirements};
+use crate::model::{Configuration, EngineKind, Files, Limits, Version};
 use crate::project::load;
 use crate::project::roots::find_roots;
 use crate::project::tree::Disk;
-use crate::rewrite::detach;
-use crate::rewrite::placeholders;
+use crate::rewrite::{detach, placeholders};
 
 fn configuration(files: &[(&str, &str)]) -> Configuration {
     Configuration {

@@ -3,8 +3,7 @@
 //! Our own wording is a `&'static str`. Everything else enters through a function that redacts it,
 //! so nothing can be cut or escaped first.
 
-use crate::text::harmless;
-use crate::text::pattern;
+use crate::text::{harmless, pattern};
 
 #[derive(Debug, Default)]
 pub(crate) struct Document {

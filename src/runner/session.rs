@@ -201,12 +201,10 @@ fn is_lasting(observation: &Observation) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::EngineKind;
-    use crate::model::Version;
+    use crate::model::{EngineKind, Version};
     use crate::release::Releases;
     use crate::runner::Runner;
-    use crate::settings::Settings;
-    use crate::settings::Trust;
+    use crate::settings::{Settings, Trust};
 
     fn session(attempt: usize, change: fn(&mut Settings)) -> Session {
         let mut settings = Settings::defaults("unused".into());

@@ -80,18 +80,12 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::model::EngineKind;
-    use crate::model::StepResult;
-    use crate::model::Subject;
-    use crate::model::Toolchain;
-    use crate::model::Version;
     use crate::model::protocol::release_name;
+    use crate::model::{EngineKind, StepResult, Subject, Toolchain, Version};
     use crate::release::Releases;
     use crate::runner::Runner;
     use crate::runner::mounts::Need;
-    use crate::settings::Settings;
-    use crate::settings::Source;
-    use crate::settings::Trust;
+    use crate::settings::{Settings, Source, Trust};
 
     #[tokio::test]
     async fn a_schema_is_stored_only_from_a_sandbox_that_has_held_no_configuration() {

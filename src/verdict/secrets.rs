@@ -1,6 +1,5 @@
 //! The values that a configuration calls sensitive, which a provider's error may quote.
 
-
 use crate::hcl::graph::{Graph, Symbol};
 use crate::model::Configuration;
 use crate::rewrite::placeholders::variable_files;

@@ -47,11 +47,17 @@ fn folder_of(path: &str) -> &str {
     path.split('/').next().unwrap()
 }
 
-/// `{` stands for a group of imports, which would hide its folders from this test.
 fn imports(text: &str) -> BTreeSet<&str> {
-    let named = Regex::new(r"\bcrate::(\w+|\{)").unwrap();
-    let folders = named.captures_iter(text).filter_map(|found| found.get(1));
-    folders.map(|folder| folder.as_str()).collect()
+    // Nested groups would hide their folders, so their `{` counts as a folder that has no place.
+    let named = Regex::new(r"\bcrate::(?:\{([\w\s,]*)\}|(\w+|\{))").unwrap();
+    let lists = named
+        .captures_iter(text)
+        .map(|found| found.extract::<1>().1[0]);
+    lists
+        .flat_map(|list| list.split(','))
+        .map(str::trim)
+        .filter(|it| !it.is_empty())
+        .collect()
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod bisecting;
 mod canary;
 mod check;
 mod cli;
+mod compatibility;
 mod environment;
 mod github;
 mod layers;

@@ -6,13 +6,10 @@ use anyhow::Result;
 
 use crate::flow::Context;
 use crate::flow::compare::compare;
-use crate::flow::minimise::MinimiseRequest;
-use crate::flow::minimise::minimise;
+use crate::flow::minimise::{MinimiseRequest, minimise};
 use crate::hcl;
 use crate::hcl::modules::modules;
-use crate::model::Version;
-use crate::model::{Bisection, Outcome};
-use crate::model::{Configuration, Subject, VENDORED};
+use crate::model::{Bisection, Configuration, Outcome, Subject, VENDORED, Version};
 use crate::report::json::hide;
 use crate::report::{CanaryVerdict, Run, UpgradeFinding, UpstreamReport};
 use crate::rewrite::{self, Grain};

@@ -9,8 +9,7 @@ use serde::Deserialize;
 use url::Url;
 
 use crate::github::api::{Credentials, Failure, OrRefused as _, Repository, http_client};
-use crate::text::decode;
-use crate::text::pattern;
+use crate::text::{decode, pattern};
 
 const GISTS: usize = 5;
 const FILES_IN_A_GIST: usize = 20;

@@ -127,7 +127,7 @@ mod tests {
         let comments: Vec<Comment> = from_value(comments).unwrap();
         assert_eq!(
             written(&from_value(issue).unwrap(), &comments),
-            "# It broke\n\nOne\n\n\n> Error: mine\n\nTwo\n"
+            "# It broke\n\nOne\n\n> Error: mine\n\nTwo\n"
         );
     }
 }

@@ -8,8 +8,7 @@ use std::collections::{BTreeMap, VecDeque};
 use super::document::{Document, Role};
 use crate::failure::printed::{Line, LogEntry, Place};
 use crate::model::Exchange;
-use crate::text::ascii_pattern;
-use crate::text::redact;
+use crate::text::{ascii_pattern, redact};
 
 /// The failure is at the end of a log, so the last are kept.
 const MOST_EXCHANGES: usize = 1_000;

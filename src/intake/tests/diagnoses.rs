@@ -1,7 +1,6 @@
 use std::collections::BTreeSet;
 
-use crate::failure::diagnosis::RULES;
-use crate::failure::diagnosis::diagnose;
+use crate::failure::diagnosis::{RULES, diagnose};
 use crate::intake::read;
 
 /// A report, and the rule that it should get.

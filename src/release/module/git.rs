@@ -145,9 +145,7 @@ impl GitExport<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::release::fixtures::Reply;
-    use crate::release::fixtures::Site;
-    use crate::release::fixtures::repository;
+    use crate::release::fixtures::{Reply, Site, repository};
 
     fn git<'a>(url: &'a Url, trust: Trust, folder: &'a Path) -> GitExport<'a> {
         GitExport {

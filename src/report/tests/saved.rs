@@ -24,7 +24,12 @@ fn assert_within(old: &Value, new: &Value) {
 #[test]
 fn reports_of_the_first_release_open_and_lose_no_field() {
     let validator = jsonschema::validator_for(&json::schema()).unwrap();
-    for saved in SAVED {
+    let written = [
+        include_str!("../../../tests/fixtures/release-1/triage.json"),
+        include_str!("../../../tests/fixtures/release-1/check.json"),
+        include_str!("../../../tests/fixtures/release-1/canary.json"),
+    ];
+    for saved in SAVED.into_iter().chain(written) {
         let again = Report::from_json(saved).unwrap().to_json().unwrap();
         let [old, new] = [saved, &again].map(|text| serde_json::from_str(text).unwrap());
         assert_within(&old, &new);

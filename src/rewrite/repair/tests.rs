@@ -56,9 +56,9 @@ fn a_value_has_the_shape_that_its_use_needs() {
     assert_eq!(
         draft.repairs(),
         [
-            r#"Guessed ["tfsleuth.example.com"] for var.hosts"#,
+            r#"Guessed ["tfsleuthhost.example.com", "tfsleuthhost1.example.com", "tfsleuthhost2.example.com"] for var.hosts"#,
             "Guessed true for var.on",
-            r#"Guessed { "owner" = "tfsleuth-owner" } for var.site"#,
+            r#"Guessed { "owner" = "tfsleuthowner" } for var.site"#,
         ]
     );
     assert!(!mend(&mut draft, 1, UNDECLARED));
@@ -129,7 +129,7 @@ fn only_a_redaction_is_replaced() {
     assert!(mend(&mut draft, 2, "Invalid value"));
     assert_eq!(
         draft.repairs(),
-        [r#"Guessed "https://tfsleuth.example.com" for the redacted argument kv_pair.a.url"#]
+        [r#"Guessed "https://tfsleuthurl.example.com" for the redacted argument kv_pair.a.url"#]
     );
 }
 
@@ -170,7 +170,7 @@ fn the_value_in_the_reported_error_beats_a_made_up_one() {
     let mut draft = draft_of(&[fragment], &[]);
     draft.hints.error = "the pair (k-prod_1): expected mode to be\none of [a b], got turbo".into();
     mend(&mut draft, 2, UNDECLARED);
-    let observed = "the pair (k-tfsleuth-stage): expected mode to be one of [a b], got turbo";
+    let observed = "the pair (k-tfsleuthstage): expected mode to be one of [a b], got turbo";
     assert!(draft.adopt_reported_values(observed));
     assert_eq!(
         draft.repairs(),

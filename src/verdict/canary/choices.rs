@@ -133,9 +133,7 @@ impl Choices {
 mod tests {
     use super::*;
     use crate::hcl;
-    use crate::model::Configuration;
-    use crate::model::EngineKind;
-    use crate::model::Files;
+    use crate::model::{Configuration, EngineKind, Files};
 
     #[test]
     fn the_constraint_to_paste_keeps_the_roots_own_and_can_be_met() {

@@ -7,9 +7,9 @@ use super::blame::UnverifiedReason;
 use super::candidate::Candidate;
 use super::findings::{Findings, Reach};
 use crate::hcl::Requirements;
-use crate::model::ProviderFacts;
 use crate::model::{
-    Configuration, Diagnostic, EngineKind, Files, StepKind, StepResult, Toolchain, Version,
+    Configuration, Diagnostic, EngineKind, Files, ProviderFacts, StepKind, StepResult, Toolchain,
+    Version,
 };
 use crate::rewrite::placeholders::Placeholders;
 

@@ -1,11 +1,8 @@
 use super::*;
 use crate::model::Exchange;
-use crate::wire::message::Request;
-use crate::wire::message::Response;
-use crate::wire::select::logged_stale_read;
-use crate::wire::select::select_exchanges;
-use crate::wire::stale::Disguise;
-use crate::wire::stale::NewObjects;
+use crate::wire::message::{Request, Response};
+use crate::wire::select::{logged_stale_read, select_exchanges};
+use crate::wire::stale::{Disguise, NewObjects};
 
 /// `request` is the method, the host, the path and any body, apart by spaces.
 fn exchange(request: &str, status: u16, response_body: &str) -> Exchange {
