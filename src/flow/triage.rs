@@ -11,9 +11,11 @@ use crate::failure::diagnosis::diagnose;
 use crate::intake;
 use crate::model::{BisectSettings, bad_input};
 use crate::project::save;
+use crate::report::json::hide;
 use crate::report::{Triage, TriageVerdict};
 use crate::verdict::reproduction::claim::Claim;
 use crate::verdict::reproduction::missing_info;
+use crate::verdict::secrets;
 
 #[derive(Debug, Default)]
 pub(crate) struct Request {
@@ -54,12 +56,13 @@ pub(crate) async fn run(context: &Context, request: &Request) -> Result<Triage> 
                 .to_owned(),
         );
     }
+    let redactor = secrets::redactor(&claim.revisions);
     if request.no_run {
-        return Ok(triage);
+        return hide(triage, &redactor);
     }
     if claim.revisions.is_empty() || claim.signatures.is_empty() {
         triage.verdict = TriageVerdict::NeedsInfo;
-        return Ok(triage);
+        return hide(triage, &redactor);
     }
     let extras = Extras {
         minimise: context.settings.minimise,

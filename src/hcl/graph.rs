@@ -268,7 +268,16 @@ impl Graph {
 
     /// These, and everything that they depend on.
     pub(crate) fn upstream(&self, start: impl IntoIterator<Item = Symbol>) -> Symbols {
-        closure(&self.needs, start)
+        self.upstream_until(start, |_| false)
+    }
+
+    /// The same, but not what lies behind a symbol that `stops`.
+    pub(crate) fn upstream_until(
+        &self,
+        start: impl IntoIterator<Item = Symbol>,
+        stops: impl Fn(&Symbol) -> bool,
+    ) -> Symbols {
+        closure(&self.needs, start, stops)
     }
 
     /// The symbols that are new, gone or written differently since `before`, and all that depends on them.
@@ -298,7 +307,7 @@ impl Graph {
                     .insert(symbol.clone());
             }
         }
-        closure(&needed_by, changed)
+        closure(&needed_by, changed, |_| false)
     }
 
     fn meaning(&self, symbol: &Symbol) -> Vec<Vec<u8>> {
@@ -318,11 +327,15 @@ impl Graph {
     }
 }
 
-fn closure(edges: &BTreeMap<Symbol, Symbols>, start: impl IntoIterator<Item = Symbol>) -> Symbols {
+fn closure(
+    edges: &BTreeMap<Symbol, Symbols>,
+    start: impl IntoIterator<Item = Symbol>,
+    stops: impl Fn(&Symbol) -> bool,
+) -> Symbols {
     let mut waiting: Vec<_> = start.into_iter().collect();
     let mut found = Symbols::new();
     while let Some(symbol) = waiting.pop() {
-        let next = edges.get(&symbol);
+        let next = edges.get(&symbol).filter(|_| !stops(&symbol));
         if found.insert(symbol) {
             waiting.extend(next.into_iter().flatten().cloned());
         }

@@ -1,9 +1,11 @@
 //! Reading HCL: files, modules, requirements and the reference graph.
 
+pub(crate) mod backend;
 pub(crate) mod graph;
 mod json;
 pub(crate) mod modules;
 mod outline;
+pub(crate) mod paths;
 pub(crate) mod references;
 pub(crate) mod requirements;
 pub(crate) mod salvage;

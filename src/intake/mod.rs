@@ -47,5 +47,6 @@ pub(crate) fn read(text: &str) -> Reading {
     reading.failing_step = intent::failing_step(&document, &prose, &reading);
     reading.is_bug_report = intent::is_bug_report(&document, &prose, &reading);
     reading.prose = prose.text();
+    reading.other_step = intent::other_step(&text, &reading.prose);
     reading
 }

@@ -17,6 +17,17 @@ pub(crate) struct Configuration {
     /// Relative to `root`.
     pub(crate) variable_files: Vec<String>,
     pub(crate) workspace: Option<String>,
+    /// What it may read and `files` lacks.
+    #[serde(skip)]
+    pub(crate) left_out: BTreeMap<String, Omission>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Omission {
+    /// It does not fit within the limits.
+    TooLarge,
+    /// It is a link to nothing, with the name of a source file.
+    DanglingLink,
 }
 
 /// Where the copies go, in the top folder.

@@ -53,9 +53,23 @@ impl Constraint {
         (pinned || !version.is_prerelease()) && self.0.iter().all(|term| term.allows(version))
     }
 
+    /// Whether any version at all is allowed. If one is, so is one at or just above a bound.
+    pub(crate) fn is_satisfiable(&self) -> bool {
+        let zero = Version::new(0, 0, 0);
+        self.bounds().chain([&zero]).any(|bound| {
+            let above =
+                |step| Version::new(bound.major, bound.minor, bound.patch.saturating_add(step));
+            self.allows(bound) || (0..=self.0.len() as u64).any(|step| self.allows(&above(step)))
+        })
+    }
+
     /// The highest version that it spells out.
     pub(crate) fn highest_bound(&self) -> Option<&Version> {
-        let bounds = self.0.iter().filter_map(|term| match term {
+        self.bounds().max()
+    }
+
+    fn bounds(&self) -> impl Iterator<Item = &Version> {
+        self.0.iter().filter_map(|term| match term {
             Term::Exactly(bound)
             | Term::Above(bound)
             | Term::AtLeast(bound)
@@ -63,8 +77,7 @@ impl Constraint {
             | Term::AtMost(bound)
             | Term::Compatible { floor: bound, .. } => Some(bound),
             Term::Not(_) | Term::Never => None,
-        });
-        bounds.max()
+        })
     }
 
     fn parse(text: &str, dialect: Dialect) -> Result<Self> {

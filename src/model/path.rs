@@ -56,6 +56,12 @@ pub(crate) fn is_variable_file(path: &str) -> bool {
     path.trim_end_matches(".json").ends_with(".tfvars")
 }
 
+/// Whether the engine reads it unasked, if it is in the root's folder.
+pub(crate) fn is_automatic_variable_file(path: &str) -> bool {
+    let name = name_of(path).trim_end_matches(".json");
+    name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
+}
+
 /// A root's path as a report gives it.
 pub(crate) fn shown(path: &str) -> String {
     if path.is_empty() { "." } else { path }.to_owned()

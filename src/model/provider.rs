@@ -39,6 +39,8 @@ pub(crate) struct ProviderFacts {
     /// By type, arguments that the API needs although the schema calls them optional.
     /// `#` tells blocks apart, and a resource that they refer to is declared too.
     pub(crate) seeds: Pairs,
+    /// Codes of errors that the emulator gives where the real API would not.
+    pub(crate) false_refusals: &'static [&'static str],
     pub(crate) prerequisite: Option<Prerequisite>,
 }
 
@@ -80,6 +82,7 @@ const UNKNOWN: ProviderFacts = ProviderFacts {
     account_neutral: &[],
     values: &[],
     seeds: &[],
+    false_refusals: &[],
     prerequisite: None,
 };
 
@@ -120,6 +123,7 @@ pub(crate) const PROVIDERS: &[ProviderFacts] = &[
             "aws_service_principal", "aws_canonical_user_id",
         ],
         values: &[("region", AWS_REGION), ("ami", "ami-12c6146b"), ("partition", "aws")],
+        false_refusals: &["InvalidTargetBucketForLogging"],
         seeds: &[
             ("aws_vpc", "  cidr_block = \"10.0.0.0/16\"\n"),
             ("aws_subnet", "  vpc_id     = aws_vpc.tfsleuth.id\n  cidr_block = \"10.0.#.0/24\"\n"),

@@ -6,6 +6,8 @@ use anyhow::Result;
 
 use super::Project;
 use super::roots::is_module;
+use super::tree::differs;
+use crate::hcl::backend::state_address;
 use crate::model::{Configuration, Fetched, folder_of, is_source};
 
 /// A root's path at the base and now.
@@ -54,7 +56,7 @@ fn affected(base: &Project, head: &Project, now: &[String]) -> Result<Vec<Work>>
     let before: BTreeSet<_> = base.roots()?.into_iter().collect();
     let mut gone = Vec::new();
     for path in before.iter().filter(|path| !is_module(&*head.tree, path)) {
-        gone.push((path, own_lines(base.load(path, path)?)));
+        gone.push((path, base.load(path, path)?.ready().unwrap_or_default()));
     }
     let mut work = Vec::new();
     for path in now {
@@ -65,10 +67,17 @@ fn affected(base: &Project, head: &Project, now: &[String]) -> Result<Vec<Work>>
         };
         if before.contains(path) {
             // What cannot be read cannot be said to be unchanged.
-            if matches!(loaded, Fetched::Unavailable(_)) || base.load(path, path)? != loaded {
+            if matches!(loaded, Fetched::Unavailable(_))
+                || base.load(path, path)? != loaded
+                || base.setup(path)? != head.setup(path)?
+                || loaded
+                    .ready()
+                    .map_or(Ok(None), |it| changed_but_left_out(base, head, &it))?
+                    .is_some()
+            {
                 work.push(changed(path));
             }
-        } else if let Some(index) = most_alike(&gone, &own_lines(loaded)) {
+        } else if let Some(index) = most_alike(&gone, &loaded.ready().unwrap_or_default()) {
             work.push(changed(gone.remove(index).0));
         } else {
             work.push(Work::Added(path.clone()));
@@ -82,10 +91,9 @@ fn affected(base: &Project, head: &Project, now: &[String]) -> Result<Vec<Work>>
 }
 
 /// The lines of a root's own sources that say more than a bracket does.
-fn own_lines(loaded: Fetched<Configuration>) -> BTreeSet<String> {
-    let Configuration { files, root, .. } = loaded.ready().unwrap_or_default();
+fn own_lines(Configuration { files, root, .. }: &Configuration) -> BTreeSet<String> {
     let sources = files
-        .within(&root)
+        .within(root)
         .filter(|(path, _)| folder_of(path) == root && is_source(path));
     let mut lines = BTreeSet::new();
     for text in sources.map(|(_, content)| String::from_utf8_lossy(content)) {
@@ -99,11 +107,34 @@ fn own_lines(loaded: Fetched<Configuration>) -> BTreeSet<String> {
     lines
 }
 
-/// A root was renamed if more than half of its lines are the same, much as git judges a file.
-fn most_alike(gone: &[(&String, BTreeSet<String>)], lines: &BTreeSet<String>) -> Option<usize> {
-    let likeness = gone
+/// A root was renamed if it keeps its state and more than half of its lines, much as git judges a file.
+fn most_alike(gone: &[(&String, Configuration)], new: &Configuration) -> Option<usize> {
+    let (lines, (address, _)) = (own_lines(new), state_address(new));
+    let candidates = gone
         .iter()
-        .map(|(_, old)| 100 * old.intersection(lines).count() / old.len().max(lines.len()).max(1));
-    let (index, percent) = likeness.enumerate().max_by_key(|(_, percent)| *percent)?;
+        .enumerate()
+        .filter(|(_, (_, old))| state_address(old).0 == address);
+    let likeness = candidates.map(|(index, (_, old))| {
+        let old = own_lines(old);
+        (
+            index,
+            100 * old.intersection(&lines).count() / old.len().max(lines.len()).max(1),
+        )
+    });
+    let (index, percent) = likeness.max_by_key(|(_, percent)| *percent)?;
     (percent > 50).then_some(index)
+}
+
+/// A file that the root may read, that differs, and that is too large to give it.
+pub(crate) fn changed_but_left_out(
+    base: &Project,
+    head: &Project,
+    root: &Configuration,
+) -> Result<Option<String>> {
+    for path in root.left_out.keys() {
+        if differs(&*base.tree, &*head.tree, path)? {
+            return Ok(Some(path.clone()));
+        }
+    }
+    Ok(None)
 }

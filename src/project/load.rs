@@ -1,17 +1,21 @@
 //! Gathers the files that one root reads.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
+use globset::{Glob, GlobSetBuilder};
+use itertools::Itertools;
 
 use super::tree::{Disk, Resolved, Tree};
+use crate::hcl::Outline;
 use crate::hcl::modules::{Module, local_source, quoted};
+use crate::hcl::paths::{self, Mention};
 use crate::hcl::requirements::{LOCK_FILE, VERSION_FILES};
 use crate::hcl::syntax::nests_deeper_than;
 use crate::model::{
-    Configuration, Files, Limits, ancestors, bad_input, folder_of, is_source, is_variable_file,
-    join, name_of, relative,
+    BadInput, Configuration, Files, Limits, Omission, ancestors, bad_input, folder_of, is_source,
+    is_variable_file, join, name_of, relative,
 };
 use crate::text::pattern;
 
@@ -55,6 +59,7 @@ pub(crate) fn load_from(
         limits,
         root,
         files: Files::default(),
+        left_out: BTreeMap::new(),
         count: 0,
         bytes: 0,
     };
@@ -64,20 +69,21 @@ pub(crate) fn load_from(
     for path in pins.chain(named).chain([join(root, LOCK_FILE)]).flatten() {
         loader.file(&path)?;
     }
-    for path in loader.mentioned() {
-        loader.file(&path)?;
-        if let Resolved::Folder(_) = tree.resolve(&path) {
-            loader.contents_if_they_fit(&path, true);
-        }
-    }
+    let mut mentions = loader.mentions(&folders);
+    let mut wanted = BTreeSet::new();
     for folder in &folders {
-        loader.contents_if_they_fit(folder, false);
+        wanted.extend(loader.contents(folder, false)?);
     }
+    wanted.extend(loader.matching(&mentions)?);
+    loader.take_what_fits(wanted, &mentions)?;
+    mentions = loader.mentions_in_data();
+    loader.take_what_fits(loader.matching(&mentions)?, &mentions)?;
     let mut variable_files = variable_files.to_vec();
     variable_files
         .retain(|name| join(root, name).is_some_and(|it| loader.files.get(&it).is_some()));
     Ok(Configuration {
         files: loader.files,
+        left_out: loader.left_out,
         root: root.to_owned(),
         variable_files,
         ..Configuration::default()
@@ -89,6 +95,7 @@ struct Loader<'a> {
     limits: &'a Limits,
     root: &'a str,
     files: Files,
+    left_out: BTreeMap<String, Omission>,
     count: usize,
     bytes: u64,
 }
@@ -151,8 +158,12 @@ impl Loader<'_> {
     }
 
     fn source(&mut self, path: &str) -> Result<()> {
-        if self.tree.resolve(path) == Resolved::Outside {
-            return Err(escapes(&format!("the link {path}")));
+        match self.tree.resolve(path) {
+            Resolved::Outside => return Err(escapes(&format!("the link {path}"))),
+            Resolved::Missing => self
+                .left_out
+                .extend([(path.to_owned(), Omission::DanglingLink)]),
+            Resolved::File(..) | Resolved::Folder(_) => {}
         }
         self.file(path)?;
         let limit = self.limits.config_nesting;
@@ -193,49 +204,99 @@ impl Loader<'_> {
         Err(bad_input(format!("the configuration has {excess}")))
     }
 
-    /// The paths that strings spell out, as far as their first interpolation.
-    fn mentioned(&self) -> BTreeSet<String> {
-        let mut paths = BTreeSet::new();
-        for (path, content) in self.files.iter() {
-            if !is_source(path) && !is_variable_file(path) {
-                continue;
-            }
-            let text = String::from_utf8_lossy(content);
-            let strings = pattern!(
-                r#"(\bsource"?\s*[=:]\s*)?"(?:\$\{path\.(?:module|root|cwd)\}/)?([\w.][\w./ @+-]*)(["$%*])"#
-            );
-            for found in strings.captures_iter(&text) {
-                let spelled = match &found[3] {
-                    "\"" => &found[2],
-                    _ => folder_of(&found[2]),
-                };
-                let near = [folder_of(path), self.root].map(|folder| join(folder, spelled));
-                let may_be_module = found.get(1).is_some();
-                paths.extend(near.into_iter().flatten().filter(
-                    |near| match self.tree.resolve(near) {
-                        Resolved::File(..) => true,
-                        Resolved::Folder(_) => {
-                            !may_be_module && ancestors(self.root).all(|above| above != near)
-                        }
-                        _ => false,
-                    },
-                ));
-            }
-        }
-        paths
+    /// The paths that the sources may compute.
+    fn mentions(&self, folders: &BTreeSet<String>) -> BTreeSet<Mention> {
+        let children = folders
+            .iter()
+            .map(String::as_str)
+            .filter(|it| *it != self.root);
+        let modules = [self.root]
+            .into_iter()
+            .chain(children)
+            .map(|it| Module::read(&self.files, it));
+        let inputs = self.files.iter().filter(|(path, _)| is_variable_file(path));
+        let inputs = inputs.map(|(path, content)| Outline::new(path, content));
+        paths::mentions(&modules.collect_vec(), &inputs.collect_vec())
     }
 
-    /// A path can be computed, so a folder's other files come along, unless they are too many to be meant.
-    fn contents_if_they_fit(&mut self, folder: &str, named: bool) {
-        let before = (self.files.clone(), self.count, self.bytes);
-        if let Err(error) = self.contents(folder, named) {
-            tracing::debug!("left out the other files of {folder:?}: {error:#}");
-            (self.files, self.count, self.bytes) = before;
+    /// A template, a script or a data file can name further files.
+    fn mentions_in_data(&self) -> BTreeSet<Mention> {
+        let data = self
+            .files
+            .iter()
+            .filter(|(path, _)| !is_source(path) && !path.ends_with(".md"));
+        let texts = data.filter_map(|(path, content)| Some((path, str::from_utf8(content).ok()?)));
+        let lines = texts.flat_map(|(path, text)| text.lines().map(move |line| (path, line)));
+        lines
+            .filter(|(_, line)| line.contains("../"))
+            .flat_map(|(path, line)| paths::loose_mentions(line, folder_of(path), self.root))
+            .filter(|it| !it.path.contains('*'))
+            .collect()
+    }
+
+    fn matching(&self, mentions: &BTreeSet<Mention>) -> Result<BTreeSet<String>> {
+        let mut found = BTreeSet::new();
+        let mut patterns: BTreeMap<&str, GlobSetBuilder> = BTreeMap::new();
+        for Mention { path, is_read } in mentions {
+            let is_above = |folder: &str| ancestors(self.root).contains(&folder);
+            if let Some((start, _)) = path.split_once('*') {
+                // Text such as `"${var.a}-${var.b}"` would match every file of the root.
+                let is_vague = path.ends_with('*') && is_above(folder_of(start));
+                let glob = path.split('*').map(globset::escape).join("*");
+                let glob = Glob::new(&pattern!(r"\*+").replace_all(&glob, "*"));
+                if let Ok(glob) = glob
+                    && (*is_read || !is_vague)
+                {
+                    patterns
+                        .entry(folder_of(start))
+                        .or_insert_with(GlobSetBuilder::new)
+                        .add(glob);
+                }
+                continue;
+            }
+            match self.tree.resolve(path) {
+                Resolved::File(..) => drop(found.insert(path.clone())),
+                Resolved::Folder(_) if *is_read || !is_above(path) => {
+                    found.extend(self.contents(path, true)?)
+                }
+                _ => {}
+            }
         }
+        for (folder, globs) in patterns {
+            let globs = globs.build()?;
+            let all = self.contents(folder, true)?.into_iter();
+            found.extend(all.filter(|path| ancestors(path).any(|it| globs.is_match(it))));
+        }
+        Ok(found)
+    }
+
+    /// Those that are named outright come first, and then the smallest.
+    fn take_what_fits(
+        &mut self,
+        paths: BTreeSet<String>,
+        mentions: &BTreeSet<Mention>,
+    ) -> Result<()> {
+        let named: BTreeSet<_> = mentions.iter().map(|it| &it.path).collect();
+        let sized = paths
+            .into_iter()
+            .filter_map(|path| match self.tree.resolve(&path) {
+                Resolved::File(_, bytes) => Some((!named.contains(&path), bytes, path)),
+                _ => None,
+            });
+        for (.., path) in sized.sorted() {
+            match self.file(&path) {
+                Err(error) if error.is::<BadInput>() => {
+                    self.left_out.extend([(path, Omission::TooLarge)])
+                }
+                other => other?,
+            }
+        }
+        Ok(())
     }
 
     /// Unless the folder was `named`, leaves out hidden files, documentation and other modules.
-    fn contents(&mut self, folder: &str, named: bool) -> Result<()> {
+    fn contents(&self, folder: &str, named: bool) -> Result<Vec<String>> {
+        let mut files = Vec::new();
         let mut visited = BTreeSet::new();
         let mut waiting = vec![folder.to_owned()];
         while let Some(current) = waiting.pop() {
@@ -248,7 +309,11 @@ impl Loader<'_> {
                 let incidental = name.starts_with('.')
                     || name.ends_with(".md")
                     || matches!(name, "node_modules" | "tfsleuth.toml");
-                if matches!(name, ".terraform" | "terraform.tfstate.d") || (incidental && !named) {
+                if matches!(
+                    name,
+                    ".terraform" | ".terragrunt-cache" | "terraform.tfstate.d"
+                ) || (incidental && !named)
+                {
                     continue;
                 }
                 match self.tree.resolve(&path) {
@@ -258,11 +323,11 @@ impl Loader<'_> {
                             waiting.push(path);
                         }
                     }
-                    _ => self.file(&path)?,
+                    _ => files.push(path),
                 }
             }
         }
-        Ok(())
+        Ok(files)
     }
 }
 

@@ -8,6 +8,7 @@ pub(crate) mod save;
 #[cfg(test)]
 mod tests;
 pub(crate) mod tree;
+pub(crate) mod unread;
 
 use std::collections::BTreeSet;
 use std::path::Path;

@@ -7,7 +7,9 @@ use anyhow::Result;
 use super::tree::{Entry, Resolved, Tree};
 use crate::hcl::modules::Module;
 use crate::hcl::requirements::LOCK_FILE;
-use crate::model::{Files, Limits, is_source, is_variable_file, join, name_of};
+use crate::model::{
+    Files, Limits, VENDORED, is_automatic_variable_file, is_source, is_variable_file, join, name_of,
+};
 
 /// The folders in or under `within` that hold a configuration which no other one calls.
 pub(crate) fn find_roots(
@@ -17,9 +19,15 @@ pub(crate) fn find_roots(
 ) -> Result<BTreeSet<String>> {
     let folders = survey(tree, within, limits)?;
     let called: BTreeSet<_> = folders.values().flat_map(|it| &it.calls).collect();
+    let deployed = folders.iter().filter(|(path, _)| !is_example(path));
+    let deployed: BTreeSet<_> = deployed.flat_map(|(_, it)| &it.calls).collect();
     let linked: BTreeSet<_> = folders.values().flat_map(|it| &it.links_to).collect();
     let (roots, libraries): (Vec<_>, Vec<_>) = (folders.iter())
-        .filter(|(path, folder)| folder.has_backend || !called.contains(path))
+        .filter(|(path, folder)| {
+            folder.has_backend
+                || !called.contains(path)
+                || ((folder.has_values || folder.has_provider) && !deployed.contains(path))
+        })
         .filter(|(_, folder)| {
             folder.has_inputs || !folder.sources.iter().all(|it| linked.contains(it))
         })
@@ -50,6 +58,8 @@ struct Folder {
     has_provider: bool,
     /// A lock file or variable files.
     has_inputs: bool,
+    /// Variable files that the engine reads unasked.
+    has_values: bool,
     /// It takes aliased providers that it does not configure.
     needs_caller: bool,
 }
@@ -65,8 +75,7 @@ fn survey(tree: &dyn Tree, within: &str, limits: &Limits) -> Result<BTreeMap<Str
             .collect();
         let ours = |path: &&String| {
             let name = name_of(path);
-            !name.starts_with('.')
-                && name != "node_modules"
+            !is_cache(name)
                 && tree.entry(path) == Some(Entry::Folder)
                 && tree.entry(&format!("{path}/.git")).is_none()
         };
@@ -107,6 +116,7 @@ impl Folder {
             .count()
             > 0;
         facts.has_provider = module.blocks("provider").count() > 0;
+        facts.has_values = paths.iter().any(|it| is_automatic_variable_file(it));
         facts.has_inputs = paths
             .iter()
             .any(|it| is_variable_file(it) || name_of(it) == LOCK_FILE);
@@ -115,4 +125,27 @@ impl Folder {
             !facts.has_provider && required.any(|it| it.get("configuration_aliases").is_some());
         Ok(facts)
     }
+}
+
+/// A folder that tools fill with other people's code.
+pub(super) fn is_cache(name: &str) -> bool {
+    let caches = [
+        ".git",
+        ".terraform",
+        ".terraform.d",
+        ".terragrunt-cache",
+        ".terragrunt-stack",
+        ".external_modules",
+        ".infracost",
+        ".cache",
+        ".venv",
+        "node_modules",
+        VENDORED,
+    ];
+    caches.contains(&name)
+}
+
+fn is_example(path: &str) -> bool {
+    path.split('/')
+        .any(|part| matches!(part, "example" | "examples" | "test" | "tests"))
 }

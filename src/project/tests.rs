@@ -183,6 +183,25 @@ fn nothing_leads_out_of_the_repository_or_into_its_git_folder() {
 }
 
 #[test]
+fn what_does_not_fit_is_named_and_costs_no_other_file() {
+    let top = folder(&[
+        ("main.tf", ""),
+        ("a/large.zip", &"x".repeat(100)),
+        ("small.yaml", "a: 1"),
+    ]);
+    let loaded = load(
+        top.path(),
+        &Limits {
+            config_bytes: 50,
+            ..Limits::default()
+        },
+    )
+    .unwrap();
+    assert_eq!(paths(&loaded), "main.tf small.yaml");
+    assert_eq!(loaded.left_out.keys().join(" "), "a/large.zip");
+}
+
+#[test]
 fn each_limit_is_named() {
     let deep = format!("a = {}", "[".repeat(200));
     let top = folder(&[("a.tf", "# some text"), ("b.tf", &deep)]);
@@ -222,6 +241,10 @@ fn roots_are_what_nothing_calls() {
         ("live/b/.terraform/modules/x/main.tf", ""),
         ("common/provider.tf", "provider \"aws\" {}"),
         ("submodule/.git", ""),
+        (".hidden/main.tf", ""),
+        ("app/main.tf", ""),
+        ("app/terraform.tfvars", ""),
+        ("app/test/main.tf", &call("..")),
         ("submodule/main.tf", ""),
     ]);
     symlink(
@@ -233,7 +256,10 @@ fn roots_are_what_nothing_calls() {
         let found = find_roots(&Disk(top.path().to_owned()), within, &Limits::default());
         found.unwrap().iter().join(" ")
     };
-    assert_eq!(roots(""), "examples/basic live/a live/b");
+    assert_eq!(
+        roots(""),
+        ".hidden app app/test examples/basic live/a live/b"
+    );
     assert_eq!(roots("modules"), "modules/unused");
 }
 

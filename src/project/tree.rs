@@ -104,3 +104,13 @@ impl Tree for Disk {
         Ok(fs_err::read(self.0.join(path))?)
     }
 }
+
+/// Whether a path leads to different content in the two.
+pub(super) fn differs(one: &dyn Tree, other: &dyn Tree, path: &str) -> Result<bool> {
+    Ok(match (one.resolve(path), other.resolve(path)) {
+        (Resolved::File(old, size), Resolved::File(new, bytes)) => {
+            size != bytes || one.read(&old)? != other.read(&new)?
+        }
+        (old, new) => old != new,
+    })
+}

@@ -24,6 +24,12 @@ pub(crate) struct Check {
     pub(crate) roots: Vec<RootCheck>,
     /// How many others there are.
     pub(crate) unaffected: usize,
+    /// Changed files that look like the engine's input, and that no checked root read.
+    #[serde(default)]
+    pub(crate) unread_files: Vec<String>,
+    /// `check.inconclusive` is `fail`.
+    #[serde(default)]
+    pub(crate) inconclusive_fails: bool,
 }
 
 /// From best to worst.
@@ -122,7 +128,7 @@ pub(crate) enum ChangeAction {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Finding {
     pub(crate) severity: FindingSeverity,
-    /// `format`, `validate`, `plan`, `apply` or `second-plan`.
+    /// `format`, `init`, `validate`, `plan`, `apply` or `second-plan`.
     pub(crate) step: String,
     pub(crate) summary: String,
     pub(crate) detail: String,
@@ -200,6 +206,12 @@ impl ResourceChange {
     }
 }
 
+impl RootCheck {
+    pub(crate) fn destroys(&self) -> bool {
+        self.changes.iter().any(ResourceChange::destroys)
+    }
+}
+
 impl Finding {
     pub(crate) fn is_new_error(&self) -> bool {
         self.new && self.severity == FindingSeverity::Error
@@ -224,13 +236,27 @@ impl Check {
     /// Sorts the roots, and takes the worst of their verdicts.
     pub(crate) fn concluded(mut self) -> Self {
         self.roots.sort_by(|a, b| a.path.cmp(&b.path));
-        let worst = self.roots.iter().map(|root| root.verdict).max();
+        let unread = self
+            .unread_files
+            .first()
+            .map(|_| CheckVerdict::Inconclusive);
+        let worst = self
+            .roots
+            .iter()
+            .map(|root| root.verdict)
+            .chain(unread)
+            .max();
         self.verdict = worst.unwrap_or(CheckVerdict::Passed);
         self
     }
 
     pub(crate) fn failed(&self) -> bool {
         self.verdict == CheckVerdict::Failed
+            || (self.inconclusive_fails && self.verdict == CheckVerdict::Inconclusive)
+    }
+
+    pub(crate) fn destroys(&self) -> bool {
+        self.roots.iter().any(RootCheck::destroys)
     }
 
     /// Why a root has no result, if one has none. That is never a pass.
@@ -255,9 +281,14 @@ impl Check {
             errors => Some(format!("{errors} new errors")),
         };
         let changes = totals(self.roots.iter().flat_map(|root| &root.changes));
-        let summary = match errors.into_iter().chain(changes).join(", ") {
-            _ if self.roots.is_empty() => "no root is affected".to_owned(),
+        let unread = match self.unread_files.len() {
+            0 => None,
+            1 => Some("1 changed file not read".to_owned()),
+            files => Some(format!("{files} changed files not read")),
+        };
+        let summary = match errors.into_iter().chain(changes).chain(unread).join(", ") {
             summary if !summary.is_empty() => summary,
+            _ if self.roots.is_empty() => "no root is affected".to_owned(),
             _ if self.verdict == CheckVerdict::Passed => "no resource changes".to_owned(),
             _ => return verdict.to_owned(),
         };

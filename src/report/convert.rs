@@ -169,6 +169,7 @@ impl From<comparison::Finding> for Finding {
         let (summary, detail) = it.text();
         let step = match it.stage {
             Stage::Format => "format",
+            Stage::Init => "init",
             Stage::Step(kind) => kind.command(),
             Stage::SecondPlan => "second-plan",
         };

@@ -5,7 +5,7 @@ mod detach;
 mod minimise;
 pub(crate) mod placeholders;
 pub(crate) mod repair;
-mod values;
+pub(crate) mod values;
 
 pub(crate) use self::adapt::adapt;
 pub(crate) use self::detach::detach;

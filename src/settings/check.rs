@@ -13,7 +13,10 @@ use crate::model::Depth;
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct CheckSettings {
-    pub(crate) deletions: Deletions,
+    /// What a deletion or a replacement does to the verdict.
+    pub(crate) deletions: Policy,
+    /// Whether an inconclusive check has exit status 1.
+    pub(crate) inconclusive: Policy,
     pub(crate) depth: Depth,
     /// Whether to warn of files that `fmt` would change.
     pub(crate) format: bool,
@@ -24,7 +27,8 @@ pub(crate) struct CheckSettings {
 impl Default for CheckSettings {
     fn default() -> Self {
         Self {
-            deletions: Deletions::Warn,
+            deletions: Policy::Warn,
+            inconclusive: Policy::Warn,
             depth: Depth::Apply,
             format: true,
             root_time: Period(Duration::from_mins(5)),
@@ -32,10 +36,9 @@ impl Default for CheckSettings {
     }
 }
 
-/// What a deletion or a replacement does to the verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Deletions {
+pub(crate) enum Policy {
     Warn,
     Fail,
 }

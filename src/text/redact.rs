@@ -106,8 +106,14 @@ fn token_shapes() -> &'static Regex {
 }
 
 /// Places that hold a secret whatever it looks like. It is the first group that matched.
-fn secret_places() -> [&'static Regex; 6] {
+fn secret_places() -> [&'static Regex; 8] {
     [
+        ascii_pattern!(
+            r#"\b(?:curl|wget)\b[^\n]*?\s(?:-u|--user)[ =]*["']?[^\s:"']+:([^\s"'`]+)|\b(?:mysql|mysqldump|sshpass)\b[^\n]*?\s-p ?["']?([^\s"'`-][^\s"'`]{5,})|(?i:;\s*pwd|\bpwd)=([^\s;"'`/][^\s;"'`]*);"#
+        ),
+        ascii_pattern!(
+            r#"(?i)\b(?:var|local)\.[\w.-]*(?:password|passwd|passphrase|secret|token|(?:api|access|secret|private)_?key) is "((?:[^"\\\n]|\\.)+)"|\bsecret_id"? *[=:] *"([A-Za-z]+\d[A-Za-z0-9]{12,}|[0-9a-f]{8}-[0-9a-f-]{27})""#
+        ),
         ascii_pattern!(r#"://[^\s/:@"'<>]*:([^\s/"'<>]+)@[\w\[$]"#),
         ascii_pattern!(
             r#"hooks\.slack\.com/services/([\w/]{20,})|[?&](?:sig|X-(?:Amz|Goog)-Signature)=([\w%+/=-]{16,})"#
@@ -117,7 +123,7 @@ fn secret_places() -> [&'static Regex; 6] {
         ),
         ascii_pattern!(r"<(?:SecretAccessKey|SessionToken|\w*Password|SecretString)>([^<]+)</"),
         ascii_pattern!(
-            r#"(?i)variable +"[\w-]*(?:password|passwd|secret|token|(?:api|access|secret|private)_?key)" *\{[^{}]*?\bdefault *= *"((?:[^"\\\n]|\\.)+)"|\bname"? *[=:] *"[\w./-]*(?:password|secret|token|(?:api|access|secret)_?key)",?\s+(?:type *= *"\w+"\s+)?"?value"? *[=:] *"((?:[^"\\\n]|\\.)+)""#
+            r#"(?i)variable +"[\w-]*(?:password|passwd|secret|token|(?:api|access|secret|private)_?key)" *\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*?\bdefault *= *"((?:[^"\\\n]|\\.)+)"|\bname"? *[=:] *"[\w./-]*(?:password|secret|token|(?:api|access|secret)_?key)",?\s+(?:type *= *"\w+"\s+)?"?value"? *[=:] *"((?:[^"\\\n]|\\.)+)""#
         ),
         ascii_pattern!(
             r#"\s--(?:password|token|client-secret|api-key) +["']?([^\s"'`-][^\s"'`]{5,})|\b(?:[Mm]y|[Oo]ur|[Tt]he) (?:password|token|secret|API key) (?:is|was) ["`]?([A-Za-z]+\d[^\s"`]{3,}[^\s"`.,])"#

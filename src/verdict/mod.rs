@@ -1,5 +1,6 @@
 //! From what was observed to what may be claimed.
 
+pub(crate) mod attribution;
 pub(crate) mod canary;
 pub(crate) mod check;
 pub(crate) mod comparison;

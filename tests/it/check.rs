@@ -529,3 +529,66 @@ resource "aws_s3_bucket" "old" {
     let root = &repository.commit(&[("policy.tf", policy)]).check(1)["roots"][0];
     assert_eq!(diagnostics(root), ["error apply policy.tf 1 true"]);
 }
+
+#[test]
+fn a_changed_input_that_no_root_reads_is_no_pass_and_doubt_can_block() {
+    let repository = Repository::with(&[("app/main.tf", &pet("a", 2)), ("prod.tfvars", "a = 1\n")]);
+    let report = repository.commit(&[("prod.tfvars", "a = 2\n")]).check(0);
+    assert_eq!(
+        [&report["verdict"], &report["unread_files"]],
+        [&json!("inconclusive"), &json!(["prod.tfvars"])]
+    );
+    let report = repository
+        .commit(&[("tfsleuth.toml", "[check]\ninconclusive = \"fail\"\n")])
+        .check(1);
+    assert_eq!(report["verdict"], "inconclusive");
+}
+
+#[test]
+fn an_error_that_no_value_avoids_fails_and_one_that_some_value_may_does_not() {
+    let base = "variable \"stage\" {\n  type = string\n}\n";
+    let file = |name: &str| {
+        format!(
+            "{base}resource \"local_file\" \"a\" {{\n  filename = \"{name}\"\n  content  = \"a\"\n}}\n"
+        )
+    };
+    let repository = Repository::with(&[("main.tf", base)]);
+    let report = repository
+        .commit(&[("main.tf", &file("main.tf/${var.stage}"))])
+        .check(1);
+    assert_eq!(
+        diagnostics(&report["roots"][0]),
+        ["error apply main.tf 4 true"]
+    );
+    let time = format!(
+        "{base}resource \"time_static\" \"a\" {{\n  rfc3339 = \"${{var.stage}}T00:00:00Z\"\n}}\n"
+    );
+    assert_eq!(
+        repository.commit(&[("main.tf", &time)]).check(0)["verdict"],
+        "inconclusive"
+    );
+}
+
+#[test]
+fn a_moved_root_with_another_backend_is_no_rename() {
+    let root = |key: &str| {
+        format!(
+            "terraform {{\n  backend \"s3\" {{\n    key = \"{key}\"\n  }}\n}}\n{}",
+            pet("a", 2)
+        )
+    };
+    let repository = Repository::with(&[("old/main.tf", &root("old"))]);
+    let report = repository
+        .git(&["rm", "-r", "old"])
+        .commit(&[("new/main.tf", &root("new"))])
+        .check(0);
+    assert_eq!(
+        report["roots"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .flat_map(changes)
+            .collect::<Vec<_>>(),
+        ["create random_pet.a", "delete random_pet.a"]
+    );
+}

@@ -6,6 +6,7 @@ mod canary;
 mod check;
 mod cli;
 mod compatibility;
+mod differential;
 mod environment;
 mod github;
 mod layers;

@@ -11,8 +11,10 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::Context;
 use crate::model::bad_input;
+use crate::project::unread::unread_files;
 use crate::project::{Project, affected};
 use crate::report::{Check, Shard};
+use crate::settings::Policy;
 
 #[derive(Debug, Default)]
 pub(crate) struct Request {
@@ -51,6 +53,11 @@ pub(crate) async fn run(context: &Context, request: &Request) -> Result<Check> {
             "there is no root module to check in {directory}"
         )));
     }
+    let unread_files = commits
+        .base
+        .as_ref()
+        .map(|base| unread_files(base, &commits.head, &affected))
+        .transpose()?;
     let affected = Shard::share(request.shard, affected);
     let roots = stream::iter(&affected)
         .map(|work| root::check(context, &commits, work, request.deletions_accepted))
@@ -64,6 +71,8 @@ pub(crate) async fn run(context: &Context, request: &Request) -> Result<Check> {
         source: context.settings.source.to_string(),
         roots,
         unaffected: Shard::share(request.shard, 0..others).len(),
+        unread_files: unread_files.unwrap_or_default(),
+        inconclusive_fails: context.settings.check.inconclusive == Policy::Fail,
         ..Check::default()
     };
     Ok(check.concluded())

@@ -9,12 +9,12 @@ use crate::flow::Context;
 use crate::flow::compare::{self, compare};
 use crate::model::{BadInput, Bisection, Configuration, Depth, Fetched, ready, shown};
 use crate::project::Project;
-use crate::project::affected::Work;
+use crate::project::affected::{Work, changed_but_left_out};
 use crate::report::RootCheck;
 use crate::report::json::hide;
-use crate::settings::Deletions;
+use crate::settings::Policy;
 use crate::verdict::check::{as_removal, decide, untested_bump};
-use crate::verdict::comparison::{Comparison, Pair};
+use crate::verdict::comparison::{Comparison, Pair, init};
 
 /// A root that breaks tfsleuth costs the others nothing, and is reported as not reached.
 pub(super) async fn check(
@@ -30,7 +30,7 @@ pub(super) async fn check(
         unreached: true,
         ..RootCheck::default()
     };
-    let deletions_fail = context.settings.check.deletions == Deletions::Fail && !deletions_accepted;
+    let deletions_fail = context.settings.check.deletions == Policy::Fail && !deletions_accepted;
     let root = if context.time_left().is_zero() {
         unreached("the run's time was up (limits.run_time)".to_owned())
     } else {
@@ -71,6 +71,16 @@ async fn examine(
             "It was `{}`, and is taken to keep that root's state.",
             shown(before)
         ));
+    }
+    if let Some(base) = &commits.base {
+        for side in pair.base.iter().chain([&pair.head]) {
+            let path = changed_but_left_out(base, &commits.head, &side.configuration)?;
+            comparison.doubt = comparison.doubt.or(path.map(|it| {
+                format!(
+                    "`{it}` changed, and does not fit in limits.config_size or limits.config_files."
+                )
+            }));
+        }
     }
     let findings = comparison
         .findings
@@ -116,6 +126,7 @@ async fn changed(
     comparison.doubt = lost_base
         .or(comparison.doubt)
         .or_else(|| untested_bump(&pair));
+    init::judge(&pair, &mut comparison);
     Ok(Fetched::Ready((pair, comparison, bisection)))
 }
 

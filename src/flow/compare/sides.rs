@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use crate::flow::context::Context;
 use crate::model::{
-    Configuration, Constraint, Fetched, Subject, Toolchain, Version, bad_input, ready,
+    Configuration, Constraint, Fetched, Omission, Subject, Toolchain, Version, bad_input, ready,
 };
 use crate::project::Project;
-use crate::search::ReleaseRequest;
-use crate::verdict::comparison::{Pair, Side};
+use crate::search::{Basis, ReleaseRequest};
+use crate::verdict::comparison::{Pair, Side, Substitute};
 use crate::{hcl, release};
 
 /// Where the configuration leaves a choice, takes the release that `like` has.
@@ -29,7 +30,13 @@ pub(in crate::flow) async fn prepare(
         )));
     }
     let requirements = hcl::requirements(&configuration);
-    let mut notes = Vec::new();
+    let too_large = configuration
+        .left_out
+        .iter()
+        .filter(|(_, it)| **it == Omission::TooLarge)
+        .collect_vec();
+    let mut notes = Vec::from_iter(too_large.first().map(|(path, _)| format!("Files that do not fit in limits.config_size or limits.config_files were left out: {}, such as `{path}`.", too_large.len())));
+    let mut substitutes = BTreeMap::new();
     let mut choose = async |subject: Subject, locked: Option<&Version>, allowed: &Constraint| {
         let usual = like
             .filter(|it| it.engine == engine)
@@ -42,6 +49,15 @@ pub(in crate::flow) async fn prepare(
         };
         let choice = ready!(context.choose(engine, &subject, request).await?);
         notes.extend(choice.notes(&subject));
+        if matches!(choice.basis, Basis::InPlaceOf(_) | Basis::NotAllowed) {
+            substitutes.insert(
+                subject,
+                Substitute {
+                    ran: choice.version.clone(),
+                    other: choice.fallbacks.first().cloned(),
+                },
+            );
+        }
         anyhow::Ok(Fetched::<_>::Ready(choice.version))
     };
     let pinned = requirements
@@ -75,6 +91,7 @@ pub(in crate::flow) async fn prepare(
         toolchain,
         requirements,
         absent,
+        substitutes,
         notes,
     }))
 }

@@ -7,7 +7,7 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::flow::Context;
 use crate::model::{
-    Conditions, Configuration, Depth, Observation, Scenario, Step, StepResult, Toolchain,
+    Conditions, Configuration, Depth, Observation, Scenario, Step, StepKind, StepResult, Toolchain,
     Untestable, errors,
 };
 use crate::rewrite::placeholders::Placeholders;
@@ -34,9 +34,15 @@ pub(super) struct Trial<'a> {
 
 impl<'a> Trial<'a> {
     /// Downloads first, since that is no part of a root's time.
-    pub(super) async fn new(context: &Context, pair: &'a Pair, attempt: usize) -> Self {
+    pub(super) async fn new(
+        context: &Context,
+        pair: &'a Pair,
+        attempt: usize,
+        is_varied: bool,
+    ) -> Self {
         let mut session = context.runner.session_for(attempt);
         let mut placeholders = Placeholders::default();
+        placeholders.is_varied = is_varied;
         for side in pair.setup.iter().chain(&pair.base).chain([&pair.head]) {
             session.expect(side.toolchain.clone());
             context.runner.prefetch(&side.toolchain).await;
@@ -167,6 +173,7 @@ impl<'a> Trial<'a> {
             round += 1;
             candidate.refill(&self.placeholders)?;
             let result = self.take(candidate, &[Step::Plan]).await?;
+            candidate.note_excused(StepKind::Plan, &result);
             if !result.failed || round == MOST_ROUNDS {
                 return Ok(result);
             }

@@ -12,6 +12,7 @@ use crate::rewrite::repair::{Complaint, Draft};
 use crate::runner::Session;
 use crate::verdict::reproduction::attempt::{Attempt, Ending, Reproduction};
 use crate::verdict::reproduction::claim::Claim;
+use crate::verdict::reproduction::control::is_written_by_a_resource;
 use crate::verdict::reproduction::experiment::{Experiment, Shown, overlaid};
 use crate::verdict::reproduction::prepared::Prepared;
 use crate::verdict::reproduction::variations;
@@ -90,6 +91,13 @@ impl Attempts<'_> {
                 if round < MOST_ROUNDS && draft.adopt_reported_values(&found.sighting.text) {
                     continue;
                 }
+                // The failure must stay once a file that the report does not show is there.
+                let unshown = found.sighting.diagnostic.as_ref().filter(|it| {
+                    self.claim.is_report && !is_written_by_a_resource(it, &attempt.experiment)
+                });
+                if round < MOST_ROUNDS && unshown.is_some_and(|it| draft.create_missing_file(it)) {
+                    continue;
+                }
                 attempt.experiment = attempt.experiment.up_to(step);
                 return Ok(attempt);
             }
@@ -137,6 +145,7 @@ impl Attempts<'_> {
                     let reproduction = Reproduction {
                         reported: signature.clone(),
                         sighting: *sighting,
+                        result: observation.steps[step].clone(),
                         conditions: variation.sentences.clone(),
                         is_guess: variation.is_guess,
                     };
@@ -215,4 +224,30 @@ impl Attempts<'_> {
                 declared_by(node).iter().any(|name| failing.contains(name))
             })
     }
+}
+
+/// Whether the failure comes back under other guesses.
+pub(super) async fn survives(
+    context: &Context,
+    attempt: &Attempt,
+    signature: &Signature,
+) -> Result<bool> {
+    let mut revisions = attempt.draft.varied().configurations();
+    let ran = attempt.draft.configurations();
+    revisions.drain(
+        ..ran
+            .iter()
+            .position(|it| Some(it) == attempt.experiment.revisions.first())
+            .unwrap_or(0),
+    );
+    revisions.truncate(attempt.experiment.revisions.len());
+    let experiment = Experiment {
+        revisions,
+        ..attempt.experiment.clone()
+    };
+    let seen = context.runner.probe(&experiment.scenario(), 0).await?;
+    Ok(matches!(
+        experiment.read(signature, &seen),
+        Shown::Fails(..)
+    ))
 }

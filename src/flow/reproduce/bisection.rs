@@ -1,10 +1,13 @@
 //! Searches the releases of each suspect in turn.
 
+use std::time::Duration;
+
 use anyhow::Result;
+use tokio::time::timeout;
 
 use crate::flow::Context;
 use crate::flow::bisect::{BisectRequest, bisect};
-use crate::model::{Bisection, Fetched, Subject, Version};
+use crate::model::{Bisection, Fetched, Outcome, Subject, Version};
 use crate::verdict::reproduction::claim::Claim;
 use crate::verdict::reproduction::suspects::{
     Reproduced, floor, ranked, relevant_types, said_good,
@@ -12,6 +15,8 @@ use crate::verdict::reproduction::suspects::{
 
 /// Each further subject costs a search of its own.
 const MOST_SUBJECTS: usize = 3;
+/// For the apply that shows whether a release only fails later.
+const MOST_TIME_TO_APPLY: Duration = Duration::from_secs(30);
 
 /// The first search that finds a boundary, or else that of the likeliest subject.
 pub(super) async fn search_suspects(
@@ -70,10 +75,20 @@ async fn search(
             .runner
             .probe(&experiment.scenario(), attempt)
             .await?;
-        Ok((
-            experiment.judge(signature, &seen, version > *bad),
-            experiment.calls(&seen),
-        ))
+        let mut judgement = experiment.judge(signature, &seen, version > *bad);
+        if judgement.outcome == Outcome::Passes
+            && let Some(whole) = experiment.applied()
+        {
+            let later = timeout(
+                MOST_TIME_TO_APPLY,
+                context.runner.probe(&whole.scenario(), 0),
+            )
+            .await;
+            if let Ok(later) = later {
+                judgement = whole.judge_later(signature, &later?).unwrap_or(judgement);
+            }
+        }
+        Ok((judgement, experiment.calls(&seen)))
     };
     bisect(context, request, judge).await.map(Some)
 }

@@ -12,14 +12,18 @@ use itertools::Itertools;
 use tokio::time::timeout;
 
 use super::Context;
-use crate::model::{Fetched, ready};
+use crate::model::{Fetched, errors, ready};
 use crate::project::save;
 use crate::report::Triage;
 use crate::report::json::hide;
 use crate::settings::{Settings, Source};
+use crate::text::Redactor;
 use crate::verdict::reproduction::attempt::Ending;
 use crate::verdict::reproduction::claim::Claim;
-use crate::verdict::reproduction::conclusion::{Refusal, beyond_reach, conclude, whose_doing};
+use crate::verdict::reproduction::conclusion::{
+    Conclusion, Refusal, beyond_reach, conclude, whose_doing,
+};
+use crate::verdict::reproduction::control::{self, Control};
 use crate::verdict::reproduction::experiment::Experiment;
 use crate::verdict::reproduction::missing_info::Missing;
 use crate::verdict::reproduction::suspects::Reproduced;
@@ -39,11 +43,9 @@ pub(super) async fn investigate(
     extras: Extras<'_>,
     triage: Triage,
 ) -> Result<Triage> {
-    let redactor = secrets::redactor(&claim.revisions);
-    hide(
-        examine(context, claim, missing, extras, triage).await?,
-        &redactor,
-    )
+    let mut redactor = secrets::redactor(&claim.revisions);
+    let triage = examine(context, claim, missing, extras, triage, &mut redactor).await?;
+    hide(triage, &redactor)
 }
 
 async fn examine(
@@ -52,6 +54,7 @@ async fn examine(
     missing: Vec<Missing>,
     extras: Extras<'_>,
     mut triage: Triage,
+    redactor: &mut Redactor,
 ) -> Result<Triage> {
     let tried = timeout(context.time_left(), async {
         if let Some(refusal) = beyond_reach(&claim) {
@@ -80,7 +83,18 @@ async fn examine(
         .notes
         .extend(prepared.notes_for(&experiment.toolchain));
     triage = triage.after(&attempt, context.settings.source.to_string());
-    let mut conclusion = conclude(&claim, &attempt, missing);
+    for (index, step) in attempt
+        .observation
+        .steps
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| it.failed)
+    {
+        attempt.with_provenance(index, Vec::new(), claim.is_report, |provenance, _| {
+            errors(step).for_each(|it| secrets::add_derived(redactor, it, provenance))
+        });
+    }
+    let mut conclusion = conclude(&claim, &prepared, &attempt, missing.clone());
     let Ending::Reproduced(found) = &attempt.ending else {
         triage.notes.extend(unsaved);
         return Ok(triage.concluded(conclusion));
@@ -93,10 +107,34 @@ async fn examine(
         sighting: &found.sighting,
         observation: &attempt.observation,
     };
-    if let Some(search) =
-        bisection::search_suspects(context, &claim, &prepared.suspects, &reproduced).await?
-    {
-        conclusion.reason = whose_doing(&attempt, signature.is_silent(), &search);
+    let control = control::needed(&claim, &prepared, &attempt, found);
+    let search = match control {
+        Control::Impossible(_) => None,
+        _ => bisection::search_suspects(context, &claim, &prepared.suspects, &reproduced).await?,
+    };
+    let doubt = match control {
+        Control::None => None,
+        _ if search
+            .as_ref()
+            .is_some_and(|it| it.cause.is_some() || it.fix.is_some()) =>
+        {
+            None
+        }
+        Control::OtherGuesses(cause) => {
+            (!attempts::survives(context, &attempt, &found.reported).await?).then_some(cause)
+        }
+        Control::PassingRelease(cause) | Control::Impossible(cause) => Some(cause),
+    };
+    if let Some(cause) = doubt {
+        triage.notes.extend(unsaved);
+        let observed = conclusion.observed;
+        return Ok(triage.concluded(Conclusion {
+            observed,
+            ..control::unfounded("The reported failure appeared", &cause, missing)
+        }));
+    }
+    if let Some(search) = search {
+        conclusion.reason = whose_doing(&attempt, &search);
         let mut smallest = None;
         // A flaky failure would lose parts by chance.
         if extras.minimise && search.flaky.is_none() {

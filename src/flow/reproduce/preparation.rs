@@ -63,6 +63,7 @@ pub(super) async fn prepare(
         history: Vec::new(),
         fallbacks: Vec::new(),
         substitutes: Vec::new(),
+        unnamed: Vec::new(),
         notes: Vec::new(),
         suspects,
     };

@@ -108,9 +108,10 @@ async fn find(
 /// A neutral check run counts as a pass, so one that did not finish is a failure.
 fn conclusion(check: &Check) -> &'static str {
     match check.verdict {
-        _ if check.unfinished().is_some() => "failure",
+        _ if check.unfinished().is_some() || check.failed() => "failure",
         CheckVerdict::Failed => "failure",
         CheckVerdict::Inconclusive => "neutral",
+        CheckVerdict::Passed if check.destroys() => "neutral",
         CheckVerdict::Passed => "success",
     }
 }

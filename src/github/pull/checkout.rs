@@ -12,7 +12,7 @@ use crate::github::api::{OrRefused as _, PullRequest, Sha};
 use crate::github::event::MergeGroup;
 use crate::github::job::Job;
 use crate::model::bad_input;
-use crate::settings::{Deletions, FILE_NAME, Settings, SettingsFile, Trust};
+use crate::settings::{FILE_NAME, Policy, Settings, SettingsFile, Trust};
 
 pub(super) struct Checkout<'a> {
     tree: WorkTree<'a>,
@@ -107,7 +107,9 @@ impl<'a> Checkout<'a> {
             .settings_file("HEAD")
             .await?
             .resolve(&tree.git.folder)?;
-        if trust == Trust::Trusted && settings.check.deletions != Deletions::Fail {
+        if trust == Trust::Trusted
+            && ![settings.check.deletions, settings.check.inconclusive].contains(&Policy::Fail)
+        {
             settings.folder = proposed.folder;
             settings.roots = proposed.roots;
             settings.engine = proposed.engine;

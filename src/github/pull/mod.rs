@@ -159,7 +159,7 @@ async fn comment(job: &Job, number: u64, commit: &Sha, check: &Check) -> Result<
         marker,
     };
     // A change that touches no root needs no comment, but an earlier result must not stand.
-    if check.roots.is_empty() && sticky.find().await?.is_none() {
+    if check.roots.is_empty() && check.unread_files.is_empty() && sticky.find().await?.is_none() {
         return Ok(());
     }
     sticky.put(&body).await

@@ -94,7 +94,12 @@ impl Canary {
                 text(provider),
                 " broke no root that could be tested in the latest run."
             ];
-            document.add(Priority::Essential, [Block::Title(Tone::Good, title)]);
+            let is_safe = |it: &Upgrade| it.provider != provider || it.verdict.is_harmless();
+            let is_whole = self.untested.is_empty()
+                && self.unreached.is_empty()
+                && self.upgrades.iter().all(is_safe);
+            let tone = if is_whole { Tone::Good } else { Tone::Warning };
+            document.add(Priority::Essential, [Block::Title(tone, title)]);
             return document;
         }
         let title = say![

@@ -17,10 +17,12 @@ type Shared<'a> = (&'a Finding, Vec<&'a str>);
 impl Check {
     pub(crate) fn document(&self) -> Document {
         let mut document = Document::default();
-        let tone = if self.unfinished().is_some() {
+        let tone = if self.unfinished().is_some() || self.failed() {
             Tone::Bad
+        } else if self.verdict == CheckVerdict::Passed && !self.destroys() {
+            Tone::Good
         } else {
-            tone(self.verdict)
+            Tone::Warning
         };
         document.add(
             Priority::Essential,
@@ -32,6 +34,11 @@ impl Check {
             .filter(|root| !root.diagnostics.iter().any(Finding::is_new_error))
             .filter_map(|root| Some(say![code(&root.path), ": ", text(root.reason.as_ref()?)]));
         document.add(Priority::High, list(reasons));
+        let unread = self.unread_files.iter().map(code);
+        document.add(
+            Priority::High,
+            Block::headed_list("Changed, but read by no checked root", unread),
+        );
         for root in &self.roots {
             add_bump(&mut document, root);
         }
@@ -175,17 +182,10 @@ impl Check {
     }
 }
 
-fn tone(verdict: CheckVerdict) -> Tone {
-    match verdict {
-        CheckVerdict::Passed => Tone::Good,
-        CheckVerdict::Inconclusive => Tone::Warning,
-        CheckVerdict::Failed => Tone::Bad,
-    }
-}
-
 fn result(root: &RootCheck) -> Line {
     match root.verdict {
         _ if root.unreached => status(Tone::Bad, "not reached"),
+        CheckVerdict::Passed if root.destroys() => status(Tone::Warning, "passed"),
         CheckVerdict::Passed => status(Tone::Good, "passed"),
         CheckVerdict::Inconclusive => status(Tone::Warning, "inconclusive"),
         CheckVerdict::Failed => status(Tone::Bad, "failed"),

@@ -74,7 +74,13 @@ impl Triage {
                 Tone::Warning,
                 say!["Simulated", on, ", under an injected fault.", answer],
             ),
-            TriageVerdict::NotReproduced => (Tone::Good, say!["Not reproduced", on, "."]),
+            TriageVerdict::NotReproduced => {
+                let is_hedged = self.reason.is_some() || !self.missing.is_empty();
+                (
+                    if is_hedged { Tone::Neutral } else { Tone::Good },
+                    say!["Not reproduced", on, "."],
+                )
+            }
             TriageVerdict::DifferentFailure => (
                 Tone::Warning,
                 say!["The configuration fails", on, ", but not as reported."],

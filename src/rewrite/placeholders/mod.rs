@@ -10,12 +10,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use itertools::Itertools;
 
-pub(crate) use self::variables::variable_files;
+pub(crate) use self::variables::{unset_variables, variable_files};
 use super::values::{Need, expression};
 use crate::hcl::graph::{Graph, Symbol, reference_to, without_indexes};
 use crate::hcl::modules::{Module, quoted};
 use crate::hcl::{Edit, Node, Outline};
 use crate::model::{Configuration, ProviderId, Schemas, join};
+use crate::rewrite::values::varied;
 use crate::text::pattern;
 
 /// The file that holds the local values, in each module that needs one.
@@ -28,6 +29,8 @@ pub(crate) struct Placeholders {
     replaced: BTreeMap<(String, String, String), StandIn>,
     /// Those that cannot run here, each with the reason.
     providers: BTreeMap<ProviderId, String>,
+    /// Whether to guess otherwise than the first time.
+    pub(crate) is_varied: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -102,7 +105,7 @@ impl Placeholders {
             made_up.extend(reason.map(|reason| (symbol.clone(), reason)));
         }
         if everything {
-            for (name, value) in variables::unset(original, graph) {
+            for (name, value) in variables::guesses(original, graph, self.is_varied) {
                 let reason = "it is required and nothing sets it, so a placeholder was used";
                 made_up.insert(Symbol::new(0, format!("var.{name}")), reason.to_owned());
                 configuration.variables.insert(name, value);
@@ -232,7 +235,8 @@ impl Placeholders {
             }
         }
         let mut fields = need.fields.iter().map(|(name, shape)| {
-            let guess = expression(&shape.value(block.label(0), name, 0));
+            let guess = shape.value(block.label(0), name, 0);
+            let guess = expression(&if self.is_varied { varied(guess) } else { guess });
             match written(name) {
                 Some(given) => format!("{} = try({given}\n, {guess})", quoted(name)),
                 None => format!("{} = {guess}", quoted(name)),

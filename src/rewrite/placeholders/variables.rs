@@ -1,14 +1,14 @@
 //! Values for the required variables that nothing sets.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
 use super::need;
 use crate::hcl::graph::{Graph, Symbol};
 use crate::hcl::{Node, Outline, parse};
-use crate::model::{Configuration, folder_of, join, name_of};
-use crate::rewrite::values::{Need, expression};
+use crate::model::{Configuration, folder_of, is_automatic_variable_file, join};
+use crate::rewrite::values::{Need, expression, varied};
 use crate::text::pattern;
 
 /// The variable files that the engine reads for this root.
@@ -18,11 +18,7 @@ pub(crate) fn variable_files(configuration: &Configuration) -> Vec<Outline> {
         .files
         .within(root)
         .map(|(path, _)| path)
-        .filter(|path| {
-            let name = name_of(path).trim_end_matches(".json");
-            folder_of(path) == root
-                && (name == "terraform.tfvars" || name.ends_with(".auto.tfvars"))
-        });
+        .filter(|path| folder_of(path) == root && is_automatic_variable_file(path));
     let named = configuration
         .variable_files
         .iter()
@@ -32,8 +28,16 @@ pub(crate) fn variable_files(configuration: &Configuration) -> Vec<Outline> {
         .collect()
 }
 
+pub(crate) fn unset_variables(configuration: &Configuration, graph: &Graph) -> BTreeSet<String> {
+    guesses(configuration, graph, false).into_keys().collect()
+}
+
 /// Each as `-var` takes it.
-pub(super) fn unset(configuration: &Configuration, graph: &Graph) -> BTreeMap<String, String> {
+pub(super) fn guesses(
+    configuration: &Configuration,
+    graph: &Graph,
+    is_varied: bool,
+) -> BTreeMap<String, String> {
     let files = variable_files(configuration);
     let mut values = BTreeMap::new();
     for (file, block) in graph.modules[0].blocks("variable") {
@@ -50,14 +54,19 @@ pub(super) fn unset(configuration: &Configuration, graph: &Graph) -> BTreeMap<St
         if !is_set {
             values.insert(
                 name.to_owned(),
-                value(file, block, &need(&graph.modules[0], &symbol.name, false)),
+                value(
+                    file,
+                    block,
+                    &need(&graph.modules[0], &symbol.name, false),
+                    is_varied,
+                ),
             );
         }
     }
     values
 }
 
-fn value(file: &Outline, block: &Node, need: &Need) -> String {
+fn value(file: &Outline, block: &Node, need: &Need, is_varied: bool) -> String {
     let name = block.label(0);
     let written = block.get("type").map_or("any", |node| file.bare(node));
     let kind = parse(&format!("type = {written}\n"));
@@ -69,7 +78,7 @@ fn value(file: &Outline, block: &Node, need: &Need) -> String {
         _ => need.value("", name, 0),
     };
     // The engine reads `-var` as an expression, unless the type is primitive or not given.
-    match value {
+    match if is_varied { varied(value) } else { value } {
         Value::String(text) if written == "string" || block.get("type").is_none() => text,
         other => expression(&other),
     }

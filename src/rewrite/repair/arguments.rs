@@ -151,7 +151,8 @@ impl Draft {
         })
     }
 
-    fn create_missing_file(&mut self, error: &Diagnostic) -> bool {
+    /// Returns whether the error names one that could be made up.
+    pub(crate) fn create_missing_file(&mut self, error: &Diagnostic) -> bool {
         let missing = pattern!(
             r#"(?:no\s+file\s+exists\s+at|could\s+not\s+archive\s+missing\s+(file|directory):|open|stat)\s+"?([\w./-]+)"?(?:;|:\s+no\s+such\s+file|\.?\s*$)"#
         );
@@ -172,6 +173,7 @@ impl Draft {
         if self.revisions.iter().any(exists) {
             return false;
         }
+        self.has_made_up_file = true;
         let is_data = pattern!(r"\.(?:json|ya?ml)\b").is_match(&name);
         self.repairs.push(format!("Made up the file {name}"));
         self.append(&name, if is_data { "{}\n" } else { MADE_UP })

@@ -82,18 +82,6 @@ fn place(file: &Outline, chain: &[&Node]) -> Option<Place> {
 }
 
 impl Draft {
-    /// Whether the errors may come from what was made up, and not from what the reporter wrote.
-    pub(crate) fn is_to_blame(&self, complaint: &Complaint) -> bool {
-        complaint.errors.iter().any(|error| {
-            describe(error).contains(MADE_UP)
-                || error
-                    .file
-                    .as_ref()
-                    .is_some_and(|file| file.contains(MADE_UP))
-                || !self.suspects(complaint.revision, error).is_empty()
-        })
-    }
-
     pub(super) fn revise_guesses(&mut self, complaint: &Complaint) -> bool {
         let mut revised = Vec::new();
         for error in complaint

@@ -17,9 +17,12 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use self::guess::{Guess, Origin};
+use crate::hcl::graph::Symbol;
 use crate::hcl::modules::Module;
 use crate::hcl::{Edit, Node, Outline};
 use crate::model::{Configuration, Diagnostic, Schemas, Version, join};
+use crate::rewrite::values::with_word;
+use crate::text::pattern;
 
 /// Each alternative costs a whole run.
 const MOST_ALTERNATIVES: usize = 5;
@@ -33,6 +36,9 @@ pub(crate) struct Draft {
     hints: Hints,
     /// The configuration was written for a related provider, which has more arguments.
     drops_unsupported: bool,
+    /// Whether a file of the reporter's is made up.
+    has_made_up_file: bool,
+    has_left_out: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -61,6 +67,8 @@ impl Draft {
             repairs: Vec::new(),
             hints,
             drops_unsupported: false,
+            has_made_up_file: false,
+            has_left_out: false,
         }
     }
 
@@ -100,9 +108,48 @@ impl Draft {
     }
 
     pub(crate) fn has_guesses(&self) -> bool {
-        self.guesses
-            .iter()
-            .any(|guess| guess.origin != Origin::Stated)
+        self.has_made_up_file
+            || self
+                .guesses
+                .iter()
+                .any(|guess| guess.origin != Origin::Stated)
+    }
+
+    pub(crate) fn has_left_out(&self) -> bool {
+        self.has_left_out
+    }
+
+    /// Whether a related provider runs in place of the reporter's.
+    pub(crate) fn has_other_provider(&self) -> bool {
+        self.drops_unsupported
+    }
+
+    /// Each variable and local whose value is a guess, with the repair.
+    pub(crate) fn made_up(&self) -> BTreeMap<Symbol, String> {
+        let guesses = self.guesses.iter().filter(|it| it.origin != Origin::Stated);
+        guesses
+            .map(|it| (Symbol::new(0, &it.target), it.describe()))
+            .collect()
+    }
+
+    /// The same, with other words for those that were made up.
+    pub(crate) fn varied(&self) -> Self {
+        let mut other = self.clone();
+        for guess in other
+            .guesses
+            .iter_mut()
+            .filter(|it| it.origin != Origin::Stated)
+        {
+            let value = guess.value();
+            // Only strings change: a reference to a declared resource has the made-up word too.
+            let value = pattern!(r#""[^"]*""#).replace_all(value, |text: &regex::Captures| {
+                with_word(&text[0], "zq7k2m")
+            });
+            guess.candidates = vec![value.parse::<u32>().map_or(value.to_string(), |it| {
+                (u64::from(it) + u64::from(it > 0)).to_string()
+            })];
+        }
+        other
     }
 
     pub(crate) fn parses(&self) -> bool {
@@ -176,6 +223,7 @@ impl Draft {
                 .collect()
         });
         self.repairs.extend_from_slice(&left_out);
+        self.has_left_out |= !left_out.is_empty();
         !left_out.is_empty()
     }
 

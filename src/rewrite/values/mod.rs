@@ -12,7 +12,7 @@ use self::text::{number, text};
 use crate::failure::signature::MADE_UP;
 use crate::hcl::modules::quoted;
 use crate::hcl::references::{Access, Reference, Shape, Site};
-use crate::model::Schemas;
+use crate::model::{GOOGLE_PROJECT, Schemas};
 use crate::text::pattern;
 
 /// Enough for the usual one subnet in each of three zones.
@@ -249,6 +249,37 @@ pub(crate) fn expression(value: &Value) -> String {
         }
         Value::Array(items) => format!("[{}]", items.iter().map(expression).join(", ")),
         scalar => scalar.to_string(),
+    }
+}
+
+/// Shorter than any real name, so that an error which it draws too is not one of length.
+pub(crate) const SHORT_WORD: &str = "a1";
+
+/// The text of a guess, with another word in place of each that was made up.
+pub(crate) fn with_word(text: &str, word: &str) -> String {
+    let made_up = pattern!(&format!(r"{GOOGLE_PROJECT}|{MADE_UP}[a-z0-9]*?(\d?)\b"));
+    let other = |found: &regex::Captures| {
+        found.get(1).map_or(found[0].to_owned(), |number| {
+            format!("{word}{}", number.as_str())
+        })
+    };
+    made_up.replace_all(text, other).into_owned()
+}
+
+/// Another guess of the same form.
+pub(crate) fn varied(value: Value) -> Value {
+    match value {
+        Value::String(text) => with_word(&text, SHORT_WORD).into(),
+        Value::Number(number) => number
+            .as_u64()
+            .map_or(Value::Number(number), |it| json!(it + 1)),
+        Value::Array(items) => items.into_iter().map(varied).collect(),
+        Value::Object(fields) => fields
+            .into_iter()
+            .map(|(key, it)| (with_word(&key, SHORT_WORD), varied(it)))
+            .collect(),
+        Value::Bool(flag) => json!(!flag),
+        Value::Null => Value::Null,
     }
 }
 

@@ -3,15 +3,21 @@
 use anyhow::Result;
 
 use super::Side;
-use crate::hcl::graph::{Graph, Symbol, Symbols};
-use crate::model::{Diagnostic, VENDORED, join};
-use crate::rewrite::placeholders::{Filled, PLACEHOLDER_FILE, Placeholders};
+use super::excused::Excused;
+use crate::hcl::graph::{Graph, Symbol};
+use crate::model::{Diagnostic, StepKind, StepResult, VENDORED};
+use crate::rewrite::placeholders::{Filled, Placeholders};
+use crate::text::Redactor;
+use crate::verdict::attribution::{Cause, Provenance, attribute};
+use crate::verdict::secrets;
 
 pub(crate) struct Candidate<'a> {
     pub(crate) side: &'a Side,
     pub(crate) graph: Graph,
     /// As it last ran.
     pub(crate) filled: Filled,
+    /// Every error so far that was not its own.
+    pub(crate) excused: Vec<Excused>,
 }
 
 impl<'a> Candidate<'a> {
@@ -23,6 +29,7 @@ impl<'a> Candidate<'a> {
             side,
             graph,
             filled,
+            excused: Vec::new(),
         })
     }
 
@@ -31,37 +38,44 @@ impl<'a> Candidate<'a> {
         Ok(())
     }
 
-    pub(crate) fn file(&self, diagnostic: &Diagnostic) -> Option<String> {
-        join(&self.side.configuration.root, diagnostic.file.as_ref()?)
+    pub(crate) fn provenance(&self) -> Provenance<'_> {
+        let substitutes = self
+            .side
+            .substitutes
+            .iter()
+            .filter(|(subject, it)| self.side.toolchain.version_of(subject) == Some(&it.ran));
+        Provenance {
+            configuration: &self.side.configuration,
+            graph: &self.graph,
+            made_up: &self.filled.made_up,
+            substitutes: substitutes.map(|(it, _)| it.clone()).collect(),
+            is_fragment: false,
+        }
     }
 
-    pub(crate) fn is_in_placeholder(&self, diagnostic: &Diagnostic) -> bool {
-        diagnostic
-            .file
-            .as_ref()
-            .is_some_and(|file| file.ends_with(PLACEHOLDER_FILE))
+    pub(crate) fn cause(&self, error: &Diagnostic, kind: StepKind, step: &StepResult) -> Cause {
+        attribute(error, kind, step, &self.provenance())
     }
 
-    /// What a diagnostic is about.
     pub(crate) fn owner(&self, diagnostic: &Diagnostic) -> Option<Symbol> {
-        let by_line = || Some(self.graph.at(&self.file(diagnostic)?, diagnostic.line?)?.0);
-        by_line().or_else(|| self.graph.find(diagnostic.address.as_ref()?))
+        self.provenance().owner(diagnostic)
     }
 
-    /// What the argument that a diagnostic points at depends on; failing that, what its block does.
-    pub(crate) fn behind(&self, diagnostic: &Diagnostic) -> Symbols {
-        let place = self.file(diagnostic).zip(diagnostic.line);
-        match place.and_then(|(file, line)| self.graph.at(&file, line)) {
-            Some((symbol, Some(part))) if self.graph.object(&symbol).is_some() => {
-                self.graph.behind(&symbol, &[part.setting()])
-            }
-            _ => self.graph.upstream(self.owner(diagnostic)),
+    /// Without what it quotes of a secret.
+    pub(crate) fn concealed(&self, diagnostic: Diagnostic) -> Diagnostic {
+        let mut redactor = Redactor::default();
+        secrets::add_derived(&mut redactor, &diagnostic, &self.provenance());
+        Diagnostic {
+            summary: redactor.redact(&diagnostic.summary),
+            detail: redactor.redact(&diagnostic.detail),
+            ..diagnostic
         }
     }
 
     /// In the user's own files.
     pub(crate) fn place(&self, diagnostic: &Diagnostic) -> (Option<String>, Option<u32>) {
         match self
+            .provenance()
             .file(diagnostic)
             .filter(|file| !file.starts_with(VENDORED))
         {

@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
+use regex::Regex;
 
 use super::ResourceChange;
 use super::candidate::Candidate;
+use super::excused::template;
 use super::findings::Findings;
 use crate::hcl::graph::without_indexes;
 use crate::model::{Action, Change};
@@ -55,6 +57,13 @@ impl<'a> Describer<'a> {
             Action::Delete if !self.has_state && self.may_be_moved() => {
                 Some("with no state, a move cannot be told from a deletion")
             }
+            Action::Replace
+                if forced_by
+                    .iter()
+                    .any(|it| self.differs_whatever_the_guess(change, it)) =>
+            {
+                None
+            }
             _ => (self.rests_on_new_guess(change, if replaces { &forced_by } else { &attributes }))
                 .then_some("its change rests on a placeholder"),
         };
@@ -95,6 +104,26 @@ impl<'a> Describer<'a> {
             .iter()
             .flat_map(|module| module.nodes());
         nodes.any(|(_, node)| matches!(node.name.as_str(), "moved" | "removed"))
+    }
+
+    /// Whether no value in the head's template could give what the base wrote out.
+    fn differs_whatever_the_guess(&self, change: &Change, argument: &str) -> bool {
+        let differs = || {
+            let (base, graph) = (self.base?, &self.head.graph);
+            let old = base
+                .graph
+                .find(change.moved_from.as_ref().unwrap_or(&change.address))?;
+            let before = base.graph.object(&old)?.string(argument)?;
+            let (file, block) = graph.declarations(&graph.find(&change.address)?).last()?;
+            let (texts, _) = template(file.slice(block.get(argument)?.value.as_ref()?))?;
+            let form = Regex::new(&format!(
+                "(?is)^{}$",
+                texts.into_iter().map(regex::escape).join(".*")
+            ))
+            .ok()?;
+            Some(!form.is_match(before))
+        };
+        differs().unwrap_or(false)
     }
 
     /// A placeholder that both sides rest on cancels out. One that only one side has does not.

@@ -23,7 +23,9 @@ impl Reach {
                 .files
                 .iter()
                 .filter(|(path, _)| !crate::model::is_source(path) && !path.ends_with(".lock.hcl"));
-            let data: Vec<Vec<u8>> = data.map(|(_, content)| content.to_vec()).collect();
+            let data = data
+                .map(|(path, content)| (name_of(path).to_owned(), content.to_vec()))
+                .collect_vec();
             (
                 data,
                 configuration.variables.clone(),
@@ -79,7 +81,15 @@ impl Findings {
             if finding.is_error()
                 && unverified_reason(base, kind, &finding.diagnostic, step).is_none()
             {
-                self.base_error.get_or_insert(finding.text().0);
+                let diagnostic = base.concealed(finding.diagnostic.clone());
+                self.base_error.get_or_insert(
+                    Finding {
+                        diagnostic,
+                        ..finding.clone()
+                    }
+                    .text()
+                    .0,
+                );
             }
             self.known.push((owner_name(base, &finding), finding));
         }
@@ -118,6 +128,7 @@ impl Findings {
                     .known
                     .iter()
                     .any(|(of, it)| *of == name && it.reads_as(&finding));
+            finding.diagnostic = head.concealed(finding.diagnostic);
             (finding.diagnostic.file, finding.diagnostic.line) = head.place(&finding.diagnostic);
             self.add(finding);
         }
@@ -142,7 +153,7 @@ impl Findings {
                     Diagnostic {
                         file,
                         line,
-                        ..error.clone()
+                        ..base.concealed(error.clone())
                     },
                 )
             })
@@ -174,11 +185,7 @@ pub(crate) fn unverified_reason(
     error: &Diagnostic,
     step: &StepResult,
 ) -> Option<String> {
-    let unverified_reason = match kind {
-        StepKind::Validate => candidate.unverified_in_validation(error),
-        _ => candidate.unverified_reason(error, step),
-    };
-    unverified_reason.map(|unverified_reason| unverified_reason.reason())
+    candidate.cause(error, kind, step).excuse()
 }
 
 /// Less the warnings that come of how we run the engine, and with a panic in place of its echoes.

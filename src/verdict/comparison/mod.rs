@@ -1,19 +1,23 @@
 //! What the head of a comparison does that its base does not.
 
-pub(crate) mod blame;
 pub(crate) mod breaks;
 pub(crate) mod candidate;
 pub(crate) mod changes;
+pub(crate) mod excused;
 pub(crate) mod findings;
+pub(crate) mod init;
+mod learning;
 pub(crate) mod noise;
 pub(crate) mod prerequisites;
 pub(crate) mod stages;
 #[cfg(test)]
 mod tests;
+pub(crate) mod uncompared;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use self::excused::{Excused, Proof};
 use super::secrets;
 use crate::failure::signature::{same_error, same_panic};
 use crate::hcl::Requirements;
@@ -32,7 +36,16 @@ pub(crate) struct Side {
     pub(crate) requirements: Requirements,
     /// The providers that cannot be had, each with the reason.
     pub(crate) absent: BTreeMap<ProviderId, String>,
+    pub(crate) substitutes: BTreeMap<Subject, Substitute>,
     pub(crate) notes: Vec<String>,
+}
+
+/// A release that runs because the source lacks the one asked for.
+#[derive(Clone, Debug)]
+pub(crate) struct Substitute {
+    pub(crate) ran: Version,
+    /// The nearest one on the other side of that.
+    pub(crate) other: Option<Version>,
 }
 
 #[derive(Clone, Debug)]
@@ -80,6 +93,10 @@ pub(crate) struct Comparison {
     pub(crate) unverified: Vec<Unverified>,
     /// Why no pass may be claimed.
     pub(crate) doubt: Option<String>,
+    /// A part of the change whose effect was not seen.
+    pub(crate) uncompared: Option<String>,
+    /// New errors that rest on a guess, and that may yet prove to be the head's own.
+    pub(crate) suspects: Vec<(Excused, Proof)>,
     /// False if `base` has errors of its own.
     pub(crate) baseline_works: bool,
     /// Those of the head.
@@ -116,6 +133,7 @@ pub(crate) struct ResourceChange {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Stage {
     Format,
+    Init,
     Step(StepKind),
     SecondPlan,
 }

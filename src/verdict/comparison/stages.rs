@@ -16,7 +16,11 @@ pub(crate) fn stage(candidate: &Candidate, errors: &[Diagnostic]) -> Vec<String>
         .iter()
         .filter_map(|error| candidate.owner(error))
         .collect();
-    let sources = graph.upstream(errors.iter().flat_map(|error| candidate.behind(error)));
+    let sources = graph.upstream(
+        errors
+            .iter()
+            .flat_map(|error| candidate.provenance().behind(error)),
+    );
     let can_be_built = |symbol: &&Symbol| {
         graph
             .object(symbol)

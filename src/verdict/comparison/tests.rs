@@ -1,30 +1,33 @@
-//! Who is blamed for the errors that real services give.
+//! What a change reaches, what `init` refuses, and what a run leaves unseen.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use super::Side;
-use super::blame::UnverifiedReason;
 use super::candidate::Candidate;
 use super::findings::{Findings, Reach};
-use crate::hcl::Requirements;
 use crate::model::{
-    Configuration, Diagnostic, EngineKind, Files, ProviderFacts, StepKind, StepResult, Toolchain,
-    Version,
+    Configuration, Depth, Diagnostic, EngineKind, Files, ProviderFacts, StepKind, StepResult,
+    Toolchain, Version,
 };
 use crate::rewrite::placeholders::Placeholders;
+use crate::verdict::comparison::{Comparison, Finding, Pair, init, uncompared};
 
 fn side(files: &[(&str, &str)]) -> Side {
+    let configuration = Configuration {
+        files: Files::of(files),
+        ..Configuration::default()
+    };
     Side {
-        configuration: Configuration {
-            files: Files::of(files),
-            ..Configuration::default()
-        },
+        requirements: crate::hcl::requirements(&configuration),
+        configuration,
+        substitutes: BTreeMap::new(),
         toolchain: Toolchain {
             engine: EngineKind::Terraform,
             engine_version: Version::new(1, 9, 0),
             providers: BTreeMap::new(),
         },
-        requirements: Requirements::default(),
+
         absent: BTreeMap::new(),
         notes: Vec::new(),
     }
@@ -48,75 +51,6 @@ fn failure(address: &str, line: u32, summary: &str) -> StepResult {
         failed: true,
         diagnostics: vec![error],
         ..StepResult::default()
-    }
-}
-
-#[test]
-fn an_error_is_excused_only_by_what_it_rests_on() {
-    let side = side(&[(
-        "main.tf",
-        r#"resource "aws_iam_role" "plain" {}
-resource "aws_subnet" "mixed" {
-  vpc_id     = var.vpc_id
-  cidr_block = "wrong"
-}
-data "aws_vpc" "real" {}
-data "aws_iam_policy_document" "own" {}
-resource "nomad_job" "a" {}
-resource "local_file" "a" {}
-variable "vpc_id" {}
-"#,
-    )]);
-    let guessed = Some(UnverifiedReason::RestsOn("var.vpc_id".into()));
-    for (address, line, summary, expected) in [
-        ("aws_iam_role.plain", 1, "MalformedPolicyDocument", None),
-        (
-            "aws_iam_role.plain",
-            1,
-            "NoSuchEntity: Policy",
-            Some(UnverifiedReason::Elsewhere),
-        ),
-        (
-            "aws_iam_role.plain",
-            1,
-            "Provider produced inconsistent result after apply",
-            Some(UnverifiedReason::Gap),
-        ),
-        (
-            "aws_subnet.mixed",
-            2,
-            "InvalidParameterValue",
-            guessed.clone(),
-        ),
-        ("aws_subnet.mixed", 3, "invalid id", guessed),
-        ("aws_subnet.mixed", 4, "invalid CIDR", None),
-        (
-            "data.aws_vpc.real",
-            6,
-            "no matching EC2 VPC found",
-            Some(UnverifiedReason::LookUp),
-        ),
-        ("data.aws_iam_policy_document.own", 7, "duplicate Sid", None),
-        ("nomad_job.a", 8, "namespace \"a\" does not exist", None),
-        (
-            "local_file.a",
-            9,
-            "open templates/a.tpl: no such file or directory",
-            None,
-        ),
-        (
-            "local_file.a",
-            9,
-            "open build/a.zip: no such file or directory",
-            Some(UnverifiedReason::OutsideFile),
-        ),
-    ] {
-        let step = failure(address, line, summary);
-        assert_eq!(
-            candidate(&side).unverified_reason(&step.diagnostics[0], &step),
-            expected,
-            "{summary}"
-        );
     }
 }
 
@@ -188,4 +122,190 @@ fn a_node_pool_is_missing_only_if_nothing_creates_it_and_the_base_does_without()
         assert_eq!(new_errors(&job("old"), "", applied), 0);
     }
     assert_eq!(new_errors("", pool, None), 0);
+}
+
+fn judged(base: &[(&str, &str)], head: &[(&str, &str)]) -> Comparison {
+    let pair = Pair {
+        base: Some(side(base)),
+        head: side(head),
+        setup: None,
+        depth: Depth::Apply,
+        time: Duration::ZERO,
+        names: ["", ""],
+    };
+    let mut comparison = Comparison::default();
+    init::judge(&pair, &mut comparison);
+    comparison
+}
+
+#[test]
+fn what_init_refuses_is_an_error_unless_the_base_has_it_too() {
+    let requires = |constraint: &str| {
+        format!(
+            "terraform {{\n  required_providers {{\n    random = {{ version = \"{constraint}\" }}\n  }}\n}}\n"
+        )
+    };
+    let backend =
+        |inside: &str| format!("terraform {{\n  backend \"local\" {{\n{inside}\n  }}\n}}\n");
+    let lock = "provider \"hashicorp/random\" {\n  version = \"3.5.1\"\n}\n";
+    for (main, other, expected) in [
+        (requires("^3.5"), ("a.tf", String::new()), "malformed"),
+        (
+            requires("~> 3.5.0"),
+            (
+                "a.tf",
+                "provider \"random\" { version = \">= 3.6\" }".into(),
+            ),
+            "conflict",
+        ),
+        (
+            requires("> 3.5.0, < 3.5.2, != 3.5.1"),
+            ("a.tf", String::new()),
+            "conflict",
+        ),
+        (requires("> 3.5.0, != 3.5.1"), ("a.tf", String::new()), ""),
+        (requires("< 3.0"), ("a_override.tf", requires("> 3.5")), ""),
+        (
+            requires("~> 3.6"),
+            (".terraform.lock.hcl", lock.into()),
+            "outside",
+        ),
+        (requires("~> 3.5"), (".terraform.lock.hcl", lock.into()), ""),
+        (
+            "terraform { required_version = \">= 1.9\" }".into(),
+            (".terraform-version", "1.8.0".into()),
+            "outside",
+        ),
+        (
+            backend(""),
+            ("a.tf", "terraform {\n  cloud {}\n}".into()),
+            "two backends",
+        ),
+        (backend(""), ("override.tf", backend("")), ""),
+        (backend("lock = var.a"), ("a.tf", String::new()), "refers"),
+        (
+            "import {\n  to = a_b.c[0]\n}".into(),
+            ("a.tf", String::new()),
+            "no target",
+        ),
+        (
+            "import {\n  to = a_b.c[0]\n}".into(),
+            ("a.tf", "resource \"a_b\" \"c\" {}".into()),
+            "",
+        ),
+    ] {
+        let head = [("main.tf", main.as_str()), (other.0, &other.1)];
+        let errors = |base| -> Vec<_> {
+            judged(base, &head)
+                .findings
+                .into_iter()
+                .filter(Finding::is_new_error)
+                .map(|it| it.text().0)
+                .collect()
+        };
+        assert_eq!(
+            errors(&[]).len(),
+            usize::from(!expected.is_empty()),
+            "{head:?}"
+        );
+        assert!(errors(&[]).concat().contains(expected), "{head:?}");
+        assert!(errors(&head).is_empty());
+        assert_eq!(judged(&head, &head).doubt.is_some(), !expected.is_empty());
+    }
+}
+
+#[test]
+fn another_state_and_a_variable_that_lost_its_value_are_doubts() {
+    let backend = |inside: &str| format!("terraform {{\n  backend \"s3\" {{\n{inside}\n  }}\n}}\n");
+    let (a, b) = (
+        "variable \"a\" {}\n",
+        "variable \"a\" {}\nvariable \"b\" {}\n",
+    );
+    for (base, head, expected) in [
+        (
+            [&*backend("key = \"a\""), ""],
+            [&*backend("key = \"b\""), ""],
+            "backend",
+        ),
+        (
+            [&*backend("key = \"a\""), ""],
+            [&*backend("key   = \"a\"\nencrypt = true"), ""],
+            "",
+        ),
+        ([a, "a = 1"], [a, ""], "`a`"),
+        ([a, "a = 1"], [b, "a = 1"], "`b`"),
+        ([b, "b = 1"], [b, ""], "`b`"),
+        ([a, ""], [b, ""], ""),
+    ] {
+        let [base, head] =
+            [base, head].map(|[main, values]| [("main.tf", main), ("terraform.tfvars", values)]);
+        let doubt = judged(&base, &head).doubt.unwrap_or_default();
+        assert!(
+            doubt.contains(expected) && doubt.is_empty() == expected.is_empty(),
+            "{head:?}: {doubt}"
+        );
+    }
+}
+
+#[test]
+fn an_edit_that_a_guess_may_hide_is_not_compared() {
+    let resource = |inside: &str| format!("resource \"x_y\" \"a\" {{\n  {inside}\n}}\n");
+    for (edited, is_hidden) in [
+        (resource("size = #"), false),
+        (resource("name = \"${var.env}-#\""), false),
+        (resource("size = var.env == \"prod\" ? # : 1"), true),
+        (resource("size = var.given == \"prod\" ? # : 1"), false),
+        (
+            resource("size = terraform.workspace == \"prod\" ? # : 1"),
+            true,
+        ),
+        (
+            resource("size = var.env == \"prod\" ? 5 : 1\n  other = #"),
+            false,
+        ),
+        (
+            resource("size = lookup(local.sizes, var.env, 1)")
+                + "locals {\n  sizes = { prod = # }\n}",
+            true,
+        ),
+        (
+            resource("size = local.sizes[var.env]") + "locals {\n  sizes = { prod = # }\n}",
+            true,
+        ),
+        (
+            resource("") + "resource \"x_y\" \"none\" {\n  count = length(var.env)\n  size = #\n}",
+            true,
+        ),
+        (
+            resource("ami = data.aws_ami.a.id") + "data \"aws_ami\" \"a\" {\n  owners = [#]\n}",
+            true,
+        ),
+    ] {
+        let main = |number| {
+            format!(
+                "variable \"env\" {{}}\nvariable \"given\" {{ default = 1 }}\n{}",
+                edited.replace('#', number)
+            )
+        };
+        let sides = ["2", "3"].map(|number| side(&[("main.tf", &main(number))]));
+        let [base, head] = sides.each_ref().map(candidate);
+        let planned = ["x_y.a".to_owned()].into();
+        let mut evidence = uncompared::Evidence {
+            base: Some(&base),
+            head: &head,
+            reach: &Reach::between(&base, &head),
+            has_state: true,
+            planned: Some(&planned),
+        };
+        assert_eq!(
+            evidence.uncompared(&Comparison::default()).is_some(),
+            is_hidden,
+            "{edited}"
+        );
+        evidence.has_state = false;
+        assert!(
+            evidence.uncompared(&Comparison::default()).is_some(),
+            "{edited}"
+        );
+    }
 }

@@ -4,9 +4,11 @@ use itertools::Itertools;
 
 use super::experiment::Experiment;
 use crate::failure::signature::{Sighting, Signature};
-use crate::model::Observation;
+use crate::hcl::graph::Graph;
+use crate::model::{Observation, Step, StepKind, StepResult, Subject};
 use crate::rewrite::adapt;
 use crate::rewrite::repair::Draft;
+use crate::verdict::attribution::Provenance;
 
 /// One variation, run until no repair was left to make.
 pub(crate) struct Attempt {
@@ -27,6 +29,8 @@ pub(crate) enum Ending {
 pub(crate) struct Reproduction {
     pub(crate) reported: Signature,
     pub(crate) sighting: Sighting,
+    /// The step that showed it.
+    pub(crate) result: StepResult,
     /// What the environment had to do, in sentences.
     pub(crate) conditions: Vec<String>,
     /// Nothing in the report shows that the conditions held.
@@ -39,6 +43,36 @@ impl Attempt {
             .steps
             .iter()
             .any(|step| !step.record.calls.is_empty())
+    }
+
+    /// Calls `judge` with the provenance of this step and its operation.
+    pub(crate) fn with_provenance<T>(
+        &self,
+        step: usize,
+        substitutes: Vec<Subject>,
+        is_fragment: bool,
+        judge: impl FnOnce(&Provenance, StepKind) -> T,
+    ) -> T {
+        let revisions = &self.experiment.revisions;
+        let configuration = &revisions[self.experiment.revision_at(step).min(revisions.len() - 1)];
+        let kind = self
+            .experiment
+            .scenario()
+            .steps
+            .get(step)
+            .and_then(Step::kind);
+        let provenance = Provenance {
+            configuration,
+            graph: &Graph::new(configuration),
+            made_up: &self.draft.made_up(),
+            substitutes,
+            is_fragment,
+        };
+        judge(&provenance, kind.unwrap_or(StepKind::Plan))
+    }
+
+    pub(crate) fn last_step(&self) -> usize {
+        self.experiment.scenario().steps.len() - 1
     }
 
     /// Every change made to the configuration, in sentences.

@@ -22,6 +22,8 @@ pub(crate) struct Claim {
     /// Any one of these is the failure.
     pub(crate) signatures: Vec<Signature>,
     pub(crate) failing_step: Option<StepKind>,
+    /// A reported step that no run here takes.
+    pub(crate) other_step: Option<String>,
     pub(crate) engine: Option<EngineKind>,
     pub(crate) engine_version: Option<Version>,
     pub(crate) engine_known_good: Option<Version>,
@@ -56,7 +58,7 @@ impl Claim {
                 })
                 .collect(),
             signatures,
-            failing_step: reading.failing_step,
+            failing_step: reading.failing_step, other_step: reading.other_step.clone(),
             engine: reading.engine,
             engine_version: reading.engine_version.clone(),
             engine_known_good: reading.engine_known_good.clone(),

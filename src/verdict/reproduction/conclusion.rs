@@ -1,13 +1,17 @@
 //! The verdict on a claim. Whatever may be tfsleuth's doing is owned up to.
 
+use itertools::Itertools;
+
 use super::attempt::{Attempt, Ending};
 use super::claim::Claim;
+use super::control::unfounded;
 use super::missing_info;
 use super::missing_info::Missing;
+use super::prepared::{Prepared, shown_resources};
 use crate::failure::signature::describe_failure;
 use crate::model::{Bisection, errors};
-use crate::rewrite::repair::Complaint;
 use crate::text::pattern;
+use crate::verdict::attribution::{Cause, asks_for_more, attribute, is_refusal};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Verdict {
@@ -50,7 +54,7 @@ impl Conclusion {
         }
     }
 
-    fn because(self, reason: impl Into<String>) -> Self {
+    pub(super) fn because(self, reason: impl Into<String>) -> Self {
         Self {
             reason: Some(reason.into()),
             ..self
@@ -87,7 +91,12 @@ pub(crate) fn beyond_reach(claim: &Claim) -> Option<Refusal> {
     })
 }
 
-pub(crate) fn conclude(claim: &Claim, attempt: &Attempt, missing: Vec<Missing>) -> Conclusion {
+pub(crate) fn conclude(
+    claim: &Claim,
+    prepared: &Prepared,
+    attempt: &Attempt,
+    missing: Vec<Missing>,
+) -> Conclusion {
     match &attempt.ending {
         Ending::Reproduced(found) => {
             let log = missing_info::debug_log(attempt.experiment.toolchain.engine);
@@ -102,19 +111,64 @@ pub(crate) fn conclude(claim: &Claim, attempt: &Attempt, missing: Vec<Missing>) 
             }
         }
         Ending::Untestable(why) => Refusal::CannotRun(why.clone()).conclude(missing),
-        Ending::Passed => passed(claim, attempt, missing),
+        Ending::Passed => match unlike_the_claim(claim, prepared, attempt) {
+            Some((refusal, why)) => refusal
+                .conclude(missing)
+                .because(format!("The failure did not appear, but {why}.")),
+            None => passed(claim, prepared, attempt, missing),
+        },
         Ending::Failed(index) => Conclusion {
             observed: Some(describe_failure(&attempt.observation.steps[*index])),
-            ..failed(attempt, *index, missing)
+            ..failed(claim, prepared, attempt, *index, missing)
         },
     }
 }
 
-fn passed(claim: &Claim, attempt: &Attempt, mut missing: Vec<Missing>) -> Conclusion {
+/// How the run differs from the reported one, so that its outcome cannot speak against the report.
+fn unlike_the_claim(
+    claim: &Claim,
+    prepared: &Prepared,
+    attempt: &Attempt,
+) -> Option<(Refusal, String)> {
+    let cannot = |why: String| Some((Refusal::CannotRun(why.clone()), why));
+    let shown = shown_resources(&attempt.experiment.revisions);
+    let has_culprit = claim
+        .culprits()
+        .any(|culprit| shown.iter().any(|it| it.same_type(culprit)));
+    if let Some(subject) = prepared.stand_ins().first() {
+        cannot(format!(
+            "the reported release of {subject} is not the one that ran"
+        ))
+    } else if attempt.draft.has_other_provider() {
+        cannot("the reported provider is not the one that ran".to_owned())
+    } else if let Some(step) = &claim.other_step {
+        cannot(format!(
+            "the report's steps include {step}, which was not done"
+        ))
+    } else if attempt.draft.has_left_out() && !has_culprit {
+        Some((
+            Refusal::Needs(missing_info::module()),
+            "a block that it may come from was left out".to_owned(),
+        ))
+    } else {
+        None
+    }
+}
+
+fn passed(
+    claim: &Claim,
+    prepared: &Prepared,
+    attempt: &Attempt,
+    mut missing: Vec<Missing>,
+) -> Conclusion {
     let used_an_api = attempt.used_an_api() && claim.is_report;
-    let lacks_version = missing
+    let mut lacks_version = missing
         .iter()
         .any(|it| it.id == missing_info::PROVIDER_VERSION);
+    if claim.is_report && !lacks_version && prepared.unnamed.contains(&prepared.suspects[0]) {
+        missing.push(missing_info::versions(claim.engine));
+        lacks_version = true;
+    }
     if used_an_api && claim.exchanges.is_empty() {
         missing.push(missing_info::debug_log(attempt.experiment.toolchain.engine));
     }
@@ -132,19 +186,24 @@ fn passed(claim: &Claim, attempt: &Attempt, mut missing: Vec<Missing>) -> Conclu
     }
 }
 
-fn failed(attempt: &Attempt, index: usize, missing: Vec<Missing>) -> Conclusion {
+fn failed(
+    claim: &Claim,
+    prepared: &Prepared,
+    attempt: &Attempt,
+    index: usize,
+    missing: Vec<Missing>,
+) -> Conclusion {
     let step = &attempt.observation.steps[index];
-    let complaint = Complaint {
-        revision: attempt.experiment.revision_at(index),
-        errors: errors(step).collect(),
-    };
-
-    let was_refused = step.record.calls.iter().any(|call| call.status >= 400)
-        && from_an_api(&describe_failure(step));
-    let found_nothing = pattern!(
-        r"(?i)no matching|returned no results|no \w+(?: \w+)* found|empty result|couldn't find resource"
-    );
-    if !attempt.draft.parses() || attempt.draft.is_to_blame(&complaint) {
+    let causes = attempt.with_provenance(index, Vec::new(), claim.is_report, |provenance, kind| {
+        errors(step)
+            .map(|it| attribute(it, kind, step, provenance))
+            .collect_vec()
+    });
+    let was_refused =
+        step.record.calls.iter().any(|call| call.status >= 400) && errors(step).any(is_refusal);
+    let is_guess = |it: &Cause| matches!(it, Cause::Guess(_));
+    let is_incomplete = claim.is_report && errors(step).any(asks_for_more);
+    if !attempt.draft.parses() || is_incomplete || causes.iter().any(is_guess) {
         Refusal::Needs(missing_info::configuration(
             "The whole configuration, with the values that it uses, without secrets",
         ))
@@ -152,28 +211,25 @@ fn failed(attempt: &Attempt, index: usize, missing: Vec<Missing>) -> Conclusion 
         .because(
             "The configuration could not be completed far enough to reach the reported failure.",
         )
-    } else if was_refused
-        || (!step.record.calls.is_empty() && found_nothing.is_match(&describe_failure(step)))
-    {
+    } else if let Some(cause) = causes.iter().find(|it| **it != Cause::Own) {
+        unfounded("The run stopped in another way", cause, missing)
+    } else if was_refused {
         Refusal::CannotRun(
             "the stand-in for the API stopped the run in another way, which the real one may not"
                 .to_owned(),
         )
         .conclude(missing)
+    } else if let Some((refusal, why)) = unlike_the_claim(claim, prepared, attempt) {
+        refusal
+            .conclude(missing)
+            .because(format!("The run stopped in another way, but {why}."))
     } else {
         Conclusion::of(Verdict::DifferentFailure, missing)
     }
 }
 
-fn from_an_api(text: &str) -> bool {
-    pattern!(
-        r"(?i)status ?code|googleapi|api error|response code|operation error|not ?found|\bCode: \d"
-    )
-    .is_match(text)
-}
-
 /// What it means that no older release passes.
-pub(crate) fn whose_doing(attempt: &Attempt, is_silent: bool, found: &Bisection) -> Option<String> {
+pub(crate) fn whose_doing(attempt: &Attempt, found: &Bisection) -> Option<String> {
     let oldest = found.tested().next()?;
     if found.cause.is_some() || found.stopped.is_some() {
         None
@@ -182,9 +238,6 @@ pub(crate) fn whose_doing(attempt: &Attempt, is_silent: bool, found: &Bisection)
             "This is the API's behaviour, not a provider regression: with the logged response no release tried back to {oldest} passes, and without it the run passes."
         ))
     } else {
-        (is_silent && attempt.used_an_api() && found.fix.is_none()).then(|| {
-            "No release passes, so the stand-in for the API may be what causes this here."
-                .to_owned()
-        })
+        None
     }
 }

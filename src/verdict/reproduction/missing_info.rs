@@ -29,11 +29,7 @@ pub(crate) fn for_report(reading: &Reading, claim: &Claim) -> Vec<Missing> {
     });
     let mut missing = Vec::new();
     if uses_providers && !is_the_engines && reading.providers.is_empty() {
-        missing.push(request(
-            PROVIDER_VERSION,
-            "The exact version of each provider, from the folder where it fails",
-            Some(format!("{program} version")),
-        ));
+        missing.push(versions(reading.engine));
     }
     if claim.revisions.is_empty() {
         let names = claim
@@ -70,6 +66,22 @@ pub(crate) fn module() -> Missing {
     request(
         "module",
         "The code of the module that the configuration calls, or the failing resource on its own",
+        None,
+    )
+}
+
+pub(crate) fn versions(engine: Option<EngineKind>) -> Missing {
+    request(
+        PROVIDER_VERSION,
+        "The exact version of each provider, from the folder where it fails",
+        Some(format!("{} version", program(engine))),
+    )
+}
+
+pub(crate) fn files() -> Missing {
+    request(
+        "files",
+        "The files that the configuration reads, without secrets",
         None,
     )
 }

@@ -3,8 +3,11 @@
 pub(crate) mod attempt;
 pub(crate) mod claim;
 pub(crate) mod conclusion;
+pub(crate) mod control;
 pub(crate) mod experiment;
 pub(crate) mod missing_info;
 pub(crate) mod prepared;
 pub(crate) mod suspects;
+#[cfg(test)]
+mod tests;
 pub(crate) mod variations;

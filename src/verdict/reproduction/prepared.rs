@@ -26,6 +26,8 @@ pub(crate) struct Prepared {
     pub(crate) fallbacks: Vec<(Subject, Version)>,
     /// Releases that are not the ones claimed, each with why another runs.
     pub(crate) substitutes: Vec<(Subject, String)>,
+    /// Those of them for which the claim names no release.
+    pub(crate) unnamed: Vec<Subject>,
     pub(crate) notes: Vec<String>,
 }
 
@@ -40,12 +42,23 @@ impl Prepared {
         substitutes.chain(self.notes.iter().cloned()).collect()
     }
 
+    /// Those that run on another release than the one claimed.
+    pub(crate) fn stand_ins(&self) -> Vec<Subject> {
+        let subjects = self.substitutes.iter().map(|(it, _)| it);
+        subjects
+            .filter(|it| !self.unnamed.contains(it))
+            .cloned()
+            .collect()
+    }
+
     pub(crate) fn take(&mut self, subject: &Subject, choice: Choice, is_worth_a_note: bool) {
         if let Subject::Provider(provider) = subject {
             self.toolchain
                 .providers
                 .insert(provider.clone(), choice.version);
         }
+        self.unnamed
+            .extend((choice.basis == Basis::Allowed).then(|| subject.clone()));
         let why = match choice.basis {
             Basis::Exact => None,
             Basis::Allowed => is_worth_a_note.then(|| "no exact release is named".to_owned()),
@@ -97,7 +110,7 @@ pub(crate) fn requirements(revisions: &[Configuration]) -> Requirements {
     all
 }
 
-fn shown_resources(revisions: &[Configuration]) -> BTreeSet<Resource> {
+pub(super) fn shown_resources(revisions: &[Configuration]) -> BTreeSet<Resource> {
     let resource = |node: &Node| Resource {
         is_data: node.name == "data",
         type_name: node.label(0).to_owned(),

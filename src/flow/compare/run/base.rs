@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{BUILDING, EVERYTHING, Run};
 use crate::model::{Action, Depth, Step, StepKind, Untestable, errors};
-use crate::verdict::comparison::blame::UnverifiedReason;
+use crate::verdict::attribution::Lack;
 use crate::verdict::comparison::findings::unverified_reason;
 use crate::verdict::comparison::noise::Noise;
 
@@ -77,6 +77,7 @@ impl Run<'_> {
         };
         let applied = self.trial.take(base, &[Step::Apply]).await?;
         self.findings.note_base(base, StepKind::Apply, &applied);
+        base.note_excused(StepKind::Apply, &applied);
         for error in errors(&applied) {
             let Some(address) = error.address.as_ref() else {
                 continue;
@@ -94,7 +95,7 @@ impl Run<'_> {
             let unreadable = errors(&again).filter_map(|error| error.address.as_ref());
             let half_built = unreadable.filter(|address| self.baseline.unbuilt.contains(*address));
             for symbol in half_built.filter_map(|address| base.graph.find(address)) {
-                let reason = UnverifiedReason::Gap.reason();
+                let reason = Lack::ReadBack.reason();
                 (self.trial.placeholders).replace(&base.graph, &symbol, &reason);
             }
             base.refill(&self.trial.placeholders)?;

@@ -43,6 +43,7 @@ impl Run<'_> {
             self.result.notes.push(format!("It cannot be planned from empty until `{staged}` is applied, so that was done first."));
         }
         self.result.depth = Depth::Plan;
+        self.planned = Some(remaining(&plan));
         let changes = self.real_changes(&plan);
         let describer = Describer::new(self.base.as_ref(), &self.head, self.baseline.is_built);
         self.result.changes = changes
@@ -129,6 +130,7 @@ impl Run<'_> {
                 .push(("apply".to_owned(), applied.record.clone()));
             self.findings
                 .note_head(&self.head, StepKind::Apply, &applied);
+            self.head.note_excused(StepKind::Apply, &applied);
             let failed: BTreeSet<_> = errors(&applied)
                 .filter_map(|it| it.address.as_ref())
                 .collect();

@@ -6,14 +6,17 @@ mod head;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::trial::Trial;
 use crate::flow::Context;
-use crate::hcl::graph::Graph;
+use crate::hcl::graph::{Graph, without_indexes};
 use crate::model::{Depth, PROVIDERS, StepKind, Untestable};
 use crate::verdict::comparison::candidate::Candidate;
+use crate::verdict::comparison::excused::{Excused, Proof};
 use crate::verdict::comparison::findings::{Findings, Reach};
 use crate::verdict::comparison::noise::Noise;
+use crate::verdict::comparison::uncompared::Evidence;
 use crate::verdict::comparison::{Comparison, Finding, Pair};
 
 /// The share of a root's time, in percent, by which it must be built. The rest is kept for planning.
@@ -38,11 +41,50 @@ struct Run<'a> {
     head: Candidate<'a>,
     findings: Findings,
     baseline: Baseline,
+    /// The instances in the head's plan.
+    planned: Option<BTreeSet<String>>,
     result: Comparison,
 }
 
+/// An error that rests on a guess counts once a second run, and a control if need be, bear it out.
 pub(super) async fn run(context: &Context, pair: &Pair, attempt: usize) -> Result<Comparison> {
-    let trial = Trial::new(context, pair, attempt).await;
+    let mut comparison = run_once(context, pair, attempt, false).await?;
+    let mut suspects = std::mem::take(&mut comparison.suspects);
+    if suspects.is_empty() {
+        return Ok(comparison);
+    }
+    let again = run_once(context, &pair.on_other_releases(&suspects), attempt, true).await?;
+    suspects.retain(|(it, _)| again.suspects.iter().any(|(other, _)| it.is(other)));
+    let in_templates = suspects
+        .iter()
+        .filter(|(_, proof)| *proof == Proof::NeedsTheText)
+        .map(|(it, _)| it)
+        .collect_vec();
+    if !in_templates.is_empty() {
+        let control = run_once(
+            context,
+            &pair.without_text(in_templates.into_iter()),
+            attempt,
+            false,
+        )
+        .await?;
+        suspects.retain(|(it, proof)| {
+            *proof == Proof::ComesBack || control.clears(&it.address, comparison.depth)
+        });
+    }
+    suspects
+        .into_iter()
+        .for_each(|(it, _)| comparison.confirm(it));
+    Ok(comparison)
+}
+
+async fn run_once(
+    context: &Context,
+    pair: &Pair,
+    attempt: usize,
+    is_varied: bool,
+) -> Result<Comparison> {
+    let trial = Trial::new(context, pair, attempt, is_varied).await;
     let base = pair
         .base
         .as_ref()
@@ -61,6 +103,7 @@ pub(super) async fn run(context: &Context, pair: &Pair, attempt: usize) -> Resul
         head,
         findings: Findings::new(reach),
         baseline: Baseline::default(),
+        planned: None,
         result: Comparison::default(),
     };
     if let Err(error) = Box::pin(run.steps()).await {
@@ -78,10 +121,12 @@ impl Run<'_> {
     async fn steps(&mut self) -> Result<()> {
         self.trial.allow(EVERYTHING);
         let validated = self.trial.validate(&self.head).await?;
-        if let Some(base) = &self.base {
+        if let Some(base) = &mut self.base {
             let result = self.trial.validate(base).await?;
             self.findings.note_base(base, StepKind::Validate, &result);
+            base.note_excused(StepKind::Validate, &result);
         }
+        self.head.note_excused(StepKind::Validate, &validated);
         let is_invalid = self
             .findings
             .note_head(&self.head, StepKind::Validate, &validated);
@@ -101,7 +146,51 @@ impl Run<'_> {
         Ok(())
     }
 
+    fn suspects(&self) -> Vec<(Excused, Proof)> {
+        let known = self.base.iter().flat_map(|it| &it.excused).collect_vec();
+        let is_new = |it: &&Excused| {
+            let is_reached = self
+                .head
+                .graph
+                .find(&it.address)
+                .is_some_and(|it| self.findings.reach.includes(&it));
+            is_reached && !known.iter().any(|old| old.is(it))
+        };
+        let was_built = |address: &str| {
+            self.baseline.is_built
+                && !self
+                    .baseline
+                    .unbuilt
+                    .iter()
+                    .any(|it| without_indexes(it) == address)
+        };
+        let new = self
+            .head
+            .lasting_excuses()
+            .filter(is_new)
+            .unique_by(|it| (&it.address, it.finding.diagnostic.line));
+        new.filter_map(|it| {
+            Some((
+                it.clone(),
+                it.proof(
+                    self.pair,
+                    self.base.as_ref().filter(|_| was_built(&it.address)),
+                )?,
+            ))
+        })
+        .collect()
+    }
+
     fn conclude(mut self) -> Comparison {
+        let evidence = Evidence {
+            base: self.base.as_ref(),
+            head: &self.head,
+            reach: &self.findings.reach,
+            has_state: self.baseline.is_built,
+            planned: self.planned.as_ref(),
+        };
+        self.result.uncompared = evidence.uncompared(&self.result);
+        self.result.suspects = self.suspects();
         if self.pair.depth > Depth::Validate {
             let setup = self
                 .pair

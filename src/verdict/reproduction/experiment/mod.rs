@@ -8,13 +8,16 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use crate::failure::signature::{
-    Resource, Sighting, Signature, Symptom, describe, describe_failure, is_dead_plugin,
-    is_schema_mismatch, wording_of,
+    MADE_UP, Resource, Sighting, Signature, Symptom, describe, describe_failure, is_dead_plugin,
+    is_schema_mismatch, lacks_input, wording_of,
 };
+use crate::hcl::graph::Graph;
 use crate::model::{
-    Calls, Conditions, Configuration, Fault, Judgement, Observation, Outcome, ProviderId, Scenario,
-    Step, StepResult, Subject, Toolchain, VENDORED, Version, errors,
+    Api, Calls, Conditions, Configuration, Diagnostic, Fault, Judgement, Observation, Outcome,
+    ProviderId, Scenario, Step, StepKind, StepResult, Subject, Toolchain, VENDORED, Version,
+    errors,
 };
+use crate::verdict::attribution::{Cause, Provenance, attribute};
 use crate::wire::gap::is_gap_message;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -236,6 +239,48 @@ impl Experiment {
             }
         };
         Judgement { outcome, note }
+    }
+
+    /// The same, going on to apply, if it stops short of that and real programs would answer.
+    pub(crate) fn applied(&self) -> Option<Self> {
+        let is_emulated = self
+            .toolchain
+            .providers
+            .keys()
+            .any(|it| it.facts().api == Api::Cloud);
+        (!is_emulated && !self.last_steps.contains(&Step::Apply)).then(|| Self {
+            last_steps: vec![Step::Plan, Step::Apply],
+            ..self.clone()
+        })
+    }
+
+    /// For a release that gets past the reported step: whether it only fails later.
+    pub(crate) fn judge_later(
+        &self,
+        signature: &Signature,
+        observation: &Observation,
+    ) -> Option<Judgement> {
+        let (Shown::Fails(index, _) | Shown::Differs(index)) = self.read(signature, observation)
+        else {
+            return None;
+        };
+        let (step, configuration) = (&observation.steps[index], self.revisions.last()?);
+        let provenance = Provenance {
+            configuration,
+            graph: &Graph::new(configuration),
+            made_up: &BTreeMap::new(),
+            substitutes: Vec::new(),
+            is_fragment: true,
+        };
+        let is_own = |error: &Diagnostic| {
+            !describe(error).contains(MADE_UP)
+                && !lacks_input(error)
+                && attribute(error, StepKind::Apply, step, &provenance) == Cause::Own
+        };
+        (step.panic.is_some() || errors(step).any(is_own)).then(|| Judgement {
+            outcome: Outcome::Differs,
+            note: Some(describe_failure(step)),
+        })
     }
 
     fn judge_success(

@@ -1,0 +1,319 @@
+//! Whether an error is the configuration's own, rests on a guess, or comes of a gap in the sandbox.
+
+mod provenance;
+mod signs;
+#[cfg(test)]
+mod tests;
+
+use itertools::Itertools;
+
+pub(crate) use self::provenance::{Part, Provenance, is_label};
+use self::signs::{Sign, text_of};
+use crate::failure::signature::{MADE_UP, is_schema_mismatch};
+use crate::hcl::graph::{Symbol, Symbols};
+use crate::model::{Api, Diagnostic, ProviderId, StepKind, StepResult, Subject, errors, name_of};
+use crate::rewrite::placeholders::imported;
+use crate::text::pattern;
+use crate::wire::gap::is_gap_message;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Cause {
+    Own,
+    Guess(Guess),
+    Gap(Lack),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Guess {
+    /// The address of a placeholder, or of a look-up that only a stand-in answered.
+    Value(String),
+    Redaction,
+    Release(Subject),
+}
+
+/// What the sandbox lacks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Lack {
+    Provider(ProviderId),
+    /// The gateway marked this very error as its own.
+    Answer,
+    /// A call went unanswered in the same step, and it may have been this resource's.
+    SomeAnswer,
+    Network,
+    ReadBack,
+    LookUp,
+    Object,
+    File,
+    Program,
+    Permission,
+}
+
+impl Cause {
+    /// As a clause. `None` for the configuration's own.
+    pub(crate) fn excuse(&self) -> Option<String> {
+        Some(match self {
+            Self::Own => return None,
+            Self::Guess(Guess::Value(address)) => {
+                format!("it rests on `{address}`, whose real value is not known here")
+            }
+            Self::Guess(Guess::Redaction) => "it rests on a value that was redacted".to_owned(),
+            Self::Guess(Guess::Release(subject)) => format!(
+                "it fails on the release of {subject} that ran in place of the one asked for"
+            ),
+            Self::Gap(lack) => lack.reason(),
+        })
+    }
+}
+
+impl Lack {
+    pub(crate) fn reason(&self) -> String {
+        match self {
+            Self::Provider(provider) => {
+                return format!("{provider} cannot be configured without its real service");
+            }
+            Self::Answer | Self::SomeAnswer => "the environment cannot answer a call that it makes",
+            Self::Network => "it needs a host or credentials that the sandbox does not have",
+            Self::ReadBack => "the stand-in for the API does not answer as the real one would",
+            Self::LookUp => "its look-up needs the real account",
+            Self::Object => "it needs an object that only the real account may have",
+            Self::File => "it reads a file that is not here",
+            Self::Program => "it runs a program that is not here",
+            Self::Permission => "it writes where the sandbox does not allow",
+        }
+        .to_owned()
+    }
+}
+
+/// `error` is one of `step`, whose record holds the gateway's side of it.
+pub(crate) fn attribute(
+    error: &Diagnostic,
+    kind: StepKind,
+    step: &StepResult,
+    provenance: &Provenance,
+) -> Cause {
+    let lack = match kind {
+        StepKind::Validate => lack_in_validation(error, provenance),
+        StepKind::Plan | StepKind::Apply | StepKind::Destroy => lack(error, step, provenance),
+    };
+    let value = || guessed_value(error, kind, provenance);
+    let guess = || value().or_else(|| substitute(error, provenance).map(Guess::Release));
+    lack.map(Cause::Gap)
+        .or_else(|| guess().map(Cause::Guess))
+        .unwrap_or(Cause::Own)
+}
+
+/// The engine gives an address to what a provider says, and none to a mistake in an expression.
+fn is_from_provider(error: &Diagnostic) -> bool {
+    error.address.is_some() || error.file.is_none()
+}
+
+/// No service is asked, but providers and backends take settings from the real pipeline too.
+fn lack_in_validation(error: &Diagnostic, provenance: &Provenance) -> Option<Lack> {
+    let text = text_of(error);
+    if Sign::Unset.is_in(&text) {
+        if let Some(provider) = provenance.unconfigured(error) {
+            return Some(Lack::Provider(provider));
+        }
+        if error
+            .address
+            .as_ref()
+            .is_some_and(|it| it.contains("data.terraform_remote_state."))
+        {
+            return Some(Lack::LookUp);
+        }
+    }
+    lacks_file(&text, provenance).then_some(Lack::File)
+}
+
+fn lack(error: &Diagnostic, step: &StepResult, provenance: &Provenance) -> Option<Lack> {
+    let text = text_of(error);
+    if let Some(provider) = provenance.unconfigured(error) {
+        return Some(Lack::Provider(provider));
+    }
+    if is_gap_message(&text) {
+        return Some(Lack::Answer);
+    }
+    let of_machine = [
+        (Sign::Network, Lack::Network),
+        (Sign::Credentials, Lack::Network),
+        (Sign::MissingProgram, Lack::Program),
+        (Sign::ReadOnly, Lack::Permission),
+    ];
+    if let Some((_, lack)) = of_machine
+        .into_iter()
+        .find(|(sign, _)| is_from_provider(error) && sign.is_in(&text))
+    {
+        return Some(lack);
+    }
+    if lacks_file(&text, provenance) {
+        return Some(Lack::File);
+    }
+    let owner = provenance.owner(error);
+    let is_answered = is_from_provider(error) || error.summary.contains("postcondition");
+    if is_answered
+        && !is_about_form(error)
+        && owner.as_ref().is_some_and(|it| provenance.is_look_up(it))
+    {
+        return Some(Lack::LookUp);
+    }
+    is_from_provider(error).then(|| lack_of_service(error, owner.as_ref(), step, provenance))?
+}
+
+fn lack_of_service(
+    error: &Diagnostic,
+    owner: Option<&Symbol>,
+    step: &StepResult,
+    provenance: &Provenance,
+) -> Option<Lack> {
+    let text = text_of(error);
+    let facts = owner
+        .and_then(|it| provenance.graph.provider(it))
+        .map(|it| it.facts());
+    let runs_a_command = error.summary.contains("provisioner");
+    if !runs_a_command && (facts.is_some_and(|it| it.api == Api::None) || is_about_form(error)) {
+        return None;
+    }
+    let claimed = errors(step)
+        .filter(|it| is_gap_message(&text_of(it)))
+        .count();
+    let is_unclaimed = step.record.gaps.iter().unique().count() > claimed;
+    if is_unclaimed
+        && (runs_a_command || (!Sign::Refused.is_in(&text) && provenance.argument(error).is_none()))
+    {
+        return Some(Lack::SomeAnswer);
+    }
+    let (facts, owner) = facts.filter(|_| !runs_a_command).zip(owner)?;
+    let is_misanswered =
+        Sign::ReadBack.is_in(&text) || facts.false_refusals.iter().any(|it| text.contains(it));
+    if facts.api != Api::Server && is_misanswered {
+        return Some(Lack::ReadBack);
+    }
+    (Sign::NotFound.is_in(&text) && !provenance.names_only_what_is_built(owner))
+        .then_some(Lack::Object)
+}
+
+/// A repository holds its templates, but not its keys and build products. A report may hold none.
+fn lacks_file(text: &str, provenance: &Provenance) -> bool {
+    let is_too_large = || {
+        provenance
+            .configuration
+            .left_out
+            .keys()
+            .any(|it| text.contains(name_of(it)))
+    };
+    Sign::MissingFile.is_in(text)
+        && (provenance.is_fragment || Sign::UncommittedFile.is_in(text) || is_too_large())
+}
+
+/// Whether it is about which arguments there are, so that no value matters.
+fn is_about_form(error: &Diagnostic) -> bool {
+    (is_schema_mismatch(error) && error.summary != "Unsupported attribute")
+        || Sign::Combination.is_in(&text_of(error))
+}
+
+fn guessed_value(error: &Diagnostic, kind: StepKind, provenance: &Provenance) -> Option<Guess> {
+    if error
+        .file
+        .as_ref()
+        .is_some_and(|it| name_of(it).starts_with(MADE_UP))
+    {
+        return Some(Guess::Value("a placeholder".to_owned()));
+    }
+    if is_about_form(error) {
+        return None;
+    }
+    let (behind, parts) = (provenance.behind(error), provenance.parts_at(error));
+    let is_running = kind != StepKind::Validate;
+    // A provider takes any account's id, but a map or a condition may know only the real one.
+    let is_evaluation = is_running && !is_from_provider(error);
+    let imports = imported(provenance.graph);
+    let is_guess = |symbol: &&Symbol| {
+        provenance.made_up.contains_key(symbol)
+            || (is_evaluation && provenance.is_look_up(symbol))
+            || (is_running
+                && (provenance.is_account_specific(symbol)
+                    || imports.contains(&provenance.graph.address(symbol))))
+    };
+    if let Some(symbol) = behind.iter().find(is_guess) {
+        return Some(Guess::Value(provenance.graph.address(symbol)));
+    }
+    if (!is_from_provider(error) || text_of(error).contains("default"))
+        && provenance.reads_default_workspace(&parts, &behind)
+    {
+        return Some(Guess::Value("terraform.workspace".to_owned()));
+    }
+    provenance
+        .reads_redaction(&parts, &behind)
+        .then_some(Guess::Redaction)
+}
+
+/// The substitute release that gave the error, if one did.
+pub(crate) fn substitute(error: &Diagnostic, provenance: &Provenance) -> Option<Subject> {
+    let provider = provenance
+        .owner(error)
+        .and_then(|it| provenance.graph.provider(&it));
+    let is_its = |subject: &&Subject| match subject {
+        Subject::Provider(it) => {
+            provider.as_ref() == Some(it) && (is_from_provider(error) || is_schema_mismatch(error))
+        }
+        Subject::Engine(_) => {
+            is_schema_mismatch(error) && (provider.is_none() || error.summary.contains("function"))
+        }
+    };
+    provenance.substitutes.iter().find(is_its).cloned()
+}
+
+/// Whether the error is about a guessed value itself. Every guess is made alike, so every guess may
+/// draw such an error, and that it comes back under another one shows nothing.
+pub(crate) fn concerns_a_guess(error: &Diagnostic, provenance: &Provenance) -> bool {
+    let text = text_of(error).to_lowercase();
+    let is_pointed_at = provenance.argument(error).is_some()
+        || provenance
+            .owner(error)
+            .is_none_or(|it| provenance.graph.object(&it).is_none());
+    let is_named = |argument: &str| {
+        let words = argument
+            .split('_')
+            .filter(|word| word.len() > 2)
+            .collect_vec();
+        let said = words.iter().filter(|word| {
+            pattern!("[a-z0-9]+")
+                .find_iter(&text)
+                .any(|it| it.as_str() == **word)
+        });
+        said.count() * 2 > words.len()
+    };
+    let carries_a_guess = |part: Part| {
+        // What a real resource makes of a guess is no longer the guess.
+        let is_opaque = |it: &Symbol| provenance.is_resource(it);
+        let mut behind: Symbols = provenance
+            .graph
+            .upstream_until(provenance.mentioned(part), is_opaque);
+        let is_guess = behind
+            .iter()
+            .any(|it| provenance.made_up.contains_key(it) || provenance.is_look_up(it));
+        behind.retain(|it| !is_opaque(it));
+        is_guess
+            || provenance.reads_redaction(&[part], &behind)
+            || provenance.reads_default_workspace(&[part], &behind)
+    };
+    let is_guess_itself = provenance
+        .owner(error)
+        .is_none_or(|it| provenance.made_up.contains_key(&it));
+    let mut parts = provenance.parts_at(error).into_iter();
+    is_guess_itself
+        || parts.any(|part| {
+            (is_pointed_at || text.contains(MADE_UP) || is_named(part.2.setting()))
+                && carries_a_guess(part)
+        })
+}
+
+/// Whether something is missing that a report may simply not show.
+pub(crate) fn asks_for_more(error: &Diagnostic) -> bool {
+    Sign::Unset.is_in(&text_of(error))
+}
+
+/// Whether an API's answer is what the error says.
+pub(crate) fn is_refusal(error: &Diagnostic) -> bool {
+    Sign::Refused.is_in(&text_of(error))
+}

@@ -1,0 +1,245 @@
+//! What the real `init` and `plan` would meet in the parts that a run here leaves out: constraints,
+//! the lock file, the backend, imports and the values of variables.
+
+use itertools::Itertools;
+
+use super::{Comparison, Finding, Pair, Side, Stage};
+use crate::hcl::backend::{backends, is_override, state_address};
+use crate::hcl::graph::{Graph, Symbol, without_indexes};
+use crate::hcl::modules::Module;
+use crate::hcl::requirements::LOCK_FILE;
+use crate::hcl::{Node, Outline};
+use crate::model::{Constraint, Diagnostic, EngineKind, Omission, ProviderId, Severity, VENDORED};
+use crate::rewrite::placeholders::unset_variables;
+
+/// Adds the refusals, and the doubts that come of another state or a value that nothing sets.
+pub(crate) fn judge(pair: &Pair, comparison: &mut Comparison) {
+    let old = pair.base.as_ref().map(refusals).unwrap_or_default();
+    for refusal in refusals(&pair.head) {
+        let new = !old
+            .iter()
+            .any(|it| (&it.summary, &it.detail) == (&refusal.summary, &refusal.detail));
+        if !new {
+            comparison.doubt.get_or_insert(format!(
+                "`init` would refuse the base too: {}",
+                refusal.summary
+            ));
+        }
+        let is_told = |it: &Finding| {
+            it.is_error()
+                && (&it.diagnostic.file, it.diagnostic.line) == (&refusal.file, refusal.line)
+        };
+        if !comparison.findings.iter().any(is_told) {
+            comparison.findings.push(Finding {
+                new,
+                ..Finding::new(Stage::Init, refusal)
+            });
+        }
+    }
+    let Some(base) = &pair.base else { return };
+    let (address, place) = state_address(&pair.head.configuration);
+    if address != state_address(&base.configuration).0 {
+        let (file, line) = place.unzip();
+        let warning = Diagnostic {
+            severity: Severity::Warning,
+            summary: "The backend points at another state".to_owned(),
+            detail: "Unless the state is migrated first, the real plan does not know the resources that exist.".to_owned(),
+            file, line, ..Diagnostic::default()
+        };
+        comparison.findings.push(Finding::new(Stage::Init, warning));
+        comparison.doubt.get_or_insert(
+            "The backend's address changes, so the real plan starts from another state.".to_owned(),
+        );
+    }
+    if let Some(name) = newly_unset(base, &pair.head) {
+        comparison.doubt = Some(format!(
+            "Nothing sets the required variable `{name}`, so the real plan stops unless the pipeline gives it a value."
+        ));
+    }
+}
+
+/// Where the base needs values from its pipeline already, a new variable may well get one there too.
+fn newly_unset(base: &Side, head: &Side) -> Option<String> {
+    let graph = Graph::new(&base.configuration);
+    let before = unset_variables(&base.configuration, &graph);
+    let was_declared = |name: &str| {
+        graph
+            .symbols()
+            .contains(&Symbol::new(0, format!("var.{name}")))
+    };
+    let mut now =
+        unset_variables(&head.configuration, &Graph::new(&head.configuration)).into_iter();
+    now.find(|name| !before.contains(name) && (before.is_empty() || was_declared(name)))
+}
+
+fn refusal(summary: &str, detail: String, (file, node): (&Outline, &Node)) -> Diagnostic {
+    let place = (file.path.clone(), file.line_of(node.span.start));
+    let (file, line) = Some(place)
+        .filter(|(path, _)| !path.starts_with(VENDORED))
+        .unzip();
+    Diagnostic {
+        summary: summary.to_owned(),
+        detail,
+        file,
+        line,
+        ..Diagnostic::default()
+    }
+}
+
+fn refusals(side: &Side) -> Vec<Diagnostic> {
+    let graph = Graph::new(&side.configuration);
+    let links = side
+        .configuration
+        .left_out
+        .iter()
+        .filter(|(_, it)| **it == Omission::DanglingLink);
+    let links = links.map(|(path, _)| Diagnostic {
+        summary: "A source file is a link to nothing".to_owned(),
+        detail: format!("The engine cannot read {path}."),
+        file: Some(path.clone()),
+        ..Diagnostic::default()
+    });
+    let imports = graph.modules[0]
+        .blocks("import")
+        .filter_map(|(file, block)| {
+            let to = file.bare(block.get("to")?);
+            // A key may be any expression, which only the engine can read.
+            let target = without_indexes(to);
+            let is_plain = target
+                .chars()
+                .all(|c| c.is_alphanumeric() || "._-".contains(c));
+            (is_plain && graph.find(&target).is_none()).then(|| {
+                refusal(
+                    "An import has no target",
+                    format!("No resource block declares {target}."),
+                    (file, block.get("to").unwrap_or(block)),
+                )
+            })
+        });
+    links
+        .chain(of_constraints(side, &graph.modules))
+        .chain(of_backends(side, &graph.modules[0]))
+        .chain(imports)
+        .collect()
+}
+
+/// Each with its provider, or with `None` for the engine.
+fn constraints(module: &Module) -> Vec<(Option<ProviderId>, (&Outline, &Node))> {
+    let names = module.provider_names();
+    let mut found = Vec::new();
+    for (file, block) in module.nodes() {
+        let mut add = |name: &str, node| {
+            found.extend(
+                names
+                    .named(name)
+                    .zip(node)
+                    .map(|(it, node)| (Some(it), (file, node))),
+            )
+        };
+        match block.name.as_str() {
+            "provider" => add(block.label(0), block.get("version")),
+            "terraform" => {
+                for entry in block.all("required_providers").flat_map(|it| &it.children) {
+                    add(&entry.name, entry.get("version").or(Some(entry)));
+                }
+                found.extend(block.all("required_version").map(|it| (None, (file, it))));
+            }
+            _ => {}
+        }
+    }
+    found.retain(|(_, (_, node))| node.literal.is_some());
+    let overridden = found
+        .iter()
+        .filter(|(_, (file, _))| is_override(&file.path))
+        .map(|(of, _)| of.clone())
+        .collect_vec();
+    found.retain(|(of, (file, _))| is_override(&file.path) || !overridden.contains(of));
+    found
+}
+
+fn of_constraints(side: &Side, modules: &[Module]) -> Vec<Diagnostic> {
+    let by_subject = modules
+        .iter()
+        .flat_map(constraints)
+        .into_group_map()
+        .into_iter();
+    let refusals =
+        by_subject
+            .sorted_by_key(|(of, _)| of.clone())
+            .filter_map(|(provider, places)| {
+                let name = provider
+                    .as_ref()
+                    .map_or("the engine".to_owned(), ToString::to_string);
+                let mut allowed = Constraint::default();
+                for &(file, node) in &places {
+                    let parse = if provider.is_some() {
+                        Constraint::for_provider
+                    } else {
+                        Constraint::for_module
+                    };
+                    match parse(file.bare(node)) {
+                        Ok(constraint) => allowed = allowed.and(constraint),
+                        Err(error) => {
+                            return Some(refusal(
+                                "A version constraint is malformed",
+                                format!("For {name}, {error}."),
+                                (file, node),
+                            ));
+                        }
+                    }
+                }
+                let written = places
+                    .iter()
+                    .map(|(file, node)| file.bare(node))
+                    .unique()
+                    .join(", ");
+                if !allowed.is_satisfiable() {
+                    return Some(refusal(
+                        "Version constraints conflict",
+                        format!("No release of {name} matches {written}."),
+                        places[0],
+                    ));
+                }
+                let (pinned, by) = match &provider {
+                    Some(provider) => (side.requirements.locked.get(provider)?, LOCK_FILE),
+                    None => (
+                        side.requirements.engine_version.as_ref()?,
+                        "The version file",
+                    ),
+                };
+                (!pinned.is_prerelease() && !allowed.allows(pinned)).then(|| {
+                    refusal(
+                        "A pinned release is outside the constraints",
+                        format!("{by} has {name} at {pinned}, which does not match {written}."),
+                        places[0],
+                    )
+                })
+            });
+    refusals.collect()
+}
+
+fn of_backends(side: &Side, root: &Module) -> Vec<Diagnostic> {
+    let extra = backends(root)
+        .filter(|(file, _)| !is_override(&file.path))
+        .skip(1);
+    let extra = extra.map(|it| {
+        refusal(
+            "The root has two backends",
+            "A root may have one `backend` or `cloud` block.".to_owned(),
+            it,
+        )
+    });
+    let evaluates_early =
+        side.toolchain.engine == EngineKind::OpenTofu && side.toolchain.is_at_least(1, 8, 0);
+    let computed = backends(root)
+        .filter(|(file, _)| !file.is_json() && !evaluates_early)
+        .filter_map(|(file, block)| {
+            let reference = file.references_in(&block.span).first()?;
+            Some(refusal(
+                "The backend refers to a value",
+                format!("A backend is set up before {} has one.", reference.target),
+                (file, block),
+            ))
+        });
+    extra.chain(computed).collect()
+}

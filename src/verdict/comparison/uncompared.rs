@@ -1,0 +1,158 @@
+//! The parts of a change whose effect a run did not show.
+
+use std::collections::BTreeSet;
+
+use super::Comparison;
+use super::candidate::Candidate;
+use super::findings::Reach;
+use crate::hcl::graph::{Symbol, Symbols, without_indexes};
+use crate::hcl::scanner::without_layout;
+use crate::model::Action;
+use crate::text::pattern;
+use crate::verdict::attribution::Part;
+
+pub(crate) struct Evidence<'a> {
+    pub(crate) base: Option<&'a Candidate<'a>>,
+    pub(crate) head: &'a Candidate<'a>,
+    pub(crate) reach: &'a Reach,
+    /// Whether the head was planned on the base's state.
+    pub(crate) has_state: bool,
+    /// The instances in the head's plan, if it has one.
+    pub(crate) planned: Option<&'a BTreeSet<String>>,
+}
+
+impl Evidence<'_> {
+    /// The first one, as a sentence.
+    pub(crate) fn uncompared(&self, comparison: &Comparison) -> Option<String> {
+        let graph = &self.head.graph;
+        let edited = self.base.map_or_else(
+            || graph.symbols().cloned().collect(),
+            |base| graph.reached_since(&base.graph),
+        );
+        let unverified = comparison
+            .changes
+            .iter()
+            .find(|it| it.unverified && it.action != Action::Import);
+        let unverified = unverified.map(|it| {
+            (
+                it.address.clone(),
+                "its change rests on what is not known here".to_owned(),
+            )
+        });
+        let (address, why) = self.without_state().or(unverified).or_else(|| {
+            edited.iter().find_map(|symbol| {
+                let why = self
+                    .replaced(symbol)
+                    .or_else(|| self.excused(symbol))
+                    .or_else(|| self.chosen_by_a_guess(symbol, &edited))?;
+                Some((graph.address(symbol), why))
+            })
+        })?;
+        Some(format!(
+            "What the change does to `{address}` was not seen: {why}."
+        ))
+    }
+
+    fn before(&self, symbol: &Symbol) -> Option<(&Candidate<'_>, Symbol)> {
+        let base = self.base?;
+        Some((base, base.graph.find(&self.head.graph.address(symbol))?))
+    }
+
+    fn without_state(&self) -> Option<(String, String)> {
+        let base = self.base.filter(|_| !self.has_state)?;
+        let resources = base
+            .graph
+            .symbols()
+            .filter(|it| base.provenance().is_resource(it));
+        // A plan from empty does show what is gone.
+        let is_unseen = |address: &String| {
+            self.head
+                .graph
+                .find(address)
+                .map_or(self.planned.is_none(), |it| self.reach.includes(&it))
+        };
+        let address = resources.map(|it| base.graph.address(it)).find(is_unseen)?;
+        Some((
+            address,
+            "the base was not built, so there was no state to plan on".to_owned(),
+        ))
+    }
+
+    /// Both sides get the same answer to a look-up here, however differently they ask.
+    fn replaced(&self, symbol: &Symbol) -> Option<String> {
+        let provenance = self.head.provenance();
+        let reason = provenance.made_up.get(symbol).cloned();
+        if provenance.is_look_up(symbol) {
+            let is_unknown = reason.is_some() || provenance.is_account_specific(symbol);
+            return self
+                .before(symbol)
+                .filter(|_| is_unknown)
+                .map(|_| "it looks up something else in the real account".to_owned());
+        }
+        reason.filter(|_| symbol.module > 0 || !symbol.name.starts_with("var."))
+    }
+
+    fn excused(&self, symbol: &Symbol) -> Option<String> {
+        let address = self.head.graph.address(symbol);
+        let mut excused = self
+            .head
+            .lasting_excuses()
+            .filter(|it| it.address == address);
+        let is_look_up = self.head.provenance().is_look_up(symbol);
+        excused
+            .find(|it| it.hides_a_mistake() && !is_look_up)?
+            .cause
+            .excuse()
+    }
+
+    /// An edit may lie in a branch that the guess does not take, or in a block that it gives no instance.
+    fn chosen_by_a_guess(&self, symbol: &Symbol, edited: &Symbols) -> Option<String> {
+        let (graph, provenance) = (&self.head.graph, self.head.provenance());
+        let guess = |parts: &[Part], behind: Symbols| {
+            let found = behind
+                .iter()
+                .find(|it| provenance.made_up.contains_key(it) || provenance.is_look_up(it));
+            let workspace = || {
+                provenance
+                    .reads_default_workspace(parts, &behind)
+                    .then(|| "terraform.workspace".to_owned())
+            };
+            found.map(|it| graph.address(it)).or_else(workspace)
+        };
+        let (address, mut parts) = (graph.address(symbol), provenance.parts(symbol));
+        let has_none =
+            |planned: &BTreeSet<String>| !planned.iter().any(|it| without_indexes(it) == address);
+        if provenance.is_resource(symbol)
+            && self.base.is_some()
+            && self.planned.is_some_and(has_none)
+        {
+            parts.retain(|(.., it)| matches!(it.name.as_str(), "count" | "for_each"));
+            return guess(&parts, graph.behind(symbol, &[])).map(|it| {
+                format!("whether it exists rests on `{it}`, whose real value is not known here")
+            });
+        }
+        let (base, old) = self.before(symbol)?;
+        let text = |(_, file, node): &Part| without_layout(file.slice(&node.span));
+        let written: BTreeSet<_> = base.provenance().parts(&old).iter().map(text).collect();
+        let is_touched = |part: &Part| {
+            !written.contains(&text(part)) || !provenance.mentioned(*part).is_disjoint(edited)
+        };
+        let is_shown = !symbol.name.starts_with("output.") || symbol.module > 0;
+        let mut touched = parts
+            .into_iter()
+            .filter(|part| is_shown && part.2.name != "validation" && is_touched(part));
+        let chooser = touched.find_map(|part @ (module, file, node)| {
+            let mut choices = pattern!(r#"[^\n=]*(?:[=!<>]=[^\n]*?)?\s\?\s|[\w)}\]]\[[^\]"\d*][^\]]*\]|\blookup\([^,]*,[^,)]*|\sif\s[^\n]*"#).find_iter(file.slice(&node.span));
+            choices.find_map(|choice| {
+                // Of a look-up in a collection, only the key chooses.
+                let skipped = choice.as_str().strip_prefix("lookup(").and_then(|it| it.find(',')).map_or(0, |it| it + "lookup(".len());
+                let span = node.span.start + choice.start() + skipped..node.span.start + choice.end();
+                let behind = graph.upstream_until(graph.mentioned(module, file.references_in(&span)), |it| provenance.is_resource(it));
+                guess(if choice.as_str().contains("terraform.workspace") { std::slice::from_ref(&part) } else { &[] }, behind)
+            })
+        })?;
+        Some(format!(
+            "which value it takes rests on `{chooser}`, whose real value is not known here"
+        ))
+    }
+}

@@ -1,0 +1,124 @@
+//! Whether a failure that looks like the reported one appeared for the reporter's reason.
+
+use super::attempt::{Attempt, Reproduction};
+use super::claim::Claim;
+use super::conclusion::{Conclusion, Refusal};
+use super::missing_info;
+use super::prepared::Prepared;
+use crate::failure::signature::{describe, is_schema_mismatch};
+use crate::hcl::modules::modules;
+use crate::model::{Api, Diagnostic, Fault, ProviderFacts, name_of};
+use crate::verdict::attribution::{Cause, Guess, Lack, attribute, concerns_a_guess};
+use crate::verdict::reproduction::experiment::Experiment;
+
+/// What must be seen before the failure counts. A release that passes is always enough, but for `Impossible`.
+#[derive(Debug)]
+pub(crate) enum Control {
+    None,
+    /// The failure comes back under other guesses.
+    OtherGuesses(Cause),
+    PassingRelease(Cause),
+    /// It comes of the sandbox, on whatever release.
+    Impossible(Cause),
+}
+
+pub(crate) fn needed(
+    claim: &Claim,
+    prepared: &Prepared,
+    attempt: &Attempt,
+    found: &Reproduction,
+) -> Control {
+    // These have had their control: the same run without the replayed or injected response.
+    if attempt.experiment.is_overlaid()
+        || attempt.experiment.conditions.fault == Some(Fault::NoServer)
+    {
+        return Control::None;
+    }
+    let Some(error) = &found.sighting.diagnostic else {
+        let is_emulated = found
+            .sighting
+            .resource
+            .as_ref()
+            .is_some_and(|it| ProviderFacts::of(&it.type_name).api == Api::Cloud);
+        return match attempt.draft.made_up().into_keys().next() {
+            _ if found.sighting.panic.is_some() => Control::None,
+            _ if is_emulated && attempt.used_an_api() => {
+                Control::PassingRelease(Cause::Gap(Lack::ReadBack))
+            }
+            Some(guess) => Control::OtherGuesses(Cause::Guess(Guess::Value(guess.name))),
+            None => Control::None,
+        };
+    };
+    attempt.with_provenance(
+        attempt.last_step(),
+        prepared.stand_ins(),
+        claim.is_report,
+        |provenance, kind| {
+            let cause = attribute(error, kind, &found.result, provenance);
+            match &cause {
+                Cause::Own => Control::None,
+                Cause::Guess(Guess::Release(_)) if !is_schema_mismatch(error) => Control::None,
+                Cause::Guess(Guess::Release(_)) => Control::PassingRelease(cause),
+                Cause::Guess(_) if concerns_a_guess(error, provenance) => {
+                    Control::PassingRelease(cause)
+                }
+                Cause::Guess(_) => Control::OtherGuesses(cause),
+                Cause::Gap(
+                    Lack::Answer
+                    | Lack::SomeAnswer
+                    | Lack::Network
+                    | Lack::Program
+                    | Lack::Permission,
+                ) => Control::Impossible(cause),
+                Cause::Gap(
+                    Lack::Provider(_) | Lack::ReadBack | Lack::LookUp | Lack::Object | Lack::File,
+                ) => Control::PassingRelease(cause),
+            }
+        },
+    )
+}
+
+/// The verdict where the control is lacking. `what` says how the run failed.
+pub(crate) fn unfounded(
+    what: &str,
+    cause: &Cause,
+    missing: Vec<missing_info::Missing>,
+) -> Conclusion {
+    let reason = format!(
+        "{what}, but that shows nothing: {}.",
+        cause.excuse().unwrap_or_default()
+    );
+    let refusal = match cause {
+        Cause::Guess(Guess::Value(_) | Guess::Redaction) => {
+            Refusal::Needs(missing_info::configuration(
+                "The values that the failing block uses; for a secret, a throw-away value that fails the same way",
+            ))
+        }
+        Cause::Gap(Lack::File) => Refusal::Needs(missing_info::files()),
+        Cause::Gap(Lack::Object | Lack::LookUp) => Refusal::Needs(missing_info::configuration(
+            "The configuration of the objects that the failing block names",
+        )),
+        Cause::Own | Cause::Guess(Guess::Release(_)) | Cause::Gap(_) => {
+            Refusal::CannotRun(String::new())
+        }
+    };
+    refusal.conclude(missing).because(reason)
+}
+
+/// Whether the file that an error names is one that the configuration itself is to write.
+pub(crate) fn is_written_by_a_resource(error: &Diagnostic, experiment: &Experiment) -> bool {
+    let text = describe(error);
+    let mut modules = experiment.revisions.iter().flat_map(modules);
+    modules.any(|module| {
+        module.objects().any(|(file, block)| {
+            let target = block.get(
+                if block.label(0).starts_with("local_") && block.name == "resource" {
+                    "filename"
+                } else {
+                    "output_path"
+                },
+            );
+            target.is_some_and(|it| text.contains(name_of(file.bare(it)).trim_matches('"')))
+        })
+    })
+}
