@@ -12,7 +12,7 @@ use regex::Regex;
 
 use super::pattern::ascii_pattern;
 
-const MARK: &str = "<REDACTED>";
+pub(crate) const MARK: &str = "<REDACTED>";
 /// No key is longer, so an `END` line further away belongs to another.
 const LONGEST_KEY: usize = 32 << 10;
 

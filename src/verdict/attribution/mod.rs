@@ -317,3 +317,41 @@ pub(crate) fn asks_for_more(error: &Diagnostic) -> bool {
 pub(crate) fn is_refusal(error: &Diagnostic) -> bool {
     Sign::Refused.is_in(&text_of(error))
 }
+
+/// Whether the API was asked for a kind of object that the failing block names and does not build,
+/// and had none. A release that never asks passes, and so is no control.
+pub(crate) fn names_an_absent_object(
+    error: &Diagnostic,
+    step: &StepResult,
+    provenance: &Provenance,
+) -> bool {
+    let missed = step
+        .record
+        .calls
+        .iter()
+        .filter(|it| it.status == 404)
+        .map(|it| it.name.to_lowercase())
+        .join(" ");
+    let own_type = provenance
+        .owner(error)
+        .and_then(|it| provenance.graph.object(&it))
+        .map_or("", |it| it.label(0));
+    provenance.parts_at(error).into_iter().any(|part| {
+        let noun = part
+            .2
+            .name
+            .split('_')
+            .rfind(|word| !["id", "name", "arn"].contains(word));
+        let is_built = provenance
+            .graph
+            .upstream(provenance.mentioned(part))
+            .iter()
+            .any(|it| provenance.is_resource(it));
+        let is_its_own = |noun: &str| {
+            own_type.ends_with(noun) || ["project", "region", "zone", "location"].contains(&noun)
+        };
+        part.2.value.is_some()
+            && !is_built
+            && noun.is_some_and(|it| !is_its_own(it) && missed.contains(it))
+    })
+}

@@ -188,3 +188,20 @@ fn an_error_concerns_a_guess_that_it_points_at_names_or_quotes() {
         );
     }
 }
+
+#[test]
+fn the_record_shows_that_a_named_parent_is_absent() {
+    let absent = |line, call: &str| {
+        let mut step = StepResult::default();
+        step.record.calls.push(crate::model::Call {
+            name: call.to_owned(),
+            status: 404,
+        });
+        with_provenance(true, |it| {
+            names_an_absent_object(&error(line, ""), &step, it)
+        })
+    };
+    assert!(absent(8, "GET /v1/namespace/x"));
+    assert!(!absent(8, "GET /v1/job/x"));
+    assert!(!absent(10, "iam GetRole"));
+}

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::candidate::Candidate;
 use super::{Comparison, Finding, Pair, Stage};
 use crate::failure::signature::{MADE_UP, same_error};
-use crate::hcl::graph::without_indexes;
+use crate::hcl::graph::{Symbol, without_indexes};
 use crate::hcl::scanner::without_layout;
 use crate::hcl::{Edit, Outline};
 use crate::model::{Depth, Diagnostic, StepKind, StepResult, Subject, errors};
@@ -63,14 +63,31 @@ impl Candidate<'_> {
     fn excused(&self, error: &Diagnostic, kind: StepKind, step: &StepResult) -> Option<Excused> {
         let cause = Some(self.cause(error, kind, step)).filter(|it| *it != Cause::Own)?;
         let provenance = self.provenance();
-        let is_guess =
-            |it: &_| self.filled.made_up.contains_key(it) || provenance.is_account_specific(it);
+        let is_guess = |it: &Symbol| {
+            self.filled.made_up.contains_key(it) || provenance.is_account_specific(it)
+        };
         let is_reached = |part: &Part| {
             self.graph
                 .upstream(provenance.mentioned(*part))
                 .iter()
                 .any(is_guess)
         };
+        // A guess that has the whole form of its argument, such as a time, is spoilt by any text at all.
+        let is_word = |it: &Symbol| {
+            let value = it
+                .name
+                .strip_prefix("var.")
+                .and_then(|name| self.filled.configuration.variables.get(name));
+            value.is_some_and(|it| {
+                it.starts_with(|c: char| c.is_ascii_lowercase())
+                    && it.chars().all(|c| c.is_ascii_alphanumeric())
+            })
+        };
+        let has_only_words = provenance
+            .behind(error)
+            .iter()
+            .filter(|it| is_guess(it))
+            .all(is_word);
         let arguments = provenance
             .parts_at(error)
             .into_iter()
@@ -78,14 +95,18 @@ impl Candidate<'_> {
             .map(|(_, file, node)| Argument {
                 name: node.setting().to_owned(),
                 written: without_layout(file.slice(&node.span)),
-                bare: node.value.clone().and_then(|range| {
-                    let (texts, holes) = template(file.slice(&range))?;
-                    let edit = (range, format!("\"{}\"", holes.concat()));
-                    texts
-                        .iter()
-                        .any(|it| !it.is_empty())
-                        .then(|| (file.path.clone(), edit))
-                }),
+                bare: node
+                    .value
+                    .clone()
+                    .filter(|_| has_only_words)
+                    .and_then(|range| {
+                        let (texts, holes) = template(file.slice(&range))?;
+                        let edit = (range, format!("\"{}\"", holes.concat()));
+                        texts
+                            .iter()
+                            .any(|it| !it.is_empty())
+                            .then(|| (file.path.clone(), edit))
+                    }),
             });
         let (file, line) = self.place(error);
         Some(Excused {

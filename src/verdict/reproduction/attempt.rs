@@ -8,6 +8,7 @@ use crate::hcl::graph::Graph;
 use crate::model::{Observation, Step, StepKind, StepResult, Subject};
 use crate::rewrite::adapt;
 use crate::rewrite::repair::Draft;
+use crate::text::redact;
 use crate::verdict::attribution::Provenance;
 
 /// One variation, run until no repair was left to make.
@@ -75,6 +76,16 @@ impl Attempt {
         self.experiment.scenario().steps.len() - 1
     }
 
+    /// Whether a value ran as the mark that stands for a secret.
+    pub(crate) fn ran_a_redaction(&self) -> bool {
+        let mut files = self
+            .experiment
+            .revisions
+            .iter()
+            .flat_map(|it| it.files.iter());
+        files.any(|(_, content)| String::from_utf8_lossy(content).contains(redact::MARK))
+    }
+
     /// Every change made to the configuration, in sentences.
     pub(crate) fn repairs(&self) -> Vec<String> {
         let Experiment {
@@ -85,10 +96,14 @@ impl Attempt {
         let adapted = revisions
             .iter()
             .flat_map(|it| adapt(&mut it.clone(), conditions));
+        let redacted = self
+            .ran_a_redaction()
+            .then(|| format!("Ran with {} in place of each secret", redact::MARK));
         self.draft
             .repairs()
             .into_iter()
             .chain(adapted)
+            .chain(redacted)
             .unique()
             .collect()
     }

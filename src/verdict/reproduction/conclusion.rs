@@ -172,7 +172,7 @@ fn passed(
     if used_an_api && claim.exchanges.is_empty() {
         missing.push(missing_info::debug_log(attempt.experiment.toolchain.engine));
     }
-    if attempt.draft.has_guesses() {
+    if attempt.draft.has_guesses() || attempt.ran_a_redaction() {
         missing.push(missing_info::configuration(
             "The values that had to be guessed, since the failure may depend on one",
         ));

@@ -8,7 +8,9 @@ use super::prepared::Prepared;
 use crate::failure::signature::{describe, is_schema_mismatch};
 use crate::hcl::modules::modules;
 use crate::model::{Api, Diagnostic, Fault, ProviderFacts, name_of};
-use crate::verdict::attribution::{Cause, Guess, Lack, attribute, concerns_a_guess};
+use crate::verdict::attribution::{
+    Cause, Guess, Lack, attribute, concerns_a_guess, names_an_absent_object,
+};
 use crate::verdict::reproduction::experiment::Experiment;
 
 /// What must be seen before the failure counts. A release that passes is always enough, but for `Impossible`.
@@ -63,6 +65,11 @@ pub(crate) fn needed(
                     Control::PassingRelease(cause)
                 }
                 Cause::Guess(_) => Control::OtherGuesses(cause),
+                Cause::Gap(Lack::ReadBack | Lack::Object)
+                    if names_an_absent_object(error, &found.result, provenance) =>
+                {
+                    Control::Impossible(Cause::Gap(Lack::Object))
+                }
                 Cause::Gap(
                     Lack::Answer
                     | Lack::SomeAnswer

@@ -117,7 +117,7 @@ fn a_deletion_fails_until_its_label_accepts_it() {
     github.take_writes();
     change.job("merge_group", &group, MERGE).action(0);
     assert_eq!(github.take_writes(), ["POST check-runs"]);
-    assert_eq!(change.conclusions(), ["failure", "success", "success"]);
+    assert_eq!(change.conclusions(), ["failure", "neutral", "neutral"]);
 }
 
 #[test]
