@@ -1,11 +1,12 @@
 //! What a probe saw. It comes out of the sandbox, so it is untrusted.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Diagnostic, Panic, Record, Schemas, Severity};
+use crate::model::ProviderId;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Observation {
@@ -40,6 +41,8 @@ pub(crate) struct StepResult {
     pub(crate) panic: Option<Panic>,
     /// Of a plan: every managed resource instance that it does not leave alone.
     pub(crate) changes: Vec<Change>,
+    /// Of a simulated plan: those that some real state would not have, or would have less of.
+    pub(crate) possible_changes: Vec<Change>,
     /// Of a plan: the outputs whose value changes.
     pub(crate) changed_outputs: Vec<String>,
     /// Of a plan, every managed instance that it covers; of an apply, failed or not, those in the state.
@@ -50,6 +53,18 @@ pub(crate) struct StepResult {
     pub(crate) schemas: Schemas,
     /// The API calls made during this step.
     pub(crate) record: Record,
+    pub(crate) simulated: Option<Simulated>,
+}
+
+/// How a simulation has gone so far.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Simulated {
+    /// The types of the data sources whose answers were made up.
+    pub(crate) made_up_look_ups: BTreeSet<String>,
+    /// Those that plan without having signed in.
+    pub(crate) unconfigured: BTreeSet<ProviderId>,
+    /// Those of them that crashed.
+    pub(crate) unusable: BTreeSet<ProviderId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

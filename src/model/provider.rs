@@ -8,7 +8,7 @@ pub(crate) const AWS_ACCOUNT: &str = "123456789012";
 pub(crate) const GOOGLE_PROJECT: &str = "tfsleuth-project";
 pub(crate) const GOOGLE_REGION: &str = "us-central1";
 const AWS_REGION: &str = "us-east-1";
-const AZURE_ID: &str = "00000000-0000-4000-8000-000000000000";
+pub(crate) const AZURE_ID: &str = "00000000-0000-4000-8000-000000000000";
 
 type Pairs = &'static [(&'static str, &'static str)];
 
@@ -19,8 +19,7 @@ pub(crate) struct ProviderFacts {
     pub(crate) service: Option<&'static ServiceFacts>,
     /// What answers it, in a sentence about `account_settings`.
     pub(crate) answered_by: &'static str,
-    /// The settings that point at a real account or server, apart by spaces.
-    /// A leading `*` matches any start, and a trailing `*` any end.
+    /// The settings that point at a real account or server.
     pub(crate) account_settings: &'static str,
     /// Settings that `variables` supply where a block lacks them.
     pub(crate) defaults: Pairs,
@@ -42,6 +41,16 @@ pub(crate) struct ProviderFacts {
     /// Codes of errors that the emulator gives where the real API would not.
     pub(crate) false_refusals: &'static [&'static str],
     pub(crate) prerequisite: Option<Prerequisite>,
+    /// The look-ups that signing in is enough for. If there are any, a simulation tries no others.
+    pub(crate) offline_look_ups: &'static str,
+    /// Attributes that the provider computes from other arguments, and not from the cloud.
+    pub(crate) derived_attributes: &'static [&'static str],
+    /// Types that wait for long after they are created, even on an emulator.
+    pub(crate) slow_types: &'static str,
+    /// Its ids are paths that other resources parse, and its importers tell their form.
+    pub(crate) has_resource_manager_ids: bool,
+    /// A stand-in within the gateway answers it.
+    pub(crate) has_stand_in: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -84,6 +93,11 @@ const UNKNOWN: ProviderFacts = ProviderFacts {
     seeds: &[],
     false_refusals: &[],
     prerequisite: None,
+    offline_look_ups: "",
+    derived_attributes: &[],
+    slow_types: "",
+    has_resource_manager_ids: false,
+    has_stand_in: false,
 };
 
 const ON_KUBERNETES: ProviderFacts = ProviderFacts {
@@ -93,12 +107,37 @@ const ON_KUBERNETES: ProviderFacts = ProviderFacts {
     ..UNKNOWN
 };
 
+const ON_AZURE: ProviderFacts = ProviderFacts {
+    answered_by: "a sign-in with made-up credentials",
+    account_settings: "client_id* client_secret* client_certificate* tenant_id subscription_id use_* \
+        oidc_* msi_* ado_* auxiliary_tenant_ids environment metadata_host resource_provider* \
+        skip_provider_registration",
+    variables: &[
+        ("ARM_CLIENT_ID", AZURE_ID),
+        ("ARM_CLIENT_SECRET", AZURE_ID),
+        ("ARM_SUBSCRIPTION_ID", AZURE_ID),
+        ("ARM_TENANT_ID", AZURE_ID),
+        ("ARM_SKIP_PROVIDER_REGISTRATION", "true"),
+        ("ARM_PROVIDER_ENHANCED_VALIDATION", "false"),
+    ],
+    account_neutral: &["azurerm_client_config", "azuread_client_config"],
+    offline_look_ups: "*_client_config azuread_application_published_app_ids",
+    values: &[
+        ("region", "westeurope"),
+        ("location", "westeurope"),
+        ("tenant", AZURE_ID),
+        ("subscription", AZURE_ID),
+    ],
+    ..UNKNOWN
+};
+
 #[rustfmt::skip]
 pub(crate) const PROVIDERS: &[ProviderFacts] = &[
     ProviderFacts {
         names: &["archive", "cloudinit", "local", "null", "random", "template", "time", "tls"],
         api: Api::None,
         atypical_data_sources: &["tls_certificate"],
+        slow_types: "time_sleep",
         ..UNKNOWN
     },
     ProviderFacts { names: &["http", "restapi", "restful", "terracurl"], api: Api::Any, ..UNKNOWN },
@@ -124,6 +163,13 @@ pub(crate) const PROVIDERS: &[ProviderFacts] = &[
         ],
         values: &[("region", AWS_REGION), ("ami", "ami-12c6146b"), ("partition", "aws")],
         false_refusals: &["InvalidTargetBucketForLogging"],
+        offline_look_ups: "aws_caller_identity aws_partition aws_region aws_service_principal \
+            aws_service aws_default_tags *_service_account *_hosted_zone_id *_document",
+        derived_attributes: &["tags_all"],
+        slow_types: "aws_db_instance aws_rds_cluster* aws_lb aws_alb aws_sqs_* aws_route53_zone \
+            aws_route53_record aws_cloudfront_distribution aws_eks_* aws_elasticache_* \
+            aws_opensearch_* aws_elasticsearch_* aws_redshift_cluster aws_msk_cluster \
+            aws_s3_bucket_lifecycle_configuration aws_acm_certificate_validation",
         seeds: &[
             ("aws_vpc", "  cidr_block = \"10.0.0.0/16\"\n"),
             ("aws_subnet", "  vpc_id     = aws_vpc.tfsleuth.id\n  cidr_block = \"10.0.#.0/24\"\n"),
@@ -132,6 +178,7 @@ pub(crate) const PROVIDERS: &[ProviderFacts] = &[
     },
     ProviderFacts {
         names: &["google", "google-beta"],
+        has_stand_in: true,
         answered_by: "a stand-in with made-up credentials",
         account_settings: "credentials access_token external_credentials \
             impersonate_service_account* universe_domain *_custom_endpoint",
@@ -144,21 +191,21 @@ pub(crate) const PROVIDERS: &[ProviderFacts] = &[
         is_reconfigurable: true,
         atypical_data_sources: &["google_iam_policy"],
         account_neutral: &["google_client_config"],
+        offline_look_ups: "google_client_config google_netblock_ip_ranges",
+        derived_attributes: &["effective_labels", "terraform_labels", "effective_annotations"],
         values: &[
             ("region", GOOGLE_REGION), ("location", GOOGLE_REGION), ("zone", "us-central1-#"),
             ("email", "tfsleuth@tfsleuth-project.iam.gserviceaccount.com"), ("account", "tfsleuth"),
         ],
         ..UNKNOWN
     },
-    // Nothing answers for Azure. With these its providers try to sign in, which is a named gap,
-    // and do not blame the user for a missing `az` command.
+    ProviderFacts { names: &["azurerm"], has_resource_manager_ids: true, ..ON_AZURE },
+    ProviderFacts { names: &["azuread", "azapi"], ..ON_AZURE },
+    // With no token it calls nothing as it is configured.
     ProviderFacts {
-        names: &["azurerm", "azuread", "azapi"],
-        variables: &[
-            ("ARM_CLIENT_ID", AZURE_ID), ("ARM_CLIENT_SECRET", AZURE_ID),
-            ("ARM_SUBSCRIPTION_ID", AZURE_ID), ("ARM_TENANT_ID", AZURE_ID),
-        ],
-        values: &[("region", "westeurope"), ("location", "westeurope")],
+        names: &["github"],
+        answered_by: "a simulation",
+        account_settings: "token app_auth base_url",
         ..UNKNOWN
     },
     ProviderFacts {
@@ -218,16 +265,35 @@ impl ProviderFacts {
     }
 
     pub(crate) fn is_account_setting(&self, setting: &str) -> bool {
-        let matches = |name: &str| match (name.strip_prefix('*'), name.strip_suffix('*')) {
-            (Some(end), _) => setting.ends_with(end),
-            (_, Some(start)) => setting.starts_with(start),
-            _ => setting == name,
-        };
-        self.account_settings.split_whitespace().any(matches)
+        is_listed(self.account_settings, setting)
+    }
+
+    /// Whether an apply can really run here.
+    pub(crate) fn is_served(&self) -> bool {
+        self.api != Api::Cloud || self.service.is_some() || self.has_stand_in
+    }
+
+    pub(crate) fn is_slow(&self, type_name: &str) -> bool {
+        is_listed(self.slow_types, type_name)
+    }
+
+    pub(crate) fn may_answer_in_simulation(&self, type_name: &str) -> bool {
+        self.offline_look_ups.is_empty() || is_listed(self.offline_look_ups, type_name)
     }
 
     /// Whether a data source asks something outside the configuration.
     pub(crate) fn is_look_up(&self, type_name: &str) -> bool {
         (self.api == Api::None) == self.atypical_data_sources.contains(&type_name)
     }
+}
+
+/// `list` is apart by spaces. A leading `*` matches any start, and a trailing `*` any end.
+fn is_listed(list: &str, name: &str) -> bool {
+    list.split_whitespace().any(
+        |entry| match (entry.strip_prefix('*'), entry.strip_suffix('*')) {
+            (Some(end), _) => name.ends_with(end),
+            (_, Some(start)) => name.starts_with(start),
+            _ => name == entry,
+        },
+    )
 }

@@ -1,6 +1,6 @@
 //! API calls: those that a report logged, those that a run made, and what is laid over them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct Conditions {
     pub(crate) replay: Vec<Exchange>,
     pub(crate) fault: Option<Fault>,
+    /// Set if the provider host answers apply and read: the attributes that the configuration may read.
+    pub(crate) simulation: Option<BTreeSet<String>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -69,7 +69,12 @@ pub(crate) struct RootCheck {
     pub(crate) depth: Depth,
     pub(crate) coverage: Coverage,
     pub(crate) unverified: Vec<Unverified>,
+    /// The certain ones.
     pub(crate) changes: Vec<ResourceChange>,
+    /// Those that rest on what only the real account knows.
+    pub(crate) possible_changes: Vec<ResourceChange>,
+    /// What the text of the change shows, whether or not anything ran.
+    pub(crate) blocks: Vec<EditedBlock>,
     pub(crate) changed_outputs: Vec<String>,
     pub(crate) diagnostics: Vec<Finding>,
     /// Set when a provider that the change moves is to blame. `last_good` is the newest safe release.
@@ -84,7 +89,10 @@ pub(crate) struct RootCheck {
 /// In managed resource instances.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Coverage {
-    /// Those that were built in the environment.
+    /// Those that the real provider planned.
+    #[serde(default)]
+    pub(crate) planned: usize,
+    /// Those that were really applied.
     pub(crate) exercised: usize,
     pub(crate) total: usize,
 }
@@ -107,6 +115,9 @@ pub(crate) struct ResourceChange {
     pub(crate) forced_by: Vec<String>,
     /// It rests on a placeholder, so the real plan may differ.
     pub(crate) unverified: bool,
+    /// Of a possible change, the values that decide it.
+    #[serde(default)]
+    pub(crate) depends_on: Vec<String>,
     pub(crate) file: Option<String>,
     pub(crate) line: Option<u32>,
 }
@@ -160,6 +171,20 @@ pub(crate) struct Annotation {
     pub(crate) rule: String,
     pub(crate) title: String,
     pub(crate) message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct EditedBlock {
+    pub(crate) address: String,
+    pub(crate) edit: Edit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Edit {
+    Added,
+    Removed,
+    Edited,
 }
 
 impl ChangeAction {
@@ -286,7 +311,18 @@ impl Check {
             1 => Some("1 changed file not read".to_owned()),
             files => Some(format!("{files} changed files not read")),
         };
-        let summary = match errors.into_iter().chain(changes).chain(unread).join(", ") {
+        let possible = match self.roots.iter().map(|it| it.possible_changes.len()).sum() {
+            0_usize => None,
+            1 => Some("1 possible change".to_owned()),
+            changes => Some(format!("{changes} possible changes")),
+        };
+        let summary = match errors
+            .into_iter()
+            .chain(changes)
+            .chain(possible)
+            .chain(unread)
+            .join(", ")
+        {
             summary if !summary.is_empty() => summary,
             _ if self.roots.is_empty() => "no root is affected".to_owned(),
             _ if self.verdict == CheckVerdict::Passed => "no resource changes".to_owned(),

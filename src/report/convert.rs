@@ -44,10 +44,12 @@ publish!(model::Diagnosis => struct Diagnosis: id title who_acts next_step cause
 publish!(model::Explanation => struct Explanation: changelog schema_changes wire_changes);
 publish!(model::Flaky => struct Flaky: failures runs);
 publish!(missing_info::Missing => struct Missing: id what command);
-publish!(comparison::Coverage => struct Coverage: exercised total);
+publish!(comparison::Coverage => struct Coverage: planned exercised total);
+publish!(comparison::source::Edit => enum Edit: Added Removed Edited);
+publish!(comparison::source::EditedBlock => struct EditedBlock: address edit);
 publish!(comparison::Unverified => struct Unverified: address reason);
 publish!(comparison::ResourceChange => struct ResourceChange:
-    address action moved_from attributes forced_by unverified file line);
+    address action moved_from attributes forced_by unverified depends_on file line);
 
 fn all<T: Into<U>, U>(items: Vec<T>) -> Vec<U> {
     items.into_iter().map_into().collect()
@@ -202,6 +204,7 @@ impl RootCheck {
             coverage: it.coverage.into(),
             unverified: all(it.unverified),
             changes: all(it.changes),
+            possible_changes: all(it.possible_changes),
             changed_outputs: it.changed_outputs,
             diagnostics: all(it.findings),
             bisection: bisection.map(Into::into),

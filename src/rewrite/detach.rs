@@ -55,3 +55,16 @@ fn ties_in_setting(setting: &Node) -> Vec<&Node> {
         _ => Vec::new(),
     }
 }
+
+/// No plan depends on a provisioner.
+pub(crate) fn remove_provisioners(configuration: &mut Configuration) {
+    for module in modules(configuration) {
+        module.rewrite(&mut configuration.files, |file| {
+            file.nodes
+                .iter()
+                .flat_map(|it| it.all("provisioner"))
+                .map(|it| file.removal(it))
+                .collect()
+        });
+    }
+}

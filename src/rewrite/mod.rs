@@ -8,5 +8,5 @@ pub(crate) mod repair;
 pub(crate) mod values;
 
 pub(crate) use self::adapt::adapt;
-pub(crate) use self::detach::detach;
+pub(crate) use self::detach::{detach, remove_provisioners};
 pub(crate) use self::minimise::{Grain, minimise};

@@ -43,7 +43,13 @@ pub(crate) fn blueprint(
             && providers.iter().any(|it| it.facts().api == Api::Any)
             && texts().any(|text| text.contains(&format!(":{port}")))
     };
-    for service in built_in(custom).filter(|it| has_servers || it.usual_port.is_none()) {
+    for service in built_in(custom).filter(|it| {
+        if it.usual_port.is_some() {
+            has_servers
+        } else {
+            conditions.simulation.is_none()
+        }
+    }) {
         let mut wanted = providers.iter().filter_map(|it| it.facts().service);
         if wanted.any(|it| it.name == service.name) || service.usual_port.is_some_and(is_dialled) {
             let pattern = service.setting.and_then(|source| Regex::new(source).ok());

@@ -93,15 +93,11 @@ impl Runner {
         &self,
         toolchain: &Toolchain,
         configuration: &Configuration,
+        conditions: &Conditions,
     ) {
         let providers: Vec<_> = toolchain.providers.keys().cloned().collect();
         let services = &self.0.settings.services;
-        let blueprint = blueprint::blueprint(
-            &providers,
-            &[configuration],
-            &Conditions::default(),
-            services,
-        );
+        let blueprint = blueprint::blueprint(&providers, &[configuration], conditions, services);
         self.fetch_ahead(Need::of_services(&blueprint)).await;
     }
 

@@ -103,7 +103,8 @@ impl Script {
             upgrades: self.toolchains().skip(1).cloned().collect(),
             configuration: self.configuration.clone(),
             blueprint: blueprint.clone(),
-            start_services: expects_services || self.steps().contains(&Step::Apply),
+            start_services: self.conditions.simulation.is_none()
+                && (expects_services || self.steps().contains(&Step::Apply)),
         }
     }
 
@@ -139,5 +140,8 @@ pub(super) fn outline(observation: &Observation) -> Key {
 fn prepared(configuration: &Configuration, conditions: &Conditions) -> Configuration {
     let mut prepared = rewrite::detach(configuration);
     rewrite::adapt(&mut prepared, conditions);
+    if conditions.simulation.is_some() {
+        rewrite::remove_provisioners(&mut prepared);
+    }
     prepared
 }

@@ -95,6 +95,7 @@ mod tests {
             attributes: vec![],
             forced_by: vec![],
             unverified,
+            depends_on: vec![],
             file: None,
             line: None,
         };

@@ -9,7 +9,7 @@ use anyhow::Result;
 use tokio::process::Command;
 
 use super::environment::Environment;
-use super::host::{Host, Launch};
+use super::host::{Host, Launch, Simulation};
 use super::process::Finished;
 use super::workspace::Workspace;
 use super::{log, plugins, process, read, untestable};
@@ -44,6 +44,7 @@ pub(super) struct Types<'a> {
     pub(super) mentioned: &'a BTreeSet<String>,
     /// The types in use, each with its provider.
     pub(super) declared: &'a BTreeMap<String, ProviderId>,
+    pub(super) simulation: Option<&'a Arc<Simulation>>,
 }
 
 impl WorkerState {

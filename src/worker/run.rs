@@ -1,23 +1,28 @@
 //! Takes one scenario through its steps.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 
 use super::engine::{Engine, Types, WorkerState};
+use super::host::Simulation;
 use super::process::Finished;
 use super::workspace::Workspace;
 use super::{log, read, standalone, untestable, workspace};
 use crate::hcl;
 use crate::model::protocol::{Description, Round};
 use crate::model::{
-    Configuration, EngineKind, Files, Observation, ProviderId, Step, StepKind, StepResult,
-    Toolchain, Untestable,
+    Conditions, Configuration, EngineKind, Files, Observation, ProviderId, Step, StepKind,
+    StepResult, Toolchain, Untestable,
 };
 use crate::system::process_group::Group;
 
 /// Waiting on a service dominates an apply, so far more than the engine's 10 pays.
 const PARALLELISM: &str = "-parallelism=64";
+
+/// A value that one plan takes to be unchanged may settle another resource in the next.
+const MOST_LENIENT_PLANS: usize = 4;
 
 pub(super) struct Run {
     workspace: Workspace,
@@ -33,11 +38,17 @@ pub(super) struct Run {
     /// Why the present step was cut short.
     stopped: Option<Untestable>,
     leftovers: Vec<Group>,
+    simulation: Option<Arc<Simulation>>,
 }
 
 impl Run {
-    pub(super) fn new(workspace: Workspace, toolchain: Toolchain) -> Self {
+    pub(super) fn new(workspace: Workspace, toolchain: Toolchain, conditions: &Conditions) -> Self {
         Self {
+            simulation: conditions
+                .simulation
+                .clone()
+                .map(Simulation::new)
+                .map(Arc::new),
             workspace,
             toolchain,
             mentioned: BTreeSet::new(),
@@ -79,7 +90,7 @@ impl Run {
     }
 
     pub(super) async fn play(&mut self, worker: &WorkerState, round: Round) -> Observation {
-        if round.steps.contains(&Step::Apply) {
+        if round.steps.contains(&Step::Apply) && self.simulation.is_none() {
             worker.environment.warm_up();
         }
         let mut as_written = round.as_written.into_iter();
@@ -91,6 +102,7 @@ impl Run {
                 StepResult::default()
             });
             result.record = worker.environment.take_record();
+            result.simulated = self.simulation.as_ref().map(|it| it.report());
             let untestable = || result.failed.then(|| untestable::of_failure(&result))?;
             observation.untestable = self.stopped.take().or_else(untestable);
             result.failed |= observation.untestable.is_some();
@@ -214,13 +226,19 @@ impl Run {
         step: StepKind,
         targets: &[String],
     ) -> Result<StepResult> {
+        if self.simulation.is_some() && !self.hosted && step != StepKind::Validate {
+            return Err(Untestable::Unloadable(
+                "a provider cannot run under the provider host".to_owned(),
+            )
+            .into());
+        }
         if !self.installed
             && let Some(failure) = self.install(worker).await?
         {
             return Ok(failure);
         }
         match step {
-            StepKind::Plan => self.plan(worker, targets).await,
+            StepKind::Plan => self.plan_until_certain(worker, targets).await,
             StepKind::Apply | StepKind::Destroy => self.apply(worker, step).await,
             StepKind::Validate => {
                 let variables = self.variable_arguments();
@@ -228,6 +246,46 @@ impl Run {
                 Ok(self.conclude(&mut finished))
             }
         }
+    }
+
+    /// In a simulation, plans again with each value that only the cloud knows taken to be the planned one.
+    async fn plan_until_certain(
+        &mut self,
+        worker: &WorkerState,
+        targets: &[String],
+    ) -> Result<StepResult> {
+        let Some(simulation) = self.simulation.clone() else {
+            return self.plan(worker, targets).await;
+        };
+        simulation.be_strict();
+        let mut result = self.plan(worker, targets).await?;
+        let (mut raw, mut leniency) = (result.changes.clone(), Vec::new());
+        for _ in 0..MOST_LENIENT_PLANS {
+            let now = simulation.leniency();
+            if result.failed || result.changes.is_empty() || now == leniency {
+                break;
+            }
+            leniency = now;
+            let lenient = self.plan(worker, targets).await?;
+            if lenient.failed {
+                return Err(Untestable::Environment(
+                    "the plan's certain changes could not be told from its possible ones"
+                        .to_owned(),
+                )
+                .into());
+            }
+            result = lenient;
+        }
+        raw.retain(|it| {
+            !result
+                .changes
+                .iter()
+                .any(|other| (&other.address, other.action) == (&it.address, it.action))
+        });
+        Ok(StepResult {
+            possible_changes: raw,
+            ..result
+        })
     }
 
     async fn plan(&mut self, worker: &WorkerState, targets: &[String]) -> Result<StepResult> {
@@ -329,6 +387,7 @@ impl Run {
             hosted: self.hosted.then_some(Types {
                 mentioned: &self.mentioned,
                 declared: &self.declared,
+                simulation: self.simulation.as_ref(),
             }),
         }
     }

@@ -127,7 +127,7 @@ impl Worker {
         if begin.start_services {
             worker.environment.warm_up();
         }
-        let mut run = Run::new(workspace, begin.toolchain);
+        let mut run = Run::new(workspace, begin.toolchain, &begin.blueprint.conditions);
         let learned = run.describe_providers(worker, &begin.upgrades).await;
         run.change(worker, begin.configuration)?;
         self.run = Some(run);

@@ -38,6 +38,7 @@ pub(super) async fn schemas(engine: &Engine<'_>, types: &[String]) -> Result<Ste
     let wanted: BTreeSet<String> = types.iter().cloned().collect();
     let declared = BTreeMap::new();
     let hosted = engine.hosted.map(|_| Types {
+        simulation: None,
         mentioned: &wanted,
         declared: &declared,
     });

@@ -60,7 +60,7 @@ async fn smallest(
             side.configuration = smaller[0].clone();
         }
         let seen = compare(context, &pair).await?;
-        let outcome = seen.judge(&sought, &[], pair.depth).outcome;
+        let outcome = seen.judge(&sought, &[]).outcome;
         Ok(if seen.baseline_works {
             outcome
         } else {

@@ -10,11 +10,11 @@ use crate::flow::compare::{self, compare};
 use crate::model::{BadInput, Bisection, Configuration, Depth, Fetched, ready, shown};
 use crate::project::Project;
 use crate::project::affected::{Work, changed_but_left_out};
-use crate::report::RootCheck;
 use crate::report::json::hide;
+use crate::report::{EditedBlock, RootCheck};
 use crate::settings::Policy;
 use crate::verdict::check::{as_removal, decide, untested_bump};
-use crate::verdict::comparison::{Comparison, Pair, init};
+use crate::verdict::comparison::{Comparison, Pair, init, source};
 
 /// A root that breaks tfsleuth costs the others nothing, and is reported as not reached.
 pub(super) async fn check(
@@ -46,10 +46,32 @@ pub(super) async fn check(
     };
 
     Ok(RootCheck {
+        blocks: edited_blocks(commits, work)?,
         path,
         seconds: started.elapsed().as_secs(),
         ..root
     })
+}
+
+fn edited_blocks(commits: &Commits, work: &Work) -> Result<Vec<EditedBlock>> {
+    let Some(base) = &commits.base else {
+        return Ok(Vec::new());
+    };
+    let (before, now) = match work {
+        Work::Added(now) => (None, Some(now)),
+        Work::Changed { before, now } => (Some(before), Some(now)),
+        Work::Deleted(before) => (Some(before), None),
+    };
+    let load = |project: &Project, path: Option<&String>| {
+        path.map_or(Ok(None), |it| {
+            project.load(it, work.path()).map(Fetched::ready)
+        })
+    };
+    let edited = source::edited_blocks(
+        load(base, before)?.as_ref(),
+        load(&commits.head, now)?.as_ref(),
+    );
+    Ok(edited.into_iter().map(Into::into).collect())
 }
 
 async fn examine(
@@ -82,11 +104,18 @@ async fn examine(
             }));
         }
     }
+    comparison
+        .notes
+        .extend(source::renames(&comparison.changes));
     let findings = comparison
         .findings
         .iter_mut()
         .map(|it| &mut it.diagnostic.file);
-    let files = findings.chain(comparison.changes.iter_mut().map(|it| &mut it.file));
+    let changes = comparison
+        .changes
+        .iter_mut()
+        .chain(&mut comparison.possible_changes);
+    let files = findings.chain(changes.map(|it| &mut it.file));
     files.flatten().for_each(|it| commits.head.follow_link(it));
     let decision = decide(&comparison, deletions_fail);
     let root = RootCheck::new(&pair.head.toolchain, comparison, decision, bisection);

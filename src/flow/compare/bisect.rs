@@ -33,8 +33,8 @@ pub(in crate::flow) async fn bisect(
     };
     let sought = broken.breaks();
     let judge = async |version: Version, attempt| {
-        let seen = run::run(context, &pair.with(subject, &version), attempt).await?;
-        Ok((seen.judge(&sought, tolerated, pair.depth), seen.calls))
+        let seen = super::layers::compare(context, &pair.with(subject, &version), attempt).await?;
+        Ok((seen.judge(&sought, tolerated), seen.calls))
     };
     crate::flow::bisect::bisect(context, request, judge).await
 }

@@ -3,6 +3,7 @@
 //! `check` compares two commits, and `canary` two sets of releases.
 
 mod bisect;
+mod layers;
 mod run;
 mod sides;
 mod trial;
@@ -15,5 +16,5 @@ use super::Context;
 use crate::verdict::comparison::{Comparison, Pair};
 
 pub(super) async fn compare(context: &Context, pair: &Pair) -> Result<Comparison> {
-    run::run(context, pair, 0).await
+    layers::compare(context, pair, 0).await
 }

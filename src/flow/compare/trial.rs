@@ -7,13 +7,15 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::flow::Context;
 use crate::model::{
-    Conditions, Configuration, Depth, Observation, Scenario, Step, StepKind, StepResult, Toolchain,
-    Untestable, errors,
+    Conditions, Configuration, Depth, Observation, Scenario, Simulated, Step, StepKind, StepResult,
+    Toolchain, Untestable, errors,
 };
 use crate::rewrite::placeholders::Placeholders;
 use crate::runner::Session;
+use crate::verdict::attribution::Lack;
 use crate::verdict::comparison::Pair;
 use crate::verdict::comparison::candidate::Candidate;
+use crate::verdict::comparison::layers::Layer;
 use crate::verdict::comparison::stages::{stage, waits_for_apply};
 
 /// Errors come in layers, and each round peels one.
@@ -30,6 +32,9 @@ pub(super) struct Trial<'a> {
     deadline: Instant,
     /// What had to be applied before the rest could be planned.
     pub(super) staged: Vec<String>,
+    conditions: Conditions,
+    targets: Vec<String>,
+    pub(super) simulated: Simulated,
 }
 
 impl<'a> Trial<'a> {
@@ -37,9 +42,18 @@ impl<'a> Trial<'a> {
     pub(super) async fn new(
         context: &Context,
         pair: &'a Pair,
+        layer: &Layer,
         attempt: usize,
         is_varied: bool,
     ) -> Self {
+        let (simulation, targets) = match layer {
+            Layer::Simulation => (Some(pair.attribute_names()), Vec::new()),
+            Layer::Emulation(targets) => (None, targets.clone()),
+        };
+        let conditions = Conditions {
+            simulation,
+            ..Conditions::default()
+        };
         let mut session = context.runner.session_for(attempt);
         let mut placeholders = Placeholders::default();
         placeholders.is_varied = is_varied;
@@ -55,7 +69,7 @@ impl<'a> Trial<'a> {
             session.expect_services();
             context
                 .runner
-                .prefetch_services(&pair.head.toolchain, &pair.head.configuration)
+                .prefetch_services(&pair.head.toolchain, &pair.head.configuration, &conditions)
                 .await;
         }
         let (started, time) = (Instant::now(), pair.time.min(context.time_left()));
@@ -69,12 +83,27 @@ impl<'a> Trial<'a> {
             time,
             deadline,
             staged: Vec::new(),
+            conditions,
+            targets,
+            simulated: Simulated::default(),
         }
     }
 
     /// From now on, stop at this share of the root's time.
     pub(super) fn allow(&mut self, percent: u32) {
         self.deadline = self.started + self.time / 100 * percent;
+    }
+
+    pub(super) fn is_simulated(&self) -> bool {
+        self.conditions.simulation.is_some()
+    }
+
+    pub(super) fn planning(&self) -> Step {
+        if self.targets.is_empty() {
+            Step::Plan
+        } else {
+            Step::PlanTargets(self.targets.clone())
+        }
     }
 
     pub(super) fn start_over(&mut self) {
@@ -102,7 +131,7 @@ impl<'a> Trial<'a> {
                 let scenario = Scenario {
                     toolchain: toolchain.clone(),
                     configuration: configuration.clone(),
-                    conditions: Conditions::default(),
+                    conditions: self.conditions.clone(),
                     steps: steps.to_vec(),
                 };
                 return self.session.run(&scenario).await;
@@ -134,11 +163,11 @@ impl<'a> Trial<'a> {
             tracing::debug!("{:?}: {}: {}", error.address, error.summary, error.detail);
         }
         self.current = Some((toolchain, configuration));
+        self.simulated = result.simulated.clone().unwrap_or_default();
         Ok(result)
     }
 
     pub(super) async fn validate(&mut self, candidate: &Candidate<'_>) -> Result<StepResult> {
-        self.start_over();
         self.take(candidate, &[Step::Validate]).await
     }
 
@@ -172,9 +201,17 @@ impl<'a> Trial<'a> {
         loop {
             round += 1;
             candidate.refill(&self.placeholders)?;
-            let result = self.take(candidate, &[Step::Plan]).await?;
+            let result = self.take(candidate, &[self.planning()]).await?;
+            let unusable = self.simulated.unusable.iter();
+            let unusable = unusable.filter(|it| {
+                self.placeholders
+                    .replace_provider(it, &Lack::Provider((*it).clone()).reason())
+            });
+            if unusable.count() > 0 {
+                continue;
+            }
             candidate.note_excused(StepKind::Plan, &result);
-            if !result.failed || round == MOST_ROUNDS {
+            if !result.failed || round >= MOST_ROUNDS {
                 return Ok(result);
             }
             let (unknown, other): (Vec<_>, Vec<_>) = result

@@ -7,8 +7,8 @@ use crate::report::document::{
     Block, Document, Line, Priority, Tone, code, count, joined, say, status, strong, text,
 };
 use crate::report::{
-    ChangeAction, Check, CheckVerdict, Depth, Finding, FindingSeverity, ResourceChange, RootCheck,
-    totals,
+    ChangeAction, Check, CheckVerdict, Coverage, Depth, Edit, Finding, FindingSeverity,
+    ResourceChange, RootCheck, totals,
 };
 
 /// A finding, and the roots that have it.
@@ -29,7 +29,19 @@ impl Check {
             [Block::Title(tone, text(self.headline()))],
         );
         document.add(Priority::High, self.destruction());
+        let possible = self.roots.iter().flat_map(|root| {
+            root.possible_changes.iter().map(|it| {
+                say![
+                    (self.roots.len() > 1).then(|| say![code(&root.path), ": "]),
+                    change(it)
+                ]
+            })
+        });
         document.add(Priority::High, self.table());
+        document.add(
+            Priority::Normal,
+            Block::headed_list("Possible changes", possible),
+        );
         let reasons = (self.roots.iter())
             .filter(|root| !root.diagnostics.iter().any(Finding::is_new_error))
             .filter_map(|root| Some(say![code(&root.path), ": ", text(root.reason.as_ref()?)]));
@@ -92,8 +104,21 @@ impl Check {
                 none if none.is_empty() => "none".into(),
                 totals => text(totals),
             };
-            let coverage = (root.coverage.total > 0)
-                .then(|| say![root.coverage.exercised, " of ", root.coverage.total]);
+            let coverage = (root.coverage.total > 0).then(|| {
+                let Coverage {
+                    planned,
+                    exercised,
+                    total,
+                } = root.coverage;
+                say![
+                    planned.max(exercised),
+                    " of ",
+                    total,
+                    " planned, ",
+                    exercised,
+                    " applied"
+                ]
+            });
             vec![
                 code(&root.path),
                 result(root),
@@ -102,7 +127,7 @@ impl Check {
                 coverage.into(),
             ]
         });
-        let columns = vec!["Root", "Result", "Changes", "Depth", "Resources exercised"];
+        let columns = vec!["Root", "Result", "Changes", "Depth", "Resources"];
         (!self.roots.is_empty()).then(|| Block::Table(columns, rows.collect()))
     }
 
@@ -176,7 +201,7 @@ impl Check {
             ]
         });
         let ran = (!self.roots.is_empty()).then_some(
-            " It ran in a sandbox with no credentials, where emulators stand in for any cloud: permissions, quotas and drift are not checked.",
+            " It ran in a sandbox with no credentials, on a made-up state: permissions, quotas and drift are not checked.",
         );
         Block::Paragraph(say!["Checked ", commit, against, ".", shard, others, ran])
     }
@@ -223,7 +248,8 @@ fn change(change: &ResourceChange) -> Line {
         code(&change.address),
         from,
         why,
-        change.unverified.then_some(" (unverified)")
+        names(", depending on ", &change.depends_on)
+            .or(change.unverified.then(|| " (unverified)".into()))
     ]
 }
 
@@ -282,8 +308,19 @@ fn details(root: &RootCheck) -> Option<Block> {
         .iter()
         .map(|(name, version)| say![short_name(name), " ", text(version)]);
     let ran = (!root.releases.is_empty()).then(|| say!["Ran with ", joined(releases, ", "), "."]);
+    let edits = root.blocks.iter().map(|it| {
+        say![
+            code(&it.address),
+            match it.edit {
+                Edit::Added => " is added",
+                Edit::Removed => " is removed",
+                Edit::Edited => " is edited",
+            }
+        ]
+    });
     let blocks = [
         Block::headed_list("Changes", changes.chain(outputs)),
+        Block::headed_list("In the source", edits),
         Block::headed_list("Unverified", unverified),
         Block::headed_list("Notes", root.notes.iter().map(text).chain(ran)),
     ]

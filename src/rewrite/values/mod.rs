@@ -8,6 +8,9 @@ use hcl_edit::expr::{Expression, ObjectKey};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
+pub(crate) use self::text::{
+    computed_list_length, computed_number, computed_text, is_guess, setting,
+};
 use self::text::{number, text};
 use crate::failure::signature::MADE_UP;
 use crate::hcl::modules::quoted;

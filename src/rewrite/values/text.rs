@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::failure::signature::MADE_UP;
 use crate::hcl::references::Site;
-use crate::model::{GOOGLE_PROJECT, ProviderFacts};
+use crate::model::{AZURE_ID, GOOGLE_PROJECT, ProviderFacts};
 use crate::text::pattern;
 
 const TRUST_POLICY: &str = r#"{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"sts:AssumeRole","Principal":{"Service":"lambda.amazonaws.com"}}]}"#;
@@ -137,4 +137,77 @@ fn arn(name: &str, word: &str) -> String {
     let kind = kinds.into_iter().find(|(hint, ..)| name.contains(hint));
     let (_, service, path) = kind.unwrap_or(("", "iam:", "role/"));
     format!("arn:aws:{service}:123456789012:{path}{word}")
+}
+
+/// For an attribute that only the cloud knows. Where its form has room, it holds `serial`.
+pub(crate) fn computed_text(owner: &str, name: &str, serial: u64, index: usize) -> String {
+    let (facts, digits) = (ProviderFacts::of(owner), serial.to_string());
+    let name = match name.trim_end_matches('s') {
+        "id" | "arn" | "name" => format!(
+            "{}_{}",
+            owner.trim_end_matches('s'),
+            name.trim_end_matches('s')
+        ),
+        _ if name.ends_with("address") => name.trim_end_matches("_address").to_owned(),
+        singular => singular.to_owned(),
+    };
+    let is_azures = facts.values.iter().any(|(_, it)| *it == AZURE_ID);
+    if name.ends_with("uuid") || name.ends_with("guid") || (is_azures && name.ends_with("_id")) {
+        return format!("00000000-0000-4000-8000-{digits}");
+    }
+    if name.contains("availability_zone") {
+        return format!("us-east-1{}", ["a", "b", "c"][index % 3]);
+    }
+    let is_place = ["region", "location", "zone", "partition"].contains(&name.as_str());
+    let made = existing(facts, &name, index)
+        .filter(|_| is_place)
+        .or_else(|| formed(&name, &digits, index));
+    match made {
+        Some(id) if name.ends_with("_id") => id
+            .split_once("-0000")
+            .map_or(digits.clone(), |(prefix, _)| {
+                format!("{prefix}-00000{digits}")
+            }),
+        Some(_) if name.ends_with("ip") => {
+            format!("198.18.{}.{}", 100 + serial / 150 % 150, 100 + serial % 150)
+        }
+        Some(text) if !name.starts_with(owner) || name.ends_with("arn") => text,
+        _ => digits,
+    }
+}
+
+pub(crate) fn computed_number(name: &str, serial: u64) -> u64 {
+    if name.ends_with("id") || name == "number" {
+        serial % 1_000_000_000
+    } else {
+        number(name)
+    }
+}
+
+/// Lists of zones and subnets are read by position, and others often through `one`.
+pub(crate) fn computed_list_length(name: &str) -> usize {
+    match name {
+        "name_servers" => 4,
+        _ if pattern!(r"^(?:ids|names)$|zone|subnet").is_match(name) => super::LIST_LENGTH,
+        _ => 1,
+    }
+}
+
+/// For a provider's own block. Tokens are often checked for their length and letters.
+pub(crate) fn setting(name: &str) -> String {
+    let is_secret = pattern!("token|key|secret").is_match(name);
+    formed(name, MADE_UP, 0)
+        .filter(|_| !is_secret)
+        .unwrap_or_else(|| {
+            if is_secret {
+                "a1".repeat(20)
+            } else {
+                MADE_UP.to_owned()
+            }
+        })
+}
+
+/// Whether the text is, as a whole, a value that this generator gives for a variable or a placeholder.
+pub(crate) fn is_guess(text: &str) -> bool {
+    pattern!(&format!(r"^(?:(?:Placeholder-|arn:aws:\S*[:/])?(?:{MADE_UP}[a-z0-9]*|{}\d*)(?:-0123456789)?|\w+-0{{16}}\d|Z0{{19}}\d|12345678901\d)$", super::SHORT_WORD)).is_match(text)
 }

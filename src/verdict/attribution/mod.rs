@@ -95,7 +95,7 @@ pub(crate) fn attribute(
         StepKind::Validate => lack_in_validation(error, provenance),
         StepKind::Plan | StepKind::Apply | StepKind::Destroy => lack(error, step, provenance),
     };
-    let value = || guessed_value(error, kind, provenance);
+    let value = || guessed_value(error, kind, step, provenance);
     let guess = || value().or_else(|| substitute(error, provenance).map(Guess::Release));
     lack.map(Cause::Gap)
         .or_else(|| guess().map(Cause::Guess))
@@ -211,7 +211,12 @@ fn is_about_form(error: &Diagnostic) -> bool {
         || Sign::Combination.is_in(&text_of(error))
 }
 
-fn guessed_value(error: &Diagnostic, kind: StepKind, provenance: &Provenance) -> Option<Guess> {
+fn guessed_value(
+    error: &Diagnostic,
+    kind: StepKind,
+    step: &StepResult,
+    provenance: &Provenance,
+) -> Option<Guess> {
     if error
         .file
         .as_ref()
@@ -230,6 +235,7 @@ fn guessed_value(error: &Diagnostic, kind: StepKind, provenance: &Provenance) ->
     let is_guess = |symbol: &&Symbol| {
         provenance.made_up.contains_key(symbol)
             || (is_evaluation && provenance.is_look_up(symbol))
+            || (is_evaluation && step.simulated.is_some() && provenance.is_in_the_cloud(symbol))
             || (is_running
                 && (provenance.is_account_specific(symbol)
                     || imports.contains(&provenance.graph.address(symbol))))

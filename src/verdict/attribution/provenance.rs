@@ -147,6 +147,15 @@ impl<'a> Provenance<'a> {
             .is_some_and(|it| it.name == "resource")
     }
 
+    /// An object whose computed attributes a simulation makes up.
+    pub(super) fn is_in_the_cloud(&self, symbol: &Symbol) -> bool {
+        self.is_resource(symbol)
+            && self
+                .graph
+                .provider(symbol)
+                .is_some_and(|it| it.facts().api != Api::None)
+    }
+
     /// Whether every object that a resource names is one that this run builds.
     pub(super) fn names_only_what_is_built(&self, symbol: &Symbol) -> bool {
         let imports = imported(self.graph);

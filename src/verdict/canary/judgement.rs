@@ -43,14 +43,19 @@ pub(crate) fn judge(pair: &Pair, moved: &[&Subject], comparison: Comparison) -> 
     };
     let has_changes =
         comparison.changes.iter().any(alters) || !comparison.changed_outputs.is_empty();
-    let is_shallow = comparison.depth < pair.depth || comparison.coverage.exercised == 0;
+    let is_shallow = comparison.is_shallow();
     let unexercised = moved
         .iter()
         .find(|subject| is_unexercised(pair, subject, &comparison));
+    let possible = comparison
+        .possible_changes
+        .iter()
+        .find(|it| it.action == Action::Replace);
     let verdict = match comparison.doubt {
         _ if is_broken => Safety::Breaks,
         _ if !comparison.baseline_works || unexercised.is_some() => Safety::Inconclusive,
         Some(_) if is_shallow => Safety::Inconclusive,
+        _ if !comparison.has_state || possible.is_some() => Safety::Inconclusive,
         _ if has_changes => Safety::Changes,
         _ => Safety::Safe,
     };
@@ -58,11 +63,17 @@ pub(crate) fn judge(pair: &Pair, moved: &[&Subject], comparison: Comparison) -> 
     if verdict == Safety::Inconclusive {
         let nothing = unexercised
             .map(|subject| format!("Nothing that uses {subject} could be exercised here."));
-        notes.extend(comparison.doubt.clone().or(nothing));
+        let possible = possible.map(|it| {
+            format!(
+                "`{}` may be replaced, depending on what the real account holds.",
+                it.address
+            )
+        });
+        notes.extend(comparison.doubt.clone().or(nothing).or(possible));
     }
-    if pair.depth < Depth::Apply {
+    if pair.depth == Depth::Validate {
         notes.push(
-            "The root's `depth` is not `apply`, so no state was written and none was upgraded."
+            "The root's `depth` is `validate`, so no state was written and none was upgraded."
                 .into(),
         );
     }
@@ -108,9 +119,9 @@ fn coverage(comparison: &Comparison) -> Option<String> {
         0 => String::new(),
         more => format!("; and {more} more"),
     };
-    let (exercised, total) = (comparison.coverage.exercised, comparison.coverage.total);
+    let (planned, total) = (comparison.coverage.planned, comparison.coverage.total);
     (!named.is_empty()).then(|| {
-        format!("{exercised} of {total} resources were exercised. Not verified: {named}{more}.")
+        format!("{planned} of {total} resources were planned. Not verified: {named}{more}.")
     })
 }
 

@@ -44,10 +44,10 @@ impl Comparison {
     }
 
     /// Only a break that is not among `tolerated` keeps a release from passing.
-    pub(crate) fn judge(&self, sought: &[Break], tolerated: &[Break], depth: Depth) -> Judgement {
+    pub(crate) fn judge(&self, sought: &[Break], tolerated: &[Break]) -> Judgement {
         let mut breaks = self.breaks();
         breaks.retain(|it| !it.is_among(tolerated));
-        let is_shallow = self.depth < depth || !self.baseline_works || self.coverage.exercised == 0;
+        let is_shallow = self.is_shallow() || !self.baseline_works;
         let (outcome, note) = match (breaks.first(), &self.doubt) {
             _ if breaks.iter().any(|it| it.is_among(sought)) => (Outcome::Fails, None),
             (Some(other), _) => (Outcome::Differs, Some(other.describe())),

@@ -8,8 +8,8 @@ use regex::Regex;
 use super::ResourceChange;
 use super::candidate::Candidate;
 use super::excused::template;
-use super::findings::Findings;
-use crate::hcl::graph::without_indexes;
+use super::findings::{Findings, Reach};
+use crate::hcl::graph::{Symbol, without_indexes};
 use crate::model::{Action, Change};
 use crate::rewrite::placeholders::imported;
 
@@ -82,8 +82,65 @@ impl<'a> Describer<'a> {
             attributes,
             forced_by,
             unverified: doubt.is_some(),
+            depends_on: if doubt.is_some() && action != Action::Import {
+                self.unknowns(change)
+            } else {
+                Vec::new()
+            },
             file,
             line,
+        }
+    }
+
+    pub(crate) fn describe_possible(&self, change: &Change) -> ResourceChange {
+        let described = self.describe(change, &mut Findings::new(Reach::Everything));
+        ResourceChange {
+            unverified: true,
+            depends_on: self.unknowns(change),
+            ..described
+        }
+    }
+
+    /// The look-ups and guesses behind what differs; failing those, the real values of the attributes themselves.
+    fn unknowns(&self, change: &Change) -> Vec<String> {
+        let differing = change
+            .attributes
+            .iter()
+            .filter(|it| !it.known_after_apply)
+            .map(|it| &it.path);
+        let paths = if change.forcing.is_empty() {
+            differing.collect_vec()
+        } else {
+            change.forcing.iter().collect()
+        };
+        let names = paths
+            .into_iter()
+            .filter_map(|it| it.split('.').next())
+            .unique()
+            .collect_vec();
+        let behind = self.base.into_iter().chain([self.head]).flat_map(|side| {
+            let symbols = side
+                .graph
+                .find(&change.address)
+                .map(|it| side.graph.behind(&it, &names))
+                .unwrap_or_default();
+            let is_unknown = |it: &Symbol| {
+                side.filled.made_up.contains_key(it) || side.provenance().is_look_up(it)
+            };
+            symbols
+                .into_iter()
+                .filter(is_unknown)
+                .map(|it| side.graph.address(&it))
+                .collect_vec()
+        });
+        let behind = behind.unique().collect_vec();
+        if behind.is_empty() {
+            names
+                .iter()
+                .map(|it| format!("{}.{it}", change.address))
+                .collect()
+        } else {
+            behind
         }
     }
 

@@ -6,9 +6,11 @@ pub(crate) mod changes;
 pub(crate) mod excused;
 pub(crate) mod findings;
 pub(crate) mod init;
+pub(crate) mod layers;
 mod learning;
 pub(crate) mod noise;
 pub(crate) mod prerequisites;
+pub(crate) mod source;
 pub(crate) mod stages;
 #[cfg(test)]
 mod tests;
@@ -87,6 +89,10 @@ pub(crate) struct Comparison {
     pub(crate) coverage: Coverage,
     /// Less the environment's noise.
     pub(crate) changes: Vec<ResourceChange>,
+    /// Those that rest on what only the real account knows.
+    pub(crate) possible_changes: Vec<ResourceChange>,
+    /// Whether the head was planned on a state of the base's.
+    pub(crate) has_state: bool,
     pub(crate) changed_outputs: Vec<String>,
 
     pub(crate) findings: Vec<Finding>,
@@ -107,6 +113,7 @@ pub(crate) struct Comparison {
 /// In managed resource instances.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Coverage {
+    pub(crate) planned: usize,
     pub(crate) exercised: usize,
     pub(crate) total: usize,
 }
@@ -126,6 +133,8 @@ pub(crate) struct ResourceChange {
     pub(crate) forced_by: Vec<String>,
     /// It rests on a placeholder, so the real plan may differ.
     pub(crate) unverified: bool,
+    /// Of a possible change, the values that decide it.
+    pub(crate) depends_on: Vec<String>,
     pub(crate) file: Option<String>,
     pub(crate) line: Option<u32>,
 }

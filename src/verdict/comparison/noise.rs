@@ -8,6 +8,7 @@ use crate::model::{Action, AttributeChange, Change, StepResult};
 pub(crate) struct Noise {
     changes: BTreeMap<String, Change>,
     outputs: Vec<String>,
+    possible: Vec<Change>,
 }
 
 impl Noise {
@@ -19,6 +20,7 @@ impl Noise {
                 .map(|it| (it.address.clone(), it.clone()))
                 .collect(),
             outputs: plan.changed_outputs.clone(),
+            possible: plan.possible_changes.clone(),
         }
     }
 
@@ -32,6 +34,20 @@ impl Noise {
             .filter(|it| !self.outputs.contains(it))
             .cloned()
             .collect()
+    }
+
+    pub(crate) fn subtract_possible(&self, change: &Change) -> Option<Change> {
+        let changes = self
+            .possible
+            .iter()
+            .filter(|it| it.address == change.address)
+            .map(|it| (it.address.clone(), it.clone()));
+        Self {
+            changes: changes.collect(),
+            ..Self::default()
+        }
+        .subtract(change)
+        .and_then(|it| self.subtract(&it))
     }
 
     /// Real changes land on noisy resources too, so this goes attribute by attribute.

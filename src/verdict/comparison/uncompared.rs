@@ -30,19 +30,22 @@ impl Evidence<'_> {
             |base| graph.reached_since(&base.graph),
         );
         let unverified = comparison
-            .changes
+            .possible_changes
             .iter()
-            .find(|it| it.unverified && it.action != Action::Import);
+            .find(|it| matches!(it.action, Action::Replace | Action::Delete));
         let unverified = unverified.map(|it| {
             (
                 it.address.clone(),
-                "its change rests on what is not known here".to_owned(),
+                format!(
+                    "whether it is {}d rests on what only the real account knows",
+                    it.action.verb()
+                ),
             )
         });
         let (address, why) = self.without_state().or(unverified).or_else(|| {
             edited.iter().find_map(|symbol| {
                 let why = self
-                    .replaced(symbol)
+                    .replaced(symbol, &edited)
                     .or_else(|| self.excused(symbol))
                     .or_else(|| self.chosen_by_a_guess(symbol, &edited))?;
                 Some((graph.address(symbol), why))
@@ -79,11 +82,16 @@ impl Evidence<'_> {
     }
 
     /// Both sides get the same answer to a look-up here, however differently they ask.
-    fn replaced(&self, symbol: &Symbol) -> Option<String> {
+    fn replaced(&self, symbol: &Symbol, edited: &Symbols) -> Option<String> {
         let provenance = self.head.provenance();
         let reason = provenance.made_up.get(symbol).cloned();
         if provenance.is_look_up(symbol) {
-            let is_unknown = reason.is_some() || provenance.is_account_specific(symbol);
+            // One that waits for a resource to change is read during the apply, and the plan shows that.
+            let needs = self.head.graph.upstream([symbol.clone()]);
+            let waits = needs
+                .iter()
+                .any(|it| provenance.is_resource(it) && edited.contains(it));
+            let is_unknown = reason.is_some() || (provenance.is_account_specific(symbol) && !waits);
             return self
                 .before(symbol)
                 .filter(|_| is_unknown)

@@ -105,6 +105,7 @@ is_report: true,
         Conditions {
             replay: self.options.replay.clone(),
             fault: stale_read.or(self.options.no_server.then_some(Fault::NoServer)),
+            simulation: None,
         }
     }
 

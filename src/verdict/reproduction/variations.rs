@@ -177,6 +177,7 @@ fn fault(fault: Fault) -> Conditions {
     Conditions {
         replay: Vec::new(),
         fault: Some(fault),
+        simulation: None,
     }
 }
 
@@ -206,6 +207,7 @@ fn replay(claim: &Claim, base: &Variation) -> Option<Variation> {
         ..base.clone().under(Conditions {
             replay,
             fault: None,
+            simulation: None,
         })
     })
 }

@@ -9,8 +9,8 @@ use super::google::StandIn;
 use super::services::Instance;
 use crate::system::lock;
 use crate::wire::gap::{Answer, Gap};
-use crate::wire::message::Request;
-use crate::wire::{aws, google};
+use crate::wire::message::{Request, Response};
+use crate::wire::{aws, azure, google};
 
 pub(super) trait Backend: Send + Sync {
     fn answers(&self, host: &str, port: u16) -> bool;
@@ -20,9 +20,12 @@ pub(super) trait Backend: Send + Sync {
 }
 
 /// A process comes first, so that it can take a host from a stand-in.
-pub(super) fn backends(instances: &[Arc<Instance>]) -> Vec<Arc<dyn Backend>> {
-    let stand_ins: [Arc<dyn Backend>; 2] =
-        [Arc::new(Mutex::<StandIn>::default()), Arc::new(AwsSignIn)];
+pub(super) fn backends(instances: &[Arc<Instance>], is_simulated: bool) -> Vec<Arc<dyn Backend>> {
+    let stand_ins: [Arc<dyn Backend>; 3] = [
+        Arc::new(Mutex::<StandIn>::default()),
+        Arc::new(AwsSignIn { is_simulated }),
+        Arc::new(AzureSignIn { is_simulated }),
+    ];
     let processes = instances.iter().map(|it| it.clone() as Arc<dyn Backend>);
     processes.chain(stand_ins).collect()
 }
@@ -47,8 +50,10 @@ impl Backend for Mutex<StandIn> {
     }
 }
 
-/// For providers other than aws that sign in there.
-struct AwsSignIn;
+/// For a simulation, and for providers other than aws that sign in there.
+struct AwsSignIn {
+    is_simulated: bool,
+}
 
 impl Backend for AwsSignIn {
     fn answers(&self, host: &str, _: u16) -> bool {
@@ -56,6 +61,36 @@ impl Backend for AwsSignIn {
     }
 
     fn answer<'a>(&'a self, request: &'a Request, _: bool) -> BoxFuture<'a, Answer> {
-        async { aws::sign_in(request).ok_or_else(|| Gap::of_host(&request.host)) }.boxed()
+        async {
+            let speaks_json = request.header("x-amz-target").is_some();
+            aws::sign_in(request)
+                .or_else(|| blank(self.is_simulated && speaks_json))
+                .ok_or_else(|| Gap::of_host(&request.host))
+        }
+        .boxed()
     }
+}
+
+struct AzureSignIn {
+    is_simulated: bool,
+}
+
+impl Backend for AzureSignIn {
+    fn answers(&self, host: &str, _: u16) -> bool {
+        host == azure::SIGN_IN_HOST || (self.is_simulated && host == azure::MANAGEMENT_HOST)
+    }
+
+    fn answer<'a>(&'a self, request: &'a Request, _: bool) -> BoxFuture<'a, Answer> {
+        async {
+            azure::sign_in(request)
+                .or_else(|| blank(self.is_simulated))
+                .ok_or_else(|| Gap::of_host(&request.host))
+        }
+        .boxed()
+    }
+}
+
+/// A few resources ask about themselves while they plan, and any object at all will do for them.
+fn blank(is_wanted: bool) -> Option<Response> {
+    is_wanted.then(|| Response::new(200, "application/json", "{}"))
 }

@@ -105,6 +105,7 @@ pub(super) fn request(path: &str, body: Bytes) -> Result<Request<Full<Bytes>>> {
         .body(Full::new(body))?)
 }
 
+#[derive(Clone)]
 pub(super) struct Field {
     pub(super) number: u32,
     /// The bytes of a string or a message, or the encoding of a number.

@@ -9,6 +9,7 @@ mod messages;
 mod plugin;
 mod pool;
 mod shim;
+mod simulation;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -23,6 +24,8 @@ use tokio::task::JoinSet;
 use self::description::ProviderSchemas;
 use self::pool::Pool;
 use self::shim::Shim;
+pub(super) use self::simulation::Simulation;
+use self::simulation::Simulator;
 use super::engine::Types;
 use super::process::Finished;
 use super::{log, plugins, untestable, workspace};
@@ -185,7 +188,7 @@ impl Host {
             attachment
                 .addresses
                 .extend(addresses.map(|address| (address, reattach.clone())));
-            let shim = Arc::new(shim_for(provider, hosted, types));
+            let shim = Arc::new(shim_for(provider, hosted, types)?);
             attachment.listeners.spawn(shim.clone().listen(listener));
             attachment.shims.push(shim);
         }
@@ -203,7 +206,7 @@ impl Host {
     }
 }
 
-fn shim_for(provider: &ProviderId, Hosted { known, pool }: Hosted, types: Types) -> Shim {
+fn shim_for(provider: &ProviderId, Hosted { known, pool }: Hosted, types: Types) -> Result<Shim> {
     let declared = types
         .declared
         .iter()
@@ -222,7 +225,15 @@ fn shim_for(provider: &ProviderId, Hosted { known, pool }: Hosted, types: Types)
         })
     };
     let trimmed = known.trimmed(|name| types.mentioned.contains(name) || is_near(name));
-    Shim::new(trimmed, pool, !absent.is_empty())
+    let simulator = types
+        .simulation
+        .map(|it| Simulator::new(it.clone(), provider.clone(), pool.clone(), &trimmed.schemas));
+    Ok(Shim::new(
+        trimmed,
+        pool,
+        !absent.is_empty(),
+        simulator.transpose()?,
+    ))
 }
 
 impl Attachment {

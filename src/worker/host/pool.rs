@@ -21,7 +21,7 @@ use crate::worker::{log, plugins};
 const ROOMY_INSTANCES: usize = 2;
 
 pub(super) struct Pool {
-    name: String,
+    pub(super) name: String,
     executable: PathBuf,
     heap: u64,
     is_reconfigurable: bool,
@@ -129,17 +129,18 @@ impl Pool {
     }
 
     /// The engine asks before each use of a provider, and aws checks its whole schema each time.
-    pub(super) async fn validate_settings(&self, path: &str, request: Bytes) -> Result<Reply> {
+    pub(super) async fn validate_settings(
+        &self,
+        path: &str,
+        request: Bytes,
+        process: impl Future<Output = Result<Arc<Plugin>>>,
+    ) -> Result<Reply> {
         let accepted = lock(&self.state).accepted.clone();
         let mut accepted = accepted.lock().await;
         if let Some(reply) = accepted.get(&request) {
             return Ok(reply.clone());
         }
-        let reply = self
-            .unconfigured()
-            .await?
-            .call(path, request.clone())
-            .await?;
+        let reply = process.await?.call(path, request.clone()).await?;
         // A complaint may be about a file, and the next round may have that file.
         let is_clean = reply.message().is_ok_and(|it| {
             ValidateSettingsReply::decode(it).is_ok_and(|it| it.diagnostics.is_empty())
@@ -185,6 +186,12 @@ impl Pool {
             anyhow::Ok((plugin, reply))
         };
         instance.get_or_try_init(configuring).await.cloned()
+    }
+
+    /// A process that is not configured, for the caller to keep.
+    pub(super) async fn take(&self) -> Result<Arc<Plugin>> {
+        let slot = std::mem::take(&mut lock(&self.state).spare);
+        self.started(&slot).await
     }
 
     pub(super) fn record(&self, death: Death) {

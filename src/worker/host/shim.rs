@@ -12,12 +12,14 @@ use hyper::server::conn::http2;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use tokio::net::{UnixListener, UnixStream};
+use tokio::sync::OnceCell;
 use tokio::task::JoinSet;
 
 use super::description::Trimmed;
 use super::grpc::{Reply, Status};
 use super::plugin::{Death, Plugin, WINDOW};
 use super::pool::Pool;
+use super::simulation::{Instance, Simulator};
 use crate::system::lock;
 use crate::worker::log;
 
@@ -28,14 +30,25 @@ pub(super) struct Shim {
     lacks_a_type: bool,
     /// A process could not be started, or stopped answering without dying.
     failed: AtomicBool,
+    simulator: Option<Simulator>,
 }
 
 /// The engine opens a connection for each provider instance. This is the process behind one.
-type Attached = Mutex<Option<Arc<Plugin>>>;
+#[derive(Default)]
+struct Attached {
+    plugin: Mutex<Option<Arc<Plugin>>>,
+    simulated: OnceCell<Arc<Instance>>,
+}
 
 impl Shim {
-    pub(super) fn new(trimmed: Trimmed, pool: Arc<Pool>, lacks_a_type: bool) -> Self {
+    pub(super) fn new(
+        trimmed: Trimmed,
+        pool: Arc<Pool>,
+        lacks_a_type: bool,
+        simulator: Option<Simulator>,
+    ) -> Self {
         Self {
+            simulator,
             pool,
             trimmed,
             lacks_a_type,
@@ -47,11 +60,16 @@ impl Shim {
         self.failed.load(Ordering::Relaxed)
     }
 
-    pub(super) fn warm_up(&self) {
+    pub(super) fn warm_up(self: &Arc<Self>) {
         if !self.lacks_a_type {
-            let pool = self.pool.clone();
+            let shim = self.clone();
             // A failure comes again at the first call.
-            tokio::spawn(async move { pool.unconfigured().await.map(drop) });
+            tokio::spawn(async move {
+                match &shim.simulator {
+                    Some(simulator) => simulator.any_process().await.map(drop),
+                    None => shim.pool.unconfigured().await.map(drop),
+                }
+            });
         }
     }
 
@@ -98,7 +116,12 @@ impl Shim {
                 "the call was cancelled",
             ));
         };
-        let (body, plugin) = (body.to_bytes(), lock(attached).clone());
+        if let Some(simulator) = &self.simulator {
+            return simulator
+                .answer(&path, body.to_bytes(), &attached.simulated)
+                .await;
+        }
+        let (body, plugin) = (body.to_bytes(), lock(&attached.plugin).clone());
         match (method, plugin) {
             ("GetSchema" | "GetProviderSchema", _) => Ok(self.trimmed.schemas.clone()),
             ("GetResourceIdentitySchemas", _) => Ok(self.trimmed.identities.clone()),
@@ -106,11 +129,13 @@ impl Shim {
                 Ok(Reply::of(&[]))
             }
             ("PrepareProviderConfig" | "ValidateProviderConfig", None) => {
-                self.pool.validate_settings(&path, body).await
+                self.pool
+                    .validate_settings(&path, body, self.pool.unconfigured())
+                    .await
             }
             ("Configure" | "ConfigureProvider", _) => {
                 let (plugin, reply) = self.pool.configure(&path, body).await?;
-                *lock(attached) = Some(plugin);
+                *lock(&attached.plugin) = Some(plugin);
                 Ok(reply)
             }
             ("Stop" | "StopProvider", plugin) => {
@@ -123,7 +148,7 @@ impl Shim {
             (_, Some(plugin)) => plugin.call(&path, body).await,
             (_, None) => {
                 let plugin = self.pool.unconfigured().await?;
-                lock(attached).get_or_insert(plugin.clone());
+                lock(&attached.plugin).get_or_insert(plugin.clone());
                 plugin.call(&path, body).await
             }
         }
@@ -132,6 +157,11 @@ impl Shim {
     /// The engine sees what it would have seen of a process that died under it.
     fn hang_up(&self, error: anyhow::Error) -> Reply {
         match error.downcast::<Death>() {
+            Ok(_)
+                if self
+                    .simulator
+                    .as_ref()
+                    .is_some_and(Simulator::explains_a_crash) => {}
             Ok(death) => self.pool.record(death),
             Err(error) => {
                 log::note(format!("the host failed: {error:#}"));

@@ -31,7 +31,7 @@ impl Run<'_> {
             }
         } else {
             self.baseline.planned = Some(plan.resources.iter().cloned().collect());
-            if self.pair.depth == Depth::Apply {
+            if self.pair.depth == Depth::Apply || self.trial.is_simulated() {
                 let applied = self.apply_until_readable().await;
                 self.trial.allow(EVERYTHING);
                 let Err(error) = applied else { return Ok(()) };

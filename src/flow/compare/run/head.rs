@@ -46,18 +46,32 @@ impl Run<'_> {
         self.planned = Some(remaining(&plan));
         let changes = self.real_changes(&plan);
         let describer = Describer::new(self.base.as_ref(), &self.head, self.baseline.is_built);
-        self.result.changes = changes
+        let described = changes
             .iter()
-            .map(|change| describer.describe(change, &mut self.findings))
-            .collect();
+            .map(|change| describer.describe(change, &mut self.findings));
+        (self.result.possible_changes, self.result.changes) =
+            described.partition(|it| it.unverified && it.action != Action::Import);
+        let possible = plan
+            .possible_changes
+            .iter()
+            .filter_map(|it| self.baseline.noise.subtract_possible(it));
+        self.result
+            .possible_changes
+            .extend(possible.map(|it| describer.describe_possible(&it)));
+        self.result.has_state = self.baseline.is_built;
+        self.result.coverage.planned = remaining(&plan).len();
         if self.baseline.is_built {
             self.result.changed_outputs = self.baseline.noise.subtract_outputs(&plan);
         }
         if self.base.is_some() && self.baseline.planned.is_none() {
             self.result.changes.clear();
+            self.result.possible_changes.clear();
         }
         self.result.coverage.total = remaining(&plan).len() + self.head.skipped_resources().count();
         self.doubt_what_was_not_built();
+        if self.result.coverage.planned == 0 && self.result.coverage.total > 0 {
+            self.doubt("None of its resources could be planned here.".to_owned());
+        }
         Ok(Some((plan, changes)))
     }
 
@@ -174,7 +188,10 @@ impl Run<'_> {
 
     /// An emulator's read-back of a new value cannot be told from a real difference.
     async fn plan_again(&mut self) -> Result<()> {
-        let plan = self.trial.take(&self.head, &[Step::Plan]).await?;
+        let plan = self
+            .trial
+            .take(&self.head, &[self.trial.planning()])
+            .await?;
         if plan.failed {
             self.findings.note_head(&self.head, StepKind::Plan, &plan);
             return Ok(());

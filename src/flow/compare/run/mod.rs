@@ -15,6 +15,7 @@ use crate::model::{Depth, PROVIDERS, StepKind, Untestable};
 use crate::verdict::comparison::candidate::Candidate;
 use crate::verdict::comparison::excused::{Excused, Proof};
 use crate::verdict::comparison::findings::{Findings, Reach};
+use crate::verdict::comparison::layers::Layer;
 use crate::verdict::comparison::noise::Noise;
 use crate::verdict::comparison::uncompared::Evidence;
 use crate::verdict::comparison::{Comparison, Finding, Pair};
@@ -46,45 +47,14 @@ struct Run<'a> {
     result: Comparison,
 }
 
-/// An error that rests on a guess counts once a second run, and a control if need be, bear it out.
-pub(super) async fn run(context: &Context, pair: &Pair, attempt: usize) -> Result<Comparison> {
-    let mut comparison = run_once(context, pair, attempt, false).await?;
-    let mut suspects = std::mem::take(&mut comparison.suspects);
-    if suspects.is_empty() {
-        return Ok(comparison);
-    }
-    let again = run_once(context, &pair.on_other_releases(&suspects), attempt, true).await?;
-    suspects.retain(|(it, _)| again.suspects.iter().any(|(other, _)| it.is(other)));
-    let in_templates = suspects
-        .iter()
-        .filter(|(_, proof)| *proof == Proof::NeedsTheText)
-        .map(|(it, _)| it)
-        .collect_vec();
-    if !in_templates.is_empty() {
-        let control = run_once(
-            context,
-            &pair.without_text(in_templates.into_iter()),
-            attempt,
-            false,
-        )
-        .await?;
-        suspects.retain(|(it, proof)| {
-            *proof == Proof::ComesBack || control.clears(&it.address, comparison.depth)
-        });
-    }
-    suspects
-        .into_iter()
-        .for_each(|(it, _)| comparison.confirm(it));
-    Ok(comparison)
-}
-
-async fn run_once(
+pub(super) async fn run(
     context: &Context,
     pair: &Pair,
+    layer: &Layer,
     attempt: usize,
     is_varied: bool,
 ) -> Result<Comparison> {
-    let trial = Trial::new(context, pair, attempt, is_varied).await;
+    let trial = Trial::new(context, pair, layer, attempt, is_varied).await;
     let base = pair
         .base
         .as_ref()
@@ -108,6 +78,9 @@ async fn run_once(
     };
     if let Err(error) = Box::pin(run.steps()).await {
         let why: Untestable = error.downcast()?;
+        if run.trial.is_simulated() && matches!(why, Untestable::Unloadable(_)) {
+            return Err(why.into());
+        }
         run.doubt(format!("The run stopped early: {why}"));
     }
     Ok(run.conclude())
@@ -121,7 +94,12 @@ impl Run<'_> {
     async fn steps(&mut self) -> Result<()> {
         self.trial.allow(EVERYTHING);
         let validated = self.trial.validate(&self.head).await?;
-        if let Some(base) = &mut self.base {
+        // The base's plan validates it too, in time for all but what the head has printed here.
+        if let Some(base) = self
+            .base
+            .as_mut()
+            .filter(|_| !validated.diagnostics.is_empty() || self.pair.depth == Depth::Validate)
+        {
             let result = self.trial.validate(base).await?;
             self.findings.note_base(base, StepKind::Validate, &result);
             base.note_excused(StepKind::Validate, &result);
@@ -139,6 +117,7 @@ impl Run<'_> {
             return Ok(());
         };
         if self.pair.depth == Depth::Apply
+            && !self.trial.is_simulated()
             && (self.baseline.is_built || self.baseline.planned.is_none())
         {
             self.apply_head(&plan, &changes).await?;
@@ -182,6 +161,21 @@ impl Run<'_> {
     }
 
     fn conclude(mut self) -> Comparison {
+        let simulated = &self.trial.simulated;
+        for symbol in self.head.graph.symbols() {
+            if self.head.graph.object(symbol).is_some_and(|it| {
+                it.name == "data" && simulated.made_up_look_ups.contains(it.label(0))
+            }) {
+                self.findings
+                    .doubt(&self.head.graph.address(symbol), "its answer is made up");
+            }
+        }
+        self.result.notes.extend(
+            simulated
+                .unconfigured
+                .difference(&simulated.unusable)
+                .map(|it| format!("{it} could not sign in, so it planned without a client.")),
+        );
         let evidence = Evidence {
             base: self.base.as_ref(),
             head: &self.head,

@@ -53,7 +53,7 @@ impl Gateway {
         instances: Vec<Arc<Instance>>,
     ) -> Self {
         Self {
-            backends: backends(&instances),
+            backends: backends(&instances, blueprint.conditions.simulation.is_some()),
             instances,
             site: Arc::clone(site),
             fault: blueprint.conditions.fault,

@@ -78,7 +78,11 @@ impl Running {
 
 fn under(fault: Option<Fault>, replay: Vec<Exchange>) -> Blueprint {
     Blueprint {
-        conditions: Conditions { replay, fault },
+        conditions: Conditions {
+            replay,
+            fault,
+            simulation: None,
+        },
         ..Blueprint::default()
     }
 }

@@ -1,0 +1,116 @@
+//! Takes a comparison through its layers. Each one's result stands if the next one fails.
+
+use anyhow::Result;
+use std::time::Duration;
+
+use itertools::Itertools;
+
+use super::run::run;
+use crate::flow::Context;
+use crate::model::{Depth, ProviderId, Untestable};
+use crate::verdict::comparison::excused::Proof;
+use crate::verdict::comparison::layers::Layer;
+use crate::verdict::comparison::{Comparison, Finding, Pair};
+
+/// For applying what a plan changes, and for applying a whole root under a new release.
+const EMULATION_TIME: Duration = Duration::from_secs(30);
+const UPGRADE_TIME: Duration = Duration::from_mins(1);
+
+pub(super) async fn compare(context: &Context, pair: &Pair, attempt: usize) -> Result<Comparison> {
+    let everything = Layer::Emulation(Vec::new());
+    if pair.is_better_applied() || pair.depth == Depth::Validate {
+        return confirmed(context, pair, &everything, attempt).await;
+    }
+    let simulated = if context.settings.provider_host && pair.can_be_hosted() {
+        confirmed(context, pair, &Layer::Simulation, attempt).await
+    } else {
+        Err(Untestable::Unloadable(
+            "that needs the provider host, and an engine from 1.1 on".to_owned(),
+        )
+        .into())
+    };
+    let mut comparison = match simulated {
+        Ok(comparison) => comparison,
+        Err(error) => {
+            let why: Untestable = error.downcast()?;
+            let mut applied = confirmed(context, pair, &everything, attempt).await?;
+            applied.notes.push(format!("It was not simulated: {why}."));
+            return Ok(applied);
+        }
+    };
+    let is_served = |provider: &ProviderId| {
+        let mut custom = context
+            .settings
+            .services
+            .iter()
+            .flat_map(|it| &it.providers);
+        provider.facts().is_served() || custom.any(|it| it.name == provider.name)
+    };
+    let goes_on = pair.depth == Depth::Apply
+        && comparison.depth == Depth::Plan
+        && !comparison.findings.iter().any(Finding::is_new_error);
+    if let Some(layer) = pair.emulation(&comparison, is_served).filter(|_| goes_on) {
+        let time = pair.time.min(if pair.moves_a_release() {
+            UPGRADE_TIME
+        } else {
+            EMULATION_TIME
+        });
+        let applied = confirmed(
+            context,
+            &Pair {
+                time,
+                ..pair.clone()
+            },
+            &layer,
+            attempt,
+        )
+        .await?;
+        comparison.add_emulation(pair, applied);
+    }
+    Ok(comparison)
+}
+
+/// An error that rests on a guess counts once a second run, and a control if need be, bear it out.
+async fn confirmed(
+    context: &Context,
+    pair: &Pair,
+    layer: &Layer,
+    attempt: usize,
+) -> Result<Comparison> {
+    let mut comparison = run(context, pair, layer, attempt, false).await?;
+    let mut suspects = std::mem::take(&mut comparison.suspects);
+    if suspects.is_empty() {
+        return Ok(comparison);
+    }
+    let again = run(
+        context,
+        &pair.on_other_releases(&suspects),
+        layer,
+        attempt,
+        true,
+    )
+    .await?;
+    suspects.retain(|(it, _)| again.suspects.iter().any(|(other, _)| it.is(other)));
+    let in_templates = suspects
+        .iter()
+        .filter(|(_, proof)| *proof == Proof::NeedsTheText)
+        .map(|(it, _)| it)
+        .collect_vec();
+    if !in_templates.is_empty() {
+        let control = run(
+            context,
+            &pair.without_text(in_templates.into_iter()),
+            layer,
+            attempt,
+            false,
+        )
+        .await?;
+        suspects.retain(|(it, proof)| {
+            *proof == Proof::ComesBack || control.clears(&it.address, comparison.depth)
+        });
+    }
+    suspects
+        .into_iter()
+        .for_each(|(it, _)| comparison.confirm(it));
+    Ok(comparison)
+}

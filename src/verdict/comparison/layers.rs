@@ -1,0 +1,191 @@
+//! Which layers a comparison goes through, and how their results add up.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+
+use super::{Comparison, Pair, Side, Stage};
+use crate::hcl::graph::{Graph, Symbol};
+use crate::hcl::modules::modules;
+use crate::model::{Action, Api, Depth, ProviderId, StepKind};
+use crate::text::pattern;
+
+/// How the base gets its state.
+#[derive(Clone, Debug)]
+pub(crate) enum Layer {
+    /// The provider host answers apply and read.
+    Simulation,
+    /// It is really applied: only these addresses and what they need, if there are any.
+    Emulation(Vec<String>),
+}
+
+impl Pair {
+    fn sides(&self) -> impl Iterator<Item = &Side> {
+        self.base.iter().chain([&self.head])
+    }
+
+    /// Whether really applying the whole root is as quick as simulating it, or is what the settings ask for.
+    pub(crate) fn is_better_applied(&self) -> bool {
+        let is_quick = |side: &Side| {
+            let types = &side.requirements.types;
+            let has_provisioner = || {
+                modules(&side.configuration)
+                    .iter()
+                    .any(|it| it.objects().any(|(_, it)| it.get("provisioner").is_some()))
+            };
+            types
+                .iter()
+                .all(|(name, it)| it.facts().api == Api::None && !it.facts().is_slow(name))
+                && !has_provisioner()
+        };
+        self.setup.is_some() || (self.depth == Depth::Apply && self.sides().all(is_quick))
+    }
+
+    /// Earlier engines cannot attach to a provider without `init`.
+    pub(crate) fn can_be_hosted(&self) -> bool {
+        self.sides().all(|it| it.toolchain.is_at_least(1, 1, 0))
+    }
+
+    /// The names that either side may read of an object: each word after a dot, or in quotes.
+    pub(crate) fn attribute_names(&self) -> BTreeSet<String> {
+        let files = self
+            .sides()
+            .flat_map(|it| modules(&it.configuration))
+            .flat_map(|it| it.files)
+            .collect_vec();
+        let names = files.iter().flat_map(|file| {
+            pattern!(r#"\.([a-z_]\w*)|[\[,]\s*"([a-z_]\w*)"\s*[\],)]"#).captures_iter(&file.text)
+        });
+        names.map(|it| it.extract::<1>().1[0].to_owned()).collect()
+    }
+
+    pub(crate) fn moves_a_release(&self) -> bool {
+        let mut old = self.base.iter().flat_map(|it| it.toolchain.releases());
+        old.any(|(subject, version)| {
+            self.head
+                .toolchain
+                .version_of(&subject)
+                .is_some_and(|it| it != version)
+        })
+    }
+
+    /// What is worth applying once the plan is known. `is_served` says whether a provider has a service here.
+    pub(crate) fn emulation(
+        &self,
+        planned: &Comparison,
+        is_served: impl Fn(&ProviderId) -> bool,
+    ) -> Option<Layer> {
+        let graph = Graph::new(&self.head.configuration);
+        let has_service = |symbol: &Symbol| {
+            graph.object(symbol).is_none_or(|it| it.name != "resource")
+                || graph.provider(symbol).is_none_or(|it| is_served(&it))
+        };
+        // A new release may fail as it reads what it does not change.
+        if self.moves_a_release() {
+            let mut providers = self.head.toolchain.providers.keys();
+            return providers
+                .all(&is_served)
+                .then(|| Layer::Emulation(Vec::new()));
+        }
+        let is_slow = |symbol: &Symbol| {
+            graph.object(symbol).is_some_and(|it| {
+                it.name == "resource"
+                    && graph
+                        .provider(symbol)
+                        .is_some_and(|of| of.facts().is_slow(it.label(0)))
+            })
+        };
+        let changes = planned.changes.iter().chain(&planned.possible_changes);
+        let worth_applying = changes.filter(|change| {
+            let Some(symbol) = graph.find(&change.address) else {
+                return false;
+            };
+            // An API refuses a new object at once, so only what must be built first has to be quick.
+            let is_new = |it: &Symbol| *it == symbol && change.action == Action::Create;
+            matches!(
+                change.action,
+                Action::Create | Action::Update | Action::Replace
+            ) && graph
+                .upstream([symbol.clone()])
+                .iter()
+                .all(|it| has_service(it) && (is_new(it) || !is_slow(it)))
+        });
+        let targets = worth_applying
+            .map(|it| it.address.clone())
+            .unique()
+            .collect_vec();
+        let moves = planned
+            .changes
+            .iter()
+            .filter_map(|it| Some([it.moved_from.clone()?, it.address.clone()]));
+        (!targets.is_empty())
+            .then(|| Layer::Emulation(targets.into_iter().chain(moves.flatten()).collect()))
+    }
+}
+
+impl Comparison {
+    /// Takes what only a real apply shows. Whatever that could not build leaves the plan standing.
+    pub(crate) fn add_emulation(&mut self, pair: &Pair, applied: Comparison) {
+        let is_apply_only =
+            |stage| matches!(stage, Stage::Step(StepKind::Apply) | Stage::SecondPlan);
+        let is_upgrade = pair.moves_a_release();
+        let findings = applied
+            .findings
+            .into_iter()
+            .filter(|it| is_apply_only(it.stage) || (it.is_new_error() && applied.baseline_works));
+        self.findings.extend(findings.filter(|it| it.new));
+        self.calls.extend(applied.calls);
+        if is_upgrade && applied.has_state {
+            // A real program's read is the truth, where the simulation only echoes.
+            let graph = Graph::new(&pair.head.configuration);
+            let is_real = |address: &str| {
+                graph
+                    .find(address)
+                    .and_then(|it| graph.provider(&it))
+                    .is_some_and(|it| matches!(it.facts().api, Api::Server | Api::None))
+            };
+            let read = applied
+                .changes
+                .into_iter()
+                .filter(|it| is_real(&it.address))
+                .collect_vec();
+            for known in [&mut self.changes, &mut self.possible_changes] {
+                known.retain(|it| !read.iter().any(|other| other.address == it.address));
+            }
+            self.changes.extend(read);
+        }
+        if applied.depth == Depth::Apply
+            && (applied.coverage.exercised > 0
+                || self.findings.iter().any(|it| is_apply_only(it.stage)))
+        {
+            (self.depth, self.coverage.exercised) = (
+                Depth::Apply,
+                applied.coverage.exercised.min(self.coverage.total),
+            );
+        } else {
+            self.notes.extend(
+                applied
+                    .doubt
+                    .map(|why| format!("It was planned, but not applied. {why}")),
+            );
+        }
+        let is_changed = |address: &str| self.changes.iter().any(|it| it.address == address);
+        let unbuilt = applied
+            .unverified
+            .into_iter()
+            .filter(|it| !is_upgrade && is_changed(&it.address));
+        let unbuilt = unbuilt
+            .filter(|it| {
+                self.unverified
+                    .iter()
+                    .all(|known| known.address != it.address)
+            })
+            .collect_vec();
+        self.unverified.extend(unbuilt);
+    }
+
+    /// Whether the run says too little for a release to count as passing.
+    pub(crate) fn is_shallow(&self) -> bool {
+        !self.has_state || self.coverage.planned == 0
+    }
+}

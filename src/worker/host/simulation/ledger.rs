@@ -1,0 +1,301 @@
+//! What a simulation made up, and so which differences in a plan are only possible.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use itertools::Itertools;
+use regex::Regex;
+use rmpv::Value;
+
+use super::filling::{Path, is_known};
+use super::schema::Type;
+use crate::model::{AWS_ACCOUNT, AZURE_ID, GOOGLE_PROJECT};
+
+/// A shorter text could be the user's own.
+const SHORTEST: usize = 7;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Origin {
+    /// The serial number of a managed resource. A look-up has none, since it may find any object.
+    pub(super) resource: Option<u64>,
+    /// It has the very form of the real value, so the provider's objections to it stand.
+    pub(super) is_exact: bool,
+}
+
+/// What was left to the cloud when one object was created.
+pub(super) struct Created {
+    pub(super) paths: BTreeSet<Path>,
+    /// As the release that created it had it.
+    pub(super) kind: Arc<Type>,
+}
+
+pub(super) struct Ledger {
+    texts: BTreeMap<String, Origin>,
+    /// By type and id.
+    objects: HashMap<(String, String), Created>,
+}
+
+impl Default for Ledger {
+    fn default() -> Self {
+        let origin = Origin {
+            resource: None,
+            is_exact: true,
+        };
+        let accounts = [AWS_ACCOUNT, GOOGLE_PROJECT, AZURE_ID].map(|it| (it.to_owned(), origin));
+        Self {
+            texts: accounts.into(),
+            objects: HashMap::new(),
+        }
+    }
+}
+
+fn key(type_name: &str, state: &Value) -> (String, String) {
+    (type_name.to_owned(), text(&state["id"]).unwrap_or_default())
+}
+
+fn text(value: &Value) -> Option<String> {
+    value
+        .as_str()
+        .map(str::to_owned)
+        .or_else(|| value.as_u64().map(|it| it.to_string()))
+}
+
+impl Ledger {
+    pub(super) fn add_text(&mut self, text: String, origin: Origin) {
+        if text.len() >= SHORTEST {
+            // A form with no serial number in it, such as a zone's name, belongs to no one object.
+            self.texts
+                .entry(text)
+                .and_modify(|it| {
+                    if *it != origin {
+                        it.resource = None
+                    }
+                })
+                .or_insert(origin);
+        }
+    }
+
+    pub(super) fn add_object(&mut self, type_name: &str, state: &Value, mut created: Created) {
+        let key = key(type_name, state);
+        created.paths.extend(
+            self.objects
+                .remove(&key)
+                .into_iter()
+                .flat_map(|it| it.paths),
+        );
+        self.objects.insert(key, created);
+    }
+
+    /// Longest first, and none that is only a part of another.
+    fn found_in(&self, text: &str) -> Vec<(&str, Origin)> {
+        let found = self.texts.iter().filter(|(it, _)| text.contains(*it));
+        let mut rest = text.to_owned();
+        let longest_first = found.sorted_by_key(|(it, _)| std::cmp::Reverse(it.len()));
+        longest_first
+            .filter_map(|(it, origin)| {
+                let is_there = rest.contains(it);
+                rest = rest.replace(it, "\0");
+                is_there.then_some((it.as_str(), *origin))
+            })
+            .collect()
+    }
+
+    /// Whether it holds a value whose real form is not known.
+    pub(super) fn is_inexact(&self, text: &str) -> bool {
+        self.found_in(text)
+            .iter()
+            .any(|(_, origin)| !origin.is_exact)
+    }
+
+    /// The state as it would be if each value that only the cloud knows were the planned one.
+    /// `derived` are attributes that the provider computes from others, and so no guesses.
+    pub(super) fn lenient(
+        &self,
+        type_name: &str,
+        kind: &Type,
+        [prior, planned]: [&Value; 2],
+        derived: &[&str],
+    ) -> Value {
+        let created = self.objects.get(&key(type_name, prior));
+        // A state upgrade may rewrite the id.
+        let created = created.or_else(|| {
+            self.objects
+                .iter()
+                .filter(|((it, _), _)| it == type_name)
+                .min_by_key(|(key, _)| *key)
+                .map(|(_, it)| it)
+        });
+        let is_guess = |path: &[String]| {
+            let is_derived = path.last().is_some_and(|it| derived.contains(&it.as_str()));
+            created.is_some_and(|it| !it.kind.has(path) || (it.paths.contains(path) && !is_derived))
+        };
+        self.reconciled(prior, planned, kind, &mut Vec::new(), &is_guess)
+    }
+
+    fn reconciled(
+        &self,
+        prior: &Value,
+        planned: &Value,
+        kind: &Type,
+        path: &mut Path,
+        is_guess: &dyn Fn(&[String]) -> bool,
+    ) -> Value {
+        if prior == planned || planned.is_ext() {
+            return prior.clone();
+        }
+        if is_guess(path) && path[..] != ["id"] {
+            return known_part(planned);
+        }
+        match (prior, planned) {
+            (Value::Map(old), Value::Map(_)) => Value::Map(
+                old.iter()
+                    .map(|(key, value)| {
+                        let (name, depth) = (key.as_str().unwrap_or_default(), path.len());
+                        path.extend(matches!(kind, Type::Object(_)).then(|| name.to_owned()));
+                        let value =
+                            self.reconciled(value, &planned[name], kind.part(name), path, is_guess);
+                        path.truncate(depth);
+                        (key.clone(), value)
+                    })
+                    .collect(),
+            ),
+            (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
+                let is_set = matches!(kind, Type::Set(_));
+                let mut others = new
+                    .iter()
+                    .filter(|it| !is_set || !old.contains(it))
+                    .collect_vec();
+                Value::Array(
+                    old.iter()
+                        .map(|item| {
+                            if (is_set && new.contains(item)) || others.is_empty() {
+                                return item.clone();
+                            }
+                            let mut with = |other: &Value| {
+                                self.reconciled(item, other, kind.part(""), path, is_guess)
+                            };
+                            let partner = others.iter().position(|it| !is_set || with(it) == **it);
+                            with(others.remove(partner.unwrap_or(0)))
+                        })
+                        .collect(),
+                )
+            }
+            _ if is_known(planned) && self.may_be_equal(prior, planned) => planned.clone(),
+            _ => prior.clone(),
+        }
+    }
+
+    fn may_be_equal(&self, one: &Value, other: &Value) -> bool {
+        let is_looked_up = |list: &Value| {
+            let is_made_up = |it: &Value| {
+                it.as_str()
+                    .and_then(|it| self.texts.get(it))
+                    .is_some_and(|it| it.resource.is_none())
+            };
+            list.as_array()
+                .is_some_and(|items| !items.is_empty() && items.iter().all(is_made_up))
+        };
+        let Some((one, other)) = text(one).zip(text(other)) else {
+            // How many objects a look-up finds is a guess too.
+            return one.is_array()
+                && other.is_array()
+                && (is_looked_up(one) || is_looked_up(other));
+        };
+        let (ours, theirs) = (self.found_in(&one), self.found_in(&other));
+        let [ours, theirs] = [(&ours, &theirs), (&theirs, &ours)].map(|(own, others)| {
+            own.iter()
+                .filter(|it| !others.contains(it))
+                .copied()
+                .collect_vec()
+        });
+        let resources = |found: &[(&str, Origin)]| -> Option<BTreeSet<u64>> {
+            found.iter().map(|(_, it)| it.resource).collect()
+        };
+        if let (Some(ours), Some(theirs)) = (resources(&ours), resources(&theirs))
+            && !ours.is_empty()
+            && !theirs.is_empty()
+            && ours != theirs
+        {
+            return false;
+        }
+        let fits = |form: &str, guesses: &[(&str, Origin)], text: &str| {
+            let holes = guesses
+                .iter()
+                .fold(form.to_owned(), |form, (it, _)| form.replace(it, "\0"));
+            let pattern = holes.split('\0').map(regex::escape).join(".+");
+            !guesses.is_empty()
+                && Regex::new(&format!("(?s)^{pattern}$")).is_ok_and(|it| it.is_match(text))
+        };
+        fits(&one, &ours, &other) || fits(&other, &theirs, &one)
+    }
+}
+
+/// With null for each unknown, which no state may hold.
+fn known_part(value: &Value) -> Value {
+    match value {
+        Value::Ext(..) => Value::Nil,
+        Value::Array(items) => Value::Array(items.iter().map(known_part).collect()),
+        Value::Map(fields) => Value::Map(
+            fields
+                .iter()
+                .map(|(key, it)| (key.clone(), known_part(it)))
+                .collect(),
+        ),
+        other => other.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_difference_is_only_possible_if_some_real_value_would_undo_it() {
+        let old = json!({"id": "string", "given": "string", "zone": "string"});
+        let mut ledger = Ledger::default();
+        for (text, resource) in [
+            ("first-id", Some(1)),
+            ("first-arn", Some(1)),
+            ("second-id", Some(2)),
+            ("found-id", None),
+        ] {
+            ledger.add_text(
+                text.to_owned(),
+                Origin {
+                    resource,
+                    is_exact: false,
+                },
+            );
+        }
+        let kind = Type::of_json(&json!(["object", old]));
+        let created = Created {
+            paths: [vec!["zone".to_owned()]].into(),
+            kind: kind.clone().into(),
+        };
+        ledger.add_object("a_b", &Value::Nil, created);
+        for (attribute, before, after, is_certain) in [
+            ("given", "a", "b", true),
+            ("zone", "", "b", false),
+            ("new_in_this_release", "", "b", false),
+            ("given", "first-id", "first-arn", false),
+            ("given", "first-id", "its name", false),
+            ("given", "its name", "found-id", false),
+            ("given", "first-id", "found-id", false),
+            ("given", "first-id", "second-id", true),
+            ("given", "read first-arn", "write first-arn", true),
+            ("given", "read first-arn", "write found-id", true),
+            ("given", "role/999988887777/a", "role/123456789012/a", false),
+        ] {
+            let [prior, planned] =
+                [before, after].map(|it| Value::Map(vec![(attribute.into(), it.into())]));
+            let lenient = ledger.lenient("a_b", &kind, [&prior, &planned], &[]);
+            assert_eq!(
+                lenient,
+                if is_certain { prior } else { planned },
+                "{before} to {after}"
+            );
+        }
+    }
+}
