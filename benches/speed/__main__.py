@@ -12,6 +12,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import baseline
+import plans
 from case import Case, Search
 from product import Tfsleuth
 
@@ -34,7 +35,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--cache-limit", default="30GiB")
     parser.add_argument("--runs", type=int, default=3, help="timed runs of each; the median is shown")
     parser.add_argument("--cycle", type=Path, default=HERE / "cases/aws-cycle", help="the root for one full cycle")
-    parser.add_argument("--only", choices=["bisect", "cycle"])
+    parser.add_argument("--only", choices=["bisect", "cycle", "plan"])
     parser.add_argument("--cold", action="store_true", help="also bisect each case from an empty cache")
     parsed = parser.parse_args()
     if parsed.runs < 1:
@@ -102,18 +103,33 @@ def compare_cycles(tfsleuth: Tfsleuth, root: Path, runs: int) -> None:
     row(root.resolve().name, f"{ordinary:.1f} s", f"{hosted:.1f} s", f"{ordinary / hosted:.1f}x")
 
 
+def compare_plans(tfsleuth: Tfsleuth, runs: int) -> None:
+    plans.check(tfsleuth, 15)
+    checks = {size: [plans.check(tfsleuth, size) for _ in range(runs)] for size in (15, 70, 700)}
+    seconds = {size: statistics.median(it.seconds for it in done) for size, done in checks.items()}
+    ordinary = statistics.median(plans.ordinary(tfsleuth, 15) for _ in range(runs))
+    ratios = {15: f"{seconds[15] / ordinary:.2f} of the ordinary way's {ordinary:.1f} s"}
+    ratios[700] = f"{seconds[700] / seconds[70]:.1f} times that of 70"
+    heading("Resources", "Time", "Ratio", "Peak memory")
+    for size, done in checks.items():
+        peak = max(it.peak_bytes for it in done)
+        row(str(size), f"{seconds[size]:.1f} s", ratios.get(size, ""), f"{peak / 1e6:.0f} MB")
+
+
 def main() -> None:
     given = arguments()
     cases = [Case.read(folder) for folder in given.cases]
     tfsleuth = Tfsleuth(given.binary.resolve(), given.cache_dir.resolve(), given.cache_limit)
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f} at the start, median of {given.runs}")
     agreed = []
-    if given.only != "cycle":
+    if given.only in (None, "bisect"):
         heading("Case", "Baseline (probes)", "tfsleuth (probes)", "Speed-up", "Repeated", "Peak memory", "Cold")
         agreed = [compare_searches(tfsleuth, case, given.runs, given.cold) for case in cases]
-    if given.only != "bisect":
+    if given.only in (None, "cycle"):
         heading("Root", "Ordinary way", "Provider host", "Speed-up")
         compare_cycles(tfsleuth, given.cycle, given.runs)
+    if given.only in (None, "plan"):
+        compare_plans(tfsleuth, given.runs)
     if not all(agreed):
         raise SystemExit("the searches did not all find the same boundaries")
 

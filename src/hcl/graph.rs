@@ -254,6 +254,11 @@ impl Graph {
 
     /// Everything that these arguments of a block depend on, with what decides its instances.
     pub(crate) fn behind(&self, symbol: &Symbol, arguments: &[&str]) -> Symbols {
+        self.upstream(self.mentioned_by(symbol, arguments))
+    }
+
+    /// Only what they refer to themselves.
+    pub(crate) fn mentioned_by(&self, symbol: &Symbol, arguments: &[&str]) -> Symbols {
         let mut start: Symbols = self.callers(symbol.module).cloned().collect();
         for (file, block) in self.declarations(symbol) {
             for part in &block.children {
@@ -263,7 +268,7 @@ impl Graph {
                 }
             }
         }
-        self.upstream(start)
+        start
     }
 
     /// These, and everything that they depend on.
@@ -282,6 +287,10 @@ impl Graph {
 
     /// The symbols that are new, gone or written differently since `before`, and all that depends on them.
     pub(crate) fn reached_since(&self, before: &Self) -> Symbols {
+        self.downstream_until(self.changed_since(before), |_| false)
+    }
+
+    pub(crate) fn changed_since(&self, before: &Self) -> Symbols {
         let mut changed = Symbols::new();
         for (index, module) in self.modules.iter().enumerate() {
             let by = |same: &dyn Fn(&Module) -> bool| before.modules.iter().position(same);
@@ -298,6 +307,15 @@ impl Graph {
                 }
             }
         }
+        changed
+    }
+
+    /// These, and everything that depends on them, but not through a symbol that `stops`.
+    pub(crate) fn downstream_until(
+        &self,
+        start: Symbols,
+        stops: impl Fn(&Symbol) -> bool,
+    ) -> Symbols {
         let mut needed_by: BTreeMap<Symbol, Symbols> = BTreeMap::new();
         for (symbol, needs) in &self.needs {
             for need in needs {
@@ -307,7 +325,7 @@ impl Graph {
                     .insert(symbol.clone());
             }
         }
-        closure(&needed_by, changed, |_| false)
+        closure(&needed_by, start, stops)
     }
 
     fn meaning(&self, symbol: &Symbol) -> Vec<Vec<u8>> {
@@ -317,12 +335,24 @@ impl Graph {
             .collect()
     }
 
-    /// The blocks that bear on resources without being referred to.
-    pub(crate) fn surroundings(&self) -> Vec<Vec<u8>> {
-        let nodes = self.modules.iter().flat_map(Module::nodes);
-        nodes
-            .filter(|(_, node)| matches!(node.name.as_str(), "provider" | "moved" | "removed"))
-            .map(|(file, node)| without_layout(file.slice(&node.span)))
+    /// The blocks that bear on resources without being referred to, each with its provider if it has one.
+    pub(crate) fn surroundings(&self) -> BTreeSet<(Option<ProviderId>, Vec<u8>)> {
+        let nodes = self
+            .modules
+            .iter()
+            .flat_map(|module| module.nodes().map(move |it| (module, it)));
+        let blocks = nodes.filter(|(_, (_, node))| {
+            matches!(node.name.as_str(), "provider" | "moved" | "removed")
+        });
+        blocks
+            .map(|(module, (file, node))| {
+                (
+                    node.labels
+                        .first()
+                        .and_then(|it| module.provider_names().named(it)),
+                    without_layout(file.slice(&node.span)),
+                )
+            })
             .collect()
     }
 }

@@ -138,6 +138,7 @@ pub(crate) const PROVIDERS: &[ProviderFacts] = &[
         api: Api::None,
         atypical_data_sources: &["tls_certificate"],
         slow_types: "time_sleep",
+        values: &[("sleep", "2030-01-01T00:00:00Z")],
         ..UNKNOWN
     },
     ProviderFacts { names: &["http", "restapi", "restful", "terracurl"], api: Api::Any, ..UNKNOWN },

@@ -9,8 +9,18 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct Conditions {
     pub(crate) replay: Vec<Exchange>,
     pub(crate) fault: Option<Fault>,
-    /// Set if the provider host answers apply and read: the attributes that the configuration may read.
-    pub(crate) simulation: Option<BTreeSet<String>>,
+    /// Set if the provider host answers apply and read.
+    pub(crate) simulation: Option<Reads>,
+}
+
+/// What a configuration may read of any object, by name alone. Nothing else is worth making up.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Reads {
+    pub(crate) attributes: BTreeSet<String>,
+    /// Of each attribute that may be a map.
+    pub(crate) keys: BTreeMap<String, BTreeSet<String>>,
+    /// Of each attribute that is decoded as JSON or YAML.
+    pub(crate) decoded_keys: BTreeMap<String, BTreeSet<String>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -44,7 +44,10 @@ fn a_rename_is_a_deletion_unless_it_is_moved() {
     let root = &repository.commit(&[("moved.tf", moved)]).check(0)["roots"][0];
     assert_eq!(changes(root), ["move random_pet.new"]);
     assert_eq!(root["depth"], "apply");
-    assert_eq!(root["coverage"], json!({"exercised": 1, "total": 1}));
+    assert_eq!(
+        root["coverage"],
+        json!({"planned": 1, "exercised": 1, "total": 1})
+    );
 }
 
 #[test]
@@ -194,7 +197,10 @@ resource "random_pet" "a" {
         "{root:#}"
     );
     assert_eq!(changes(root), ["import random_id.old"]);
-    assert_eq!(root["coverage"], json!({"exercised": 4, "total": 4}));
+    assert_eq!(
+        root["coverage"],
+        json!({"planned": 4, "exercised": 4, "total": 4})
+    );
     assert_eq!(
         rows(&root["unverified"], &["address"]),
         [
@@ -212,8 +218,8 @@ fn what_rests_on_a_placeholder_is_unverified_and_never_failed() {
     let head = "variable \"words\" {\n  type = number\n}\nvariable \"shape\" {}\nresource \"random_pet\" \"a\" {\n  length = var.words\n}\nresource \"random_pet\" \"b\" {\n  prefix = jsondecode(var.shape).prefix\n}\n";
     let root = &repository.commit(&[("main.tf", head)]).check(0)["roots"][0];
     assert_eq!(
-        rows(&root["changes"], &["action", "unverified"]),
-        ["replace true"],
+        rows(&root["possible_changes"], &["action", "depends_on"]),
+        ["replace [\"var.words\"]"],
         "{root:#}"
     );
     assert!(rows(&root["unverified"], &["address"]).contains(&"random_pet.b".to_owned()));
@@ -225,7 +231,10 @@ fn a_provider_that_cannot_be_had_costs_only_its_own_resources() {
     let repository = Repository::with(&[("other.tf", other), ("main.tf", &pet("a", 2))]);
     let root = &repository.commit(&[("main.tf", &pet("a", 3))]).check(0)["roots"][0];
     assert_eq!(root["verdict"], "passed", "{root:#}");
-    assert_eq!(root["coverage"], json!({"exercised": 1, "total": 2}));
+    assert_eq!(
+        root["coverage"],
+        json!({"planned": 1, "exercised": 1, "total": 2})
+    );
     let touched = repository
         .commit(&[("other.tf", &other.replace("each.key", "\"y\""))])
         .check(0);
@@ -243,7 +252,10 @@ fn a_root_that_cannot_plan_from_empty_is_built_in_stages() {
         .commit(&[("main.tf", &format!("# note\n{staged}"))])
         .check(0)["roots"][0];
     assert_eq!(root["verdict"], "passed", "{root:#}");
-    assert_eq!(root["coverage"], json!({"exercised": 2, "total": 2}));
+    assert_eq!(
+        root["coverage"],
+        json!({"planned": 2, "exercised": 2, "total": 2})
+    );
     let unplannable = repository
         .commit(&[("main.tf", &staged.replace("length = 2", "length = 3"))])
         .check(1);
@@ -441,7 +453,8 @@ fn a_base_that_outlasts_the_budget_leaves_a_plan_and_says_why() {
         ("main.tf", slow),
         ("tfsleuth.toml", "[check]\nroot_time = \"60s\"\n"),
     ]);
-    let root = &repository.commit(&[("pet.tf", &pet("a", 2))]).check(0)["roots"][0];
+    let mut command = repository.commit(&[("pet.tf", &pet("a", 2))]).command();
+    let root = &report_of(command.arg("--no-provider-host"), 0)["roots"][0];
     assert_eq!(
         [&root["verdict"], &root["depth"]],
         ["inconclusive", "plan"],

@@ -13,5 +13,6 @@ mod layers;
 mod probe;
 mod reproducing;
 mod sandbox;
+mod simulation;
 mod sources;
 mod support;

@@ -166,6 +166,7 @@ async fn removed(context: &Context, base: &Project, path: &str) -> Result<Compar
         setup: None,
         depth: Depth::Plan,
         time: context.settings.check.root_time.0,
+        time_limit: "check.root_time",
         names: ["The base", "The change"],
     };
     let comparison = as_removal(compare(context, &pair).await?);

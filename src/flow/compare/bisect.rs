@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 
-use super::run;
 use crate::flow::bisect::BisectRequest;
 use crate::flow::context::Context;
 use crate::model::{Bisection, Subject, Version};

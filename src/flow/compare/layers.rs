@@ -1,8 +1,8 @@
 //! Takes a comparison through its layers. Each one's result stands if the next one fails.
 
-use anyhow::Result;
 use std::time::Duration;
 
+use anyhow::Result;
 use itertools::Itertools;
 
 use super::run::run;
@@ -59,6 +59,7 @@ pub(super) async fn compare(context: &Context, pair: &Pair, attempt: usize) -> R
             context,
             &Pair {
                 time,
+                time_limit: "the time for emulation",
                 ..pair.clone()
             },
             &layer,

@@ -119,6 +119,7 @@ pub(in crate::flow) async fn pair(
         setup,
         depth: project.depth(path),
         time: context.settings.check.root_time.0,
+        time_limit: "check.root_time",
         names: ["The base", "The change"],
     }))
 }

@@ -47,7 +47,7 @@ impl<'a> Trial<'a> {
         is_varied: bool,
     ) -> Self {
         let (simulation, targets) = match layer {
-            Layer::Simulation => (Some(pair.attribute_names()), Vec::new()),
+            Layer::Simulation => (Some(pair.reads()), Vec::new()),
             Layer::Emulation(targets) => (None, targets.clone()),
         };
         let conditions = Conditions {
@@ -150,13 +150,12 @@ impl<'a> Trial<'a> {
             let limit = if self.time < self.pair.time {
                 "limits.run_time"
             } else {
-                "check.root_time"
+                self.pair.time_limit
             };
             let seconds = self.time.as_secs();
-            return Err(Untestable::Limit(format!(
-                "it did not fit in the root's {seconds} s ({limit})"
-            ))
-            .into());
+            return Err(
+                Untestable::Limit(format!("it did not fit in {seconds} s ({limit})")).into(),
+            );
         };
         let result = last_result(observation?)?;
         for error in errors(&result) {

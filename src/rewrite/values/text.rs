@@ -1,5 +1,6 @@
 //! Strings and numbers in the forms that providers check for. The names involved say which form.
 
+use crate::model::Api;
 use itertools::Itertools;
 use serde_json::json;
 
@@ -151,6 +152,11 @@ pub(crate) fn computed_text(owner: &str, name: &str, serial: u64, index: usize) 
         _ if name.ends_with("address") => name.trim_end_matches("_address").to_owned(),
         singular => singular.to_owned(),
     };
+    if facts.api == Api::None
+        && let Some(value) = existing(facts, &name, index)
+    {
+        return value;
+    }
     let is_azures = facts.values.iter().any(|(_, it)| *it == AZURE_ID);
     if name.ends_with("uuid") || name.ends_with("guid") || (is_azures && name.ends_with("_id")) {
         return format!("00000000-0000-4000-8000-{digits}");

@@ -5,6 +5,7 @@ mod signs;
 #[cfg(test)]
 mod tests;
 
+use crate::model::Call;
 use itertools::Itertools;
 
 pub(crate) use self::provenance::{Part, Provenance, is_label};
@@ -324,20 +325,17 @@ pub(crate) fn is_refusal(error: &Diagnostic) -> bool {
     Sign::Refused.is_in(&text_of(error))
 }
 
-/// Whether the API was asked for a kind of object that the failing block names and does not build,
-/// and had none. A release that never asks passes, and so is no control.
+/// Whether the API was asked about a kind of object that the failing block names and that nothing
+/// here builds. A release that does not mind its absence passes, and so is no control.
 pub(crate) fn names_an_absent_object(
     error: &Diagnostic,
     step: &StepResult,
     provenance: &Provenance,
 ) -> bool {
-    let missed = step
-        .record
-        .calls
-        .iter()
-        .filter(|it| it.status == 404)
-        .map(|it| it.name.to_lowercase())
-        .join(" ");
+    let needs = |call: &Call, noun: &str| {
+        let name = call.name.to_lowercase();
+        name.contains(&format!("/{noun}s/x")) || (call.status == 404 && name.contains(noun))
+    };
     let own_type = provenance
         .owner(error)
         .and_then(|it| provenance.graph.object(&it))
@@ -358,6 +356,8 @@ pub(crate) fn names_an_absent_object(
         };
         part.2.value.is_some()
             && !is_built
-            && noun.is_some_and(|it| !is_its_own(it) && missed.contains(it))
+            && noun.is_some_and(|it| {
+                !is_its_own(it) && step.record.calls.iter().any(|call| needs(call, it))
+            })
     })
 }

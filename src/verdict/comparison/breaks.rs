@@ -1,7 +1,7 @@
 //! The ways in which the head is broken, and whether another release is broken alike.
 
 use super::{Comparison, Finding};
-use crate::model::{Action, Depth, Judgement, Outcome};
+use crate::model::{Action, Judgement, Outcome};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Break {

@@ -4,14 +4,16 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use regex::Regex;
+use serde_json::{Value, json};
 
 use super::ResourceChange;
 use super::candidate::Candidate;
 use super::excused::template;
-use super::findings::{Findings, Reach};
+use super::findings::Findings;
 use crate::hcl::graph::{Symbol, without_indexes};
 use crate::model::{Action, Change};
 use crate::rewrite::placeholders::imported;
+use crate::verdict::comparison::reach::Reach;
 
 pub(crate) struct Describer<'a> {
     base: Option<&'a Candidate<'a>>,
@@ -19,6 +21,8 @@ pub(crate) struct Describer<'a> {
     /// Without it, a move looks like a deletion.
     has_state: bool,
     imports: BTreeSet<String>,
+    /// The blocks that the plan changes.
+    changing: BTreeSet<String>,
 }
 
 impl<'a> Describer<'a> {
@@ -26,13 +30,19 @@ impl<'a> Describer<'a> {
         base: Option<&'a Candidate<'a>>,
         head: &'a Candidate<'a>,
         has_state: bool,
+        changes: &[Change],
     ) -> Self {
+        let changing = changes
+            .iter()
+            .map(|it| without_indexes(&it.address))
+            .collect();
         let imports = imported(&head.graph);
         Self {
             base,
             head,
             has_state,
             imports,
+            changing,
         }
     }
 
@@ -47,7 +57,15 @@ impl<'a> Describer<'a> {
             .attributes
             .iter()
             .filter(|it| !(replaces && it.known_after_apply));
-        let attributes = names(set.map(|it| &it.path).collect());
+        // The older plugin SDK writes null and an empty value by turns.
+        let (idle, real): (Vec<_>, Vec<_>) = set
+            .partition(|it| !it.known_after_apply && is_empty(&it.before) && is_empty(&it.after));
+        let attributes = names(
+            if real.is_empty() { idle } else { real }
+                .into_iter()
+                .map(|it| &it.path)
+                .collect(),
+        );
         let forced_by = names(change.forcing.iter().collect());
         let action = self.action(change);
         let doubt = match action {
@@ -99,6 +117,32 @@ impl<'a> Describer<'a> {
             depends_on: self.unknowns(change),
             ..described
         }
+    }
+
+    /// An `import` block that is new, for a resource that is not: only the real state says if it has one.
+    pub(crate) fn possible_imports(&self) -> Vec<ResourceChange> {
+        let Some(base) = self.base else {
+            return Vec::new();
+        };
+        let known = imported(&base.graph);
+        let new = self
+            .imports
+            .difference(&known)
+            .filter(|it| !self.changing.contains(*it));
+        new.map(|address| {
+            let change = Change {
+                address: address.clone(),
+                action: Action::Import,
+                moved_from: None,
+                attributes: Vec::new(),
+                forcing: Vec::new(),
+            };
+            ResourceChange {
+                depends_on: vec![address.clone()],
+                ..self.describe_possible(&change)
+            }
+        })
+        .collect()
     }
 
     /// The look-ups and guesses behind what differs; failing those, the real values of the attributes themselves.
@@ -183,28 +227,66 @@ impl<'a> Describer<'a> {
         differs().unwrap_or(false)
     }
 
-    /// A placeholder that both sides rest on cancels out. One that only one side has does not.
+    /// A placeholder that both sides rest on cancels out. One that only one side has does not, unless
+    /// it makes no difference what it is: a value appears where there was none, or goes.
     fn rests_on_new_guess(&self, change: &Change, attributes: &[String]) -> bool {
-        let attributes: Vec<_> = attributes
-            .iter()
-            .map(|it| if it == "tags_all" { "tags" } else { it })
-            .collect();
-        let guesses = |candidate: &Candidate, address: &str| {
-            let mut behind = candidate
-                .graph
-                .behind(&candidate.graph.find(address)?, &attributes);
-            behind.retain(|it| candidate.filled.made_up.contains_key(it));
-            Some(
-                behind
-                    .iter()
-                    .map(|it| candidate.graph.address(it))
-                    .collect::<BTreeSet<_>>(),
-            )
+        let rests = |attribute: &String| {
+            let guesses = |candidate: &Candidate, address: &str| {
+                let (graph, provenance) = (&candidate.graph, candidate.provenance());
+                let is_settled = |it: &Symbol| {
+                    provenance.is_resource(it) && !self.changing.contains(&graph.address(it))
+                };
+                let start = graph.mentioned_by(
+                    &graph.find(address)?,
+                    &[if attribute == "tags_all" {
+                        "tags"
+                    } else {
+                        attribute
+                    }],
+                );
+                let mut behind = graph.upstream_until(start, is_settled);
+                behind.retain(|it| candidate.filled.made_up.contains_key(it));
+                Some(
+                    behind
+                        .iter()
+                        .map(|it| graph.address(it))
+                        .collect::<BTreeSet<_>>(),
+                )
+            };
+            let mut leaves = change
+                .attributes
+                .iter()
+                .filter(|it| it.path.split('.').next() == Some(attribute));
+            let appears = leaves.any(|it| {
+                !it.known_after_apply
+                    && it.before.is_null() != it.after.is_null()
+                    && is_empty(&it.before) != is_empty(&it.after)
+            });
+            let before = self.base.and_then(|base| {
+                guesses(base, change.moved_from.as_ref().unwrap_or(&change.address))
+            });
+            !appears
+                && before
+                    .zip(guesses(self.head, &change.address))
+                    .is_some_and(|(before, after)| before != after)
         };
-        let old_address = change.moved_from.as_ref().unwrap_or(&change.address);
-        let before = self.base.and_then(|base| guesses(base, old_address));
-        before
-            .zip(guesses(self.head, &change.address))
-            .is_some_and(|(before, after)| before != after)
+        // With no attribute, what is left is what decides its instances.
+        if attributes.is_empty() {
+            rests(&String::new())
+        } else {
+            attributes.iter().all(rests)
+        }
     }
+}
+
+fn is_empty(value: &Value) -> bool {
+    [
+        json!(null),
+        json!(""),
+        json!(false),
+        json!(0),
+        json!([]),
+        json!({}),
+    ]
+    .contains(value)
 }

@@ -3,54 +3,11 @@
 use itertools::Itertools;
 
 use super::candidate::Candidate;
+use super::reach::Reach;
 use super::{Finding, Stage, Unverified};
 use crate::failure::signature::is_dead_plugin;
-use crate::hcl::graph::{Symbol, Symbols};
 use crate::model::{Diagnostic, StepKind, StepResult, errors, name_of};
 use crate::text::pattern;
-
-/// What a change can have an effect on.
-pub(crate) enum Reach {
-    Everything,
-    Only(Symbols),
-}
-
-impl Reach {
-    pub(crate) fn between(base: &Candidate, head: &Candidate) -> Self {
-        let inputs = |it: &Candidate| {
-            let configuration = &it.side.configuration;
-            let data = configuration
-                .files
-                .iter()
-                .filter(|(path, _)| !crate::model::is_source(path) && !path.ends_with(".lock.hcl"));
-            let data = data
-                .map(|(path, content)| (name_of(path).to_owned(), content.to_vec()))
-                .collect_vec();
-            (
-                data,
-                configuration.variables.clone(),
-                it.graph.surroundings(),
-            )
-        };
-        let (old, new) = (&base.side.toolchain, &head.side.toolchain);
-        let moved =
-            |(provider, version)| new.providers.get(provider).is_some_and(|it| it != version);
-        if old.engine_version != new.engine_version
-            || old.providers.iter().any(moved)
-            || inputs(base) != inputs(head)
-        {
-            return Self::Everything;
-        }
-        Self::Only(head.graph.reached_since(&base.graph))
-    }
-
-    pub(crate) fn includes(&self, symbol: &Symbol) -> bool {
-        match self {
-            Self::Everything => true,
-            Self::Only(symbols) => symbols.contains(symbol),
-        }
-    }
-}
 
 pub(crate) struct Findings {
     pub(crate) findings: Vec<Finding>,

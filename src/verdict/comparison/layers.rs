@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{Comparison, Pair, Side, Stage};
 use crate::hcl::graph::{Graph, Symbol};
 use crate::hcl::modules::modules;
-use crate::model::{Action, Api, Depth, ProviderId, StepKind};
+use crate::model::{Action, Api, Depth, ProviderId, Reads, StepKind};
 use crate::text::pattern;
 
 /// How the base gets its state.
@@ -46,17 +46,53 @@ impl Pair {
         self.sides().all(|it| it.toolchain.is_at_least(1, 1, 0))
     }
 
-    /// The names that either side may read of an object: each word after a dot, or in quotes.
-    pub(crate) fn attribute_names(&self) -> BTreeSet<String> {
+    /// Of both sides, since the head reads the state that the base writes.
+    pub(crate) fn reads(&self) -> Reads {
         let files = self
             .sides()
             .flat_map(|it| modules(&it.configuration))
-            .flat_map(|it| it.files)
-            .collect_vec();
-        let names = files.iter().flat_map(|file| {
-            pattern!(r#"\.([a-z_]\w*)|[\[,]\s*"([a-z_]\w*)"\s*[\],)]"#).captures_iter(&file.text)
-        });
-        names.map(|it| it.extract::<1>().1[0].to_owned()).collect()
+            .flat_map(|it| it.files);
+        let text = files.map(|it| it.text).join("\n");
+        let names =
+            pattern!(r#"\.([a-z_]\w*)|[\[,]\s*"([a-z_]\w*)"\s*[\],)]"#).captures_iter(&text);
+        let mut reads = Reads {
+            attributes: names.map(|it| it.extract::<1>().1[0].to_owned()).collect(),
+            ..Reads::default()
+        };
+        let key = |rest: &str| {
+            Some(
+                pattern!(r#"^\)*(?:\.(\w+)|\["([^"$]+)"\])"#)
+                    .captures(rest)?
+                    .extract::<1>()
+                    .1[0]
+                    .to_owned(),
+            )
+        };
+        for name in pattern!(r"\.[a-z_]\w*").find_iter(&text) {
+            if let Some(key) = key(&text[name.end()..]) {
+                reads
+                    .keys
+                    .entry(name.as_str()[1..].to_owned())
+                    .or_default()
+                    .insert(key);
+            }
+        }
+        for call in
+            pattern!(r"(?:(\w+)\s*=\s*)?(?:\w+\()*(?:json|yaml)decode\((?:\w+\()?[^()\n]*\.(\w+)\)")
+                .captures_iter(&text)
+        {
+            let through_a_name = call
+                .get(1)
+                .and_then(|it| reads.keys.get(it.as_str()))
+                .cloned();
+            let direct = key(&text[call.get_match().end()..]).map(|it| BTreeSet::from([it]));
+            reads
+                .decoded_keys
+                .entry(call[2].to_owned())
+                .or_default()
+                .extend(direct.or(through_a_name).into_iter().flatten());
+        }
+        reads
     }
 
     pub(crate) fn moves_a_release(&self) -> bool {

@@ -10,6 +10,7 @@ pub(crate) mod layers;
 mod learning;
 pub(crate) mod noise;
 pub(crate) mod prerequisites;
+pub(crate) mod reach;
 pub(crate) mod source;
 pub(crate) mod stages;
 #[cfg(test)]
@@ -60,6 +61,8 @@ pub(crate) struct Pair {
     /// Go no deeper than this.
     pub(crate) depth: Depth,
     pub(crate) time: Duration,
+    /// What sets that time.
+    pub(crate) time_limit: &'static str,
     /// How a sentence starts that is about the base, and one about the head.
     pub(crate) names: [&'static str; 2],
 }

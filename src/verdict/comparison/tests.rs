@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use super::Side;
 use super::candidate::Candidate;
-use super::findings::{Findings, Reach};
+use super::findings::Findings;
 use crate::model::{
     Configuration, Depth, Diagnostic, EngineKind, Files, ProviderFacts, StepKind, StepResult,
     Toolchain, Version,
 };
 use crate::rewrite::placeholders::Placeholders;
+use crate::verdict::comparison::reach::Reach;
 use crate::verdict::comparison::{Comparison, Finding, Pair, init, uncompared};
 
 fn side(files: &[(&str, &str)]) -> Side {
@@ -131,6 +132,7 @@ fn judged(base: &[(&str, &str)], head: &[(&str, &str)]) -> Comparison {
         setup: None,
         depth: Depth::Apply,
         time: Duration::ZERO,
+        time_limit: "",
         names: ["", ""],
     };
     let mut comparison = Comparison::default();

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use super::Comparison;
 use super::candidate::Candidate;
-use super::findings::Reach;
 use crate::hcl::graph::{Symbol, Symbols, without_indexes};
 use crate::hcl::scanner::without_layout;
 use crate::model::Action;
 use crate::text::pattern;
 use crate::verdict::attribution::Part;
+use crate::verdict::comparison::reach::Reach;
 
 pub(crate) struct Evidence<'a> {
     pub(crate) base: Option<&'a Candidate<'a>>,
@@ -25,10 +25,21 @@ impl Evidence<'_> {
     /// The first one, as a sentence.
     pub(crate) fn uncompared(&self, comparison: &Comparison) -> Option<String> {
         let graph = &self.head.graph;
-        let edited = self.base.map_or_else(
+        let mut edited: Symbols = self.base.map_or_else(
             || graph.symbols().cloned().collect(),
             |base| graph.reached_since(&base.graph),
         );
+        edited.retain(|it| self.reach.includes(it));
+        // A new call of a module changes nothing for the calls that there are.
+        let bears_on_the_base = self.base.map_or(edited.clone(), |base| {
+            let mut changed = graph.changed_since(&base.graph);
+            let is_in_new_call = |it: &Symbol| {
+                let call = it.name.split(':').next().unwrap_or_default();
+                call.starts_with("module.") && self.before(&Symbol::new(it.module, call)).is_none()
+            };
+            changed.retain(|it| !is_in_new_call(it));
+            graph.downstream_until(changed, |_| false)
+        });
         let unverified = comparison
             .possible_changes
             .iter()
@@ -43,11 +54,14 @@ impl Evidence<'_> {
             )
         });
         let (address, why) = self.without_state().or(unverified).or_else(|| {
-            edited.iter().find_map(|symbol| {
+            let mut relevant = edited.iter().filter(|it| {
+                self.head.provenance().is_resource(it) || bears_on_the_base.contains(it)
+            });
+            relevant.find_map(|symbol| {
                 let why = self
                     .replaced(symbol, &edited)
                     .or_else(|| self.excused(symbol))
-                    .or_else(|| self.chosen_by_a_guess(symbol, &edited))?;
+                    .or_else(|| self.chosen_by_a_guess(symbol, &bears_on_the_base))?;
                 Some((graph.address(symbol), why))
             })
         })?;
@@ -132,6 +146,7 @@ impl Evidence<'_> {
             |planned: &BTreeSet<String>| !planned.iter().any(|it| without_indexes(it) == address);
         if provenance.is_resource(symbol)
             && self.base.is_some()
+            && edited.contains(symbol)
             && self.planned.is_some_and(has_none)
         {
             parts.retain(|(.., it)| matches!(it.name.as_str(), "count" | "for_each"));

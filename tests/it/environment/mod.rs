@@ -52,7 +52,7 @@ fn assert_all_settle(root: &Value, count: usize) {
     assert_eq!(root["unverified"], json!([]), "{root:#}");
     assert_eq!(
         root["coverage"],
-        json!({"exercised": count, "total": count}),
+        json!({"planned": count, "exercised": count, "total": count}),
         "{root:#}"
     );
 }

@@ -16,25 +16,26 @@ under_both!(
     empty_files_hit_the_scratch_limit,
     a_flood_hits_the_output_limit,
     stopping_every_process_does_not_stop_the_watchdog,
-    killing_the_worker_gives_no_verdict,
+    killing_the_worker_is_no_failure,
 );
 
 #[track_caller]
-fn assert_inconclusive(sandbox: &str, root: &TempDir, limits: &str, reason: &str) {
+fn assert_stopped(sandbox: &str, root: &TempDir, limits: &str, reason: &str) {
     std::fs::write(
         root.path().join("tfsleuth.toml"),
         format!("[limits]\n{limits}\n"),
     )
     .unwrap();
     let report = report_of(&mut check(sandbox, root), 0);
-    assert_eq!(report["verdict"], "inconclusive", "{report}");
+    assert_eq!(report["roots"][0]["coverage"]["exercised"], 0, "{report}");
+    assert_ne!(report["verdict"], "failed", "{report}");
     assert!(report.to_string().contains(reason), "{report}");
 }
 
 #[track_caller]
 fn assert_hits(sandbox: &str, script: &str, setting: &str, value: &str) {
     let (limits, reason) = (format!("{setting} = {value}"), format!("limits.{setting}"));
-    assert_inconclusive(sandbox, &root_with_script(script), &limits, &reason);
+    assert_stopped(sandbox, &root_with_script(script), &limits, &reason);
 }
 
 /// The control for the cases below. It also leaves more orphans than the limit on tasks.
@@ -63,7 +64,7 @@ fn a_huge_count_hits_the_memory_limit(sandbox: &str) {
         "main.tf",
         "resource \"terraform_data\" \"many\" { count = 1000000 }",
     )]);
-    assert_inconclusive(
+    assert_stopped(
         sandbox,
         &root,
         "probe_memory = '256MiB'\nprobe_time = '1m'",
@@ -119,7 +120,7 @@ const WORKERS: &str = "grep -qx tfsleuth /proc/1/comm || exit; workers=$(grep -l
 fn stopping_every_process_does_not_stop_the_watchdog(sandbox: &str) {
     let script = format!("{WORKERS}; kill -STOP $workers; head -c 18M /dev/zero >/tmp/file");
     let limits = "probe_scratch = '16MiB'\nprobe_time = '1m'";
-    assert_inconclusive(
+    assert_stopped(
         sandbox,
         &root_with_script(&script),
         limits,
@@ -127,7 +128,7 @@ fn stopping_every_process_does_not_stop_the_watchdog(sandbox: &str) {
     );
 }
 
-fn killing_the_worker_gives_no_verdict(sandbox: &str) {
+fn killing_the_worker_is_no_failure(sandbox: &str) {
     let root = root_with_script(&format!("{WORKERS}; kill -KILL $workers"));
-    assert_inconclusive(sandbox, &root, "", "killed by signal 9");
+    assert_stopped(sandbox, &root, "", "killed by signal 9");
 }

@@ -112,6 +112,16 @@ impl Run<'_> {
         self.baseline
             .unbuilt
             .retain(|address| again.resources.contains(address));
+        let noisy = again
+            .changes
+            .iter()
+            .chain(&again.possible_changes)
+            .map(|it| &it.address);
+        tracing::debug!(
+            "the second plan of {:?} changes {:?}",
+            base.side.configuration.root,
+            noisy.collect::<Vec<_>>()
+        );
         self.baseline.noise = Noise::of(&again);
         self.baseline.is_built = true;
         // The head is not applied if it changes nothing, but it has these errors all the same.

@@ -45,7 +45,12 @@ impl Run<'_> {
         self.result.depth = Depth::Plan;
         self.planned = Some(remaining(&plan));
         let changes = self.real_changes(&plan);
-        let describer = Describer::new(self.base.as_ref(), &self.head, self.baseline.is_built);
+        let describer = Describer::new(
+            self.base.as_ref(),
+            &self.head,
+            self.baseline.is_built,
+            &changes,
+        );
         let described = changes
             .iter()
             .map(|change| describer.describe(change, &mut self.findings));
@@ -58,6 +63,9 @@ impl Run<'_> {
         self.result
             .possible_changes
             .extend(possible.map(|it| describer.describe_possible(&it)));
+        self.result
+            .possible_changes
+            .extend(describer.possible_imports());
         self.result.has_state = self.baseline.is_built;
         self.result.coverage.planned = remaining(&plan).len();
         if self.baseline.is_built {
@@ -68,6 +76,11 @@ impl Run<'_> {
             self.result.possible_changes.clear();
         }
         self.result.coverage.total = remaining(&plan).len() + self.head.skipped_resources().count();
+        if self.baseline.is_built && self.baseline.unbuilt.is_empty() {
+            self.findings
+                .reach
+                .narrow(&self.head, &[&changes[..], &plan.possible_changes].concat());
+        }
         self.doubt_what_was_not_built();
         if self.result.coverage.planned == 0 && self.result.coverage.total > 0 {
             self.doubt("None of its resources could be planned here.".to_owned());
@@ -197,7 +210,7 @@ impl Run<'_> {
             return Ok(());
         }
         self.baseline.is_built = true;
-        let describer = Describer::new(None, &self.head, true);
+        let describer = Describer::new(None, &self.head, true, &[]);
         for change in self.real_changes(&plan) {
             let symbol = self.head.graph.find(&change.address);
             let provider = symbol.and_then(|it| self.head.graph.provider(&it));

@@ -14,9 +14,10 @@ use crate::hcl::graph::{Graph, without_indexes};
 use crate::model::{Depth, PROVIDERS, StepKind, Untestable};
 use crate::verdict::comparison::candidate::Candidate;
 use crate::verdict::comparison::excused::{Excused, Proof};
-use crate::verdict::comparison::findings::{Findings, Reach};
+use crate::verdict::comparison::findings::Findings;
 use crate::verdict::comparison::layers::Layer;
 use crate::verdict::comparison::noise::Noise;
+use crate::verdict::comparison::reach::Reach;
 use crate::verdict::comparison::uncompared::Evidence;
 use crate::verdict::comparison::{Comparison, Finding, Pair};
 

@@ -1,11 +1,12 @@
 //! Values for what only the cloud knows.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rmpv::Value;
 use sha2::{Digest, Sha256};
 
 use super::schema::Type;
+use crate::model::Reads;
 use crate::rewrite::values::{computed_list_length, computed_number, computed_text};
 
 /// The names of attributes from the top of an object, without indexes or keys.
@@ -42,8 +43,7 @@ pub(super) fn serial(parts: &[&[u8]]) -> u64 {
 pub(super) struct Filling<'a> {
     pub(super) type_name: &'a str,
     pub(super) serial: u64,
-    /// The attributes that the configuration may read. No others are worth making up.
-    pub(super) mentioned: &'a BTreeSet<String>,
+    pub(super) reads: &'a Reads,
     /// The older plugin SDK stores an empty value where the newer one stores null.
     pub(super) is_legacy: bool,
     /// In the form that the provider expects, if that is known.
@@ -87,24 +87,25 @@ impl Filling<'_> {
     fn made_up(&mut self, kind: &Type, path: &mut Path, index: usize) -> Value {
         let name = path.last().cloned().unwrap_or_default();
         let is_id = path[..] == ["id"];
-        if !is_id && !self.mentioned.contains(&name) {
+        if !is_id && !self.reads.attributes.contains(&name) {
             return self.empty(kind);
         }
+        let keys = |of: &BTreeMap<String, BTreeSet<String>>| of.get(&name).cloned();
         match kind {
-            Type::String => {
-                let serial = serial(&[
-                    &self.serial.to_be_bytes(),
-                    path.concat().as_bytes(),
-                    &index.to_be_bytes(),
-                ]);
-                let text = self
-                    .id
-                    .clone()
-                    .filter(|_| is_id)
-                    .unwrap_or_else(|| computed_text(self.type_name, &name, serial, index));
-                self.texts.push(text.clone());
-                text.into()
+            Type::String if !is_id && let Some(keys) = keys(&self.reads.decoded_keys) => {
+                let fields: BTreeMap<_, _> = keys
+                    .into_iter()
+                    .map(|key| (key.clone(), self.text(&key, path, index)))
+                    .collect();
+                serde_json::json!(fields).to_string().into()
             }
+            Type::String => match self.id.clone().filter(|_| is_id) {
+                Some(id) => {
+                    self.texts.push(id.clone());
+                    id.into()
+                }
+                None => self.text(&name, path, index).into(),
+            },
             Type::Number => {
                 let number = computed_number(&name, self.serial);
                 self.texts.push(number.to_string());
@@ -120,6 +121,13 @@ impl Filling<'_> {
                 Value::Array(
                     (0..length)
                         .map(|index| self.made_up(inner, path, index))
+                        .collect(),
+                )
+            }
+            Type::Map(inner) if **inner == Type::String => {
+                let keys = keys(&self.reads.keys).into_iter().flatten();
+                Value::Map(
+                    keys.map(|key| (key.as_str().into(), self.text(&key, path, index).into()))
                         .collect(),
                 )
             }
@@ -143,6 +151,23 @@ impl Filling<'_> {
             }
             Type::Dynamic => Value::Nil,
         }
+    }
+
+    fn text(&mut self, name: &str, path: &Path, index: usize) -> String {
+        let serial = serial(&[
+            &self.serial.to_be_bytes(),
+            path.concat().as_bytes(),
+            name.as_bytes(),
+            &index.to_be_bytes(),
+        ]);
+        let text = computed_text(
+            self.type_name,
+            &name.to_lowercase().replace('-', "_"),
+            serial,
+            index,
+        );
+        self.texts.push(text.clone());
+        text
     }
 
     fn empty(&self, kind: &Type) -> Value {
@@ -213,11 +238,14 @@ mod tests {
                 ("name", "given".into()),
             ];
             let mut value = Value::Map(fields.map(|(name, it)| (name.into(), it)).into());
-            let mentioned = &["arn".to_owned(), "name".to_owned()].into();
+            let reads = &Reads {
+                attributes: ["arn".to_owned(), "name".to_owned()].into(),
+                ..Reads::default()
+            };
             let mut filling = Filling {
                 type_name: "aws_iam_role",
                 serial: 1,
-                mentioned,
+                reads,
                 is_legacy,
                 id: None,
                 paths: BTreeSet::new(),

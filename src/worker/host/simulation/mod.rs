@@ -27,7 +27,7 @@ pub(super) use self::sign_in::Instance;
 use super::grpc::{self, Reply};
 use super::plugin::Plugin;
 use super::pool::Pool;
-use crate::model::{Api, ProviderId, Simulated};
+use crate::model::{Api, ProviderId, Reads, Simulated};
 use crate::rewrite::values::is_guess;
 use crate::wire::gap;
 use crate::worker::host::lock;
@@ -40,7 +40,7 @@ type Cell<T> = Arc<OnceCell<T>>;
 /// What one scenario's simulation knows. It outlives the engine's commands.
 #[derive(Default)]
 pub(in crate::worker) struct Simulation {
-    mentioned: BTreeSet<String>,
+    reads: Reads,
     ledger: Mutex<Ledger>,
     /// By release and settings.
     instances: Mutex<HashMap<(String, Bytes), Cell<Arc<Instance>>>>,
@@ -57,9 +57,9 @@ pub(in crate::worker) struct Simulation {
 }
 
 impl Simulation {
-    pub(in crate::worker) fn new(mentioned: BTreeSet<String>) -> Self {
+    pub(in crate::worker) fn new(reads: Reads) -> Self {
         Self {
-            mentioned,
+            reads,
             ..Self::default()
         }
     }
@@ -365,7 +365,7 @@ impl Simulator {
             type_name.as_bytes(),
             &packed(&Value::Map(given.cloned().collect())),
         ]);
-        open_answers(&mut state, &kind, &self.simulation.mentioned);
+        open_answers(&mut state, &kind, &self.simulation.reads.attributes);
         self.fill(instance, &type_name, &kind, &mut state, serial, false)
             .await;
         lock(&self.simulation.report)
@@ -388,7 +388,7 @@ impl Simulator {
         let mut filling = Filling {
             type_name,
             serial,
-            mentioned: &self.simulation.mentioned,
+            reads: &self.simulation.reads,
             is_legacy: is_managed && lock(&self.simulation.legacy_types).contains(type_name),
             id: form.as_ref().map(|it| it.id(serial)),
             paths: BTreeSet::new(),
