@@ -527,7 +527,7 @@ resource "aws_s3_bucket" "old" {
     let root = &repository.commit(&[("new.tf", elsewhere)]).check(0)["roots"][0];
     assert_eq!(
         [&root["verdict"], &root["depth"]],
-        ["passed", "apply"],
+        ["passed", "plan"],
         "{root:#}"
     );
     assert_eq!(

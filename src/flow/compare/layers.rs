@@ -12,9 +12,9 @@ use crate::verdict::comparison::excused::Proof;
 use crate::verdict::comparison::layers::Layer;
 use crate::verdict::comparison::{Comparison, Finding, Pair};
 
-/// For applying what a plan changes, and for applying a whole root under a new release.
+/// For applying what a plan changes, and for applying a whole root that is new or under a new release.
 const EMULATION_TIME: Duration = Duration::from_secs(30);
-const UPGRADE_TIME: Duration = Duration::from_mins(1);
+const WHOLE_ROOT_TIME: Duration = Duration::from_mins(1);
 
 pub(super) async fn compare(context: &Context, pair: &Pair, attempt: usize) -> Result<Comparison> {
     let everything = Layer::Emulation(Vec::new());
@@ -50,11 +50,13 @@ pub(super) async fn compare(context: &Context, pair: &Pair, attempt: usize) -> R
         && comparison.depth == Depth::Plan
         && !comparison.findings.iter().any(Finding::is_new_error);
     if let Some(layer) = pair.emulation(&comparison, is_served).filter(|_| goes_on) {
-        let time = pair.time.min(if pair.moves_a_release() {
-            UPGRADE_TIME
-        } else {
-            EMULATION_TIME
-        });
+        let time = pair
+            .time
+            .min(if pair.moves_a_release() || pair.base.is_none() {
+                WHOLE_ROOT_TIME
+            } else {
+                EMULATION_TIME
+            });
         let applied = confirmed(
             context,
             &Pair {

@@ -205,6 +205,15 @@ impl Comparison {
                     .map(|why| format!("It was planned, but not applied. {why}")),
             );
         }
+        if applied.coverage.exercised >= self.coverage.total {
+            // The service has answered the look-ups that the simulation made up.
+            self.unverified.retain(|it| {
+                applied
+                    .unverified
+                    .iter()
+                    .any(|other| other.address == it.address)
+            });
+        }
         let is_changed = |address: &str| self.changes.iter().any(|it| it.address == address);
         let unbuilt = applied
             .unverified
