@@ -279,3 +279,11 @@ fn aws_6_is_advised_against_where_it_drops_an_argument() {
         }),
     );
 }
+
+#[test]
+fn a_root_that_cannot_be_planned_is_not_safe_for_having_no_upgrade() {
+    let main = "terraform {\n  required_providers {\n    random = { version = \"3.6.0\" }\n  }\n}\nresource \"random_id\" \"a\" {}\n";
+    let folder = crate::support::folder_with(&[("main.tf", main)]);
+    let report = report_of(tfsleuth().arg("canary").arg(folder.path()), 0);
+    assert_eq!(report["verdict"], "inconclusive", "{report:#}");
+}

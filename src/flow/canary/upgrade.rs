@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::flow::compare::{bisect, compare};
 use crate::flow::context::Context;
-use crate::model::{Fetched, Listed, Subject, Version, ready};
+use crate::model::{Depth, Fetched, Listed, Subject, Version, ready};
 use crate::settings::Settings;
 use crate::verdict::canary::choices::Choices;
 use crate::verdict::canary::judgement::{Safety, Tried, judge};
@@ -87,6 +87,22 @@ pub(super) async fn try_newer(
         bisection: None,
         notes: pair.head.notes.clone(),
     };
+    // With nowhere to go within the constraints, a root is safe only if it plans at all.
+    if allowed == current {
+        let as_it_is = if latest == current {
+            compare(
+                context,
+                &Pair {
+                    depth: pair.depth.min(Depth::Plan),
+                    ..pair.clone()
+                },
+            )
+            .await?
+        } else {
+            upgrade.latest.comparison.clone()
+        };
+        upgrade.doubt_unless_it_plans(&as_it_is);
+    }
     if let Some(Tried {
         release: Some(release),
         comparison,

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::flow::bisect::BisectRequest;
 use crate::flow::context::Context;
-use crate::model::{Bisection, Subject, Version};
+use crate::model::{Bisection, Depth, Subject, Version};
 use crate::verdict::comparison::breaks::Break;
 use crate::verdict::comparison::{Comparison, Pair};
 
@@ -31,8 +31,21 @@ pub(in crate::flow) async fn bisect(
         types,
     };
     let sought = broken.breaks();
+    let depth = if broken.breaks_in_simulation {
+        Depth::Plan
+    } else {
+        pair.depth
+    };
     let judge = async |version: Version, attempt| {
-        let seen = super::layers::compare(context, &pair.with(subject, &version), attempt).await?;
+        let seen = super::layers::compare(
+            context,
+            &Pair {
+                depth,
+                ..pair.with(subject, &version)
+            },
+            attempt,
+        )
+        .await?;
         Ok((seen.judge(&sought, tolerated), seen.calls))
     };
     crate::flow::bisect::bisect(context, request, judge).await

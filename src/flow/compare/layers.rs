@@ -46,7 +46,9 @@ pub(super) async fn compare(context: &Context, pair: &Pair, attempt: usize) -> R
             .flat_map(|it| &it.providers);
         provider.facts().is_served() || custom.any(|it| it.name == provider.name)
     };
-    let goes_on = pair.depth == Depth::Apply
+    comparison.breaks_in_simulation = pair.moves_a_release() && !comparison.breaks().is_empty();
+    let goes_on = !comparison.breaks_in_simulation
+        && pair.depth == Depth::Apply
         && comparison.depth == Depth::Plan
         && !comparison.findings.iter().any(Finding::is_new_error);
     if let Some(layer) = pair.emulation(&comparison, is_served).filter(|_| goes_on) {

@@ -1,12 +1,11 @@
 //! Strings and numbers in the forms that providers check for. The names involved say which form.
 
-use crate::model::Api;
 use itertools::Itertools;
 use serde_json::json;
 
 use crate::failure::signature::MADE_UP;
 use crate::hcl::references::Site;
-use crate::model::{AZURE_ID, GOOGLE_PROJECT, ProviderFacts};
+use crate::model::{AZURE_ID, Api, GOOGLE_PROJECT, ProviderFacts};
 use crate::text::pattern;
 
 const TRUST_POLICY: &str = r#"{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"sts:AssumeRole","Principal":{"Service":"lambda.amazonaws.com"}}]}"#;

@@ -5,14 +5,15 @@ mod signs;
 #[cfg(test)]
 mod tests;
 
-use crate::model::Call;
 use itertools::Itertools;
 
 pub(crate) use self::provenance::{Part, Provenance, is_label};
 use self::signs::{Sign, text_of};
 use crate::failure::signature::{MADE_UP, is_schema_mismatch};
 use crate::hcl::graph::{Symbol, Symbols};
-use crate::model::{Api, Diagnostic, ProviderId, StepKind, StepResult, Subject, errors, name_of};
+use crate::model::{
+    Api, Call, Diagnostic, ProviderId, StepKind, StepResult, Subject, errors, name_of,
+};
 use crate::rewrite::placeholders::imported;
 use crate::text::pattern;
 use crate::wire::gap::is_gap_message;

@@ -3,6 +3,7 @@
 use super::choices::Choices;
 use super::judgement::{Safety, Tried};
 use crate::model::{Bisection, Outcome, Version};
+use crate::verdict::comparison::Comparison;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Upgrade {
@@ -22,6 +23,20 @@ impl Upgrade {
         };
         Self { newest_allowed: untried(choices.newest_allowed()), latest: untried(choices.latest()),
         notes: vec!["No release is locked, and the root works with none that was tried. `tfsleuth check` shows how it fails.".into()], ..Self::default() }
+    }
+
+    pub(crate) fn doubt_unless_it_plans(&mut self, comparison: &Comparison) {
+        let plans =
+            comparison.baseline_works && (comparison.has_state || !comparison.breaks().is_empty());
+        if let Some(why) = comparison.doubt.clone().filter(|_| !plans) {
+            for tried in [&mut self.newest_allowed, &mut self.latest]
+                .into_iter()
+                .filter(|it| it.verdict.is_harmless())
+            {
+                tried.verdict = Safety::Inconclusive;
+            }
+            self.notes.push(why);
+        }
     }
 
     /// The first that breaks.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use super::{Comparison, Pair, Side, Stage};
+use super::{Comparison, Finding, Pair, Side, Stage};
 use crate::hcl::graph::{Graph, Symbol};
 use crate::hcl::modules::modules;
 use crate::model::{Action, Api, Depth, ProviderId, Reads, StepKind};
@@ -165,10 +165,12 @@ impl Comparison {
         let is_apply_only =
             |stage| matches!(stage, Stage::Step(StepKind::Apply) | Stage::SecondPlan);
         let is_upgrade = pair.moves_a_release();
-        let findings = applied
-            .findings
-            .into_iter()
-            .filter(|it| is_apply_only(it.stage) || (it.is_new_error() && applied.baseline_works));
+        // An error with no place may come of planning only a part of the root.
+        let is_placed = |it: &Finding| is_upgrade || it.diagnostic.file.is_some();
+        let findings = applied.findings.into_iter().filter(|it| {
+            is_apply_only(it.stage)
+                || (it.is_new_error() && applied.baseline_works && is_placed(it))
+        });
         self.findings.extend(findings.filter(|it| it.new));
         self.calls.extend(applied.calls);
         if is_upgrade && applied.has_state {

@@ -96,6 +96,8 @@ pub(crate) struct Comparison {
     pub(crate) possible_changes: Vec<ResourceChange>,
     /// Whether the head was planned on a state of the base's.
     pub(crate) has_state: bool,
+    /// Whether the simulation alone showed a break.
+    pub(crate) breaks_in_simulation: bool,
     pub(crate) changed_outputs: Vec<String>,
 
     pub(crate) findings: Vec<Finding>,

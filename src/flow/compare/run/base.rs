@@ -116,7 +116,12 @@ impl Run<'_> {
             .changes
             .iter()
             .chain(&again.possible_changes)
-            .map(|it| &it.address);
+            .map(|it| {
+                (
+                    &it.address,
+                    it.attributes.iter().map(|it| &it.path).collect::<Vec<_>>(),
+                )
+            });
         tracing::debug!(
             "the second plan of {:?} changes {:?}",
             base.side.configuration.root,
