@@ -21,6 +21,8 @@ pub(crate) struct Reads {
     pub(crate) keys: BTreeMap<String, BTreeSet<String>>,
     /// Of each attribute that is decoded as JSON or YAML.
     pub(crate) decoded_keys: BTreeMap<String, BTreeSet<String>>,
+    /// The attributes that are decoded as base64.
+    pub(crate) encoded: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -59,6 +59,8 @@ impl Pair {
             attributes: names.map(|it| it.extract::<1>().1[0].to_owned()).collect(),
             ..Reads::default()
         };
+        let encoded = pattern!(r"base64decode\([^()\n]*\.(\w+)\)").captures_iter(&text);
+        reads.encoded.extend(encoded.map(|it| it[1].to_owned()));
         let key = |rest: &str| {
             Some(
                 pattern!(r#"^\)*(?:\.(\w+)|\["([^"$]+)"\])"#)

@@ -1,5 +1,6 @@
 //! Values for what only the cloud knows.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use std::collections::{BTreeMap, BTreeSet};
 
 use rmpv::Value;
@@ -92,20 +93,26 @@ impl Filling<'_> {
         }
         let keys = |of: &BTreeMap<String, BTreeSet<String>>| of.get(&name).cloned();
         match kind {
-            Type::String if !is_id && let Some(keys) = keys(&self.reads.decoded_keys) => {
-                let fields: BTreeMap<_, _> = keys
-                    .into_iter()
-                    .map(|key| (key.clone(), self.text(&key, path, index)))
-                    .collect();
-                serde_json::json!(fields).to_string().into()
+            Type::String if is_id && let Some(id) = self.id.clone() => {
+                self.texts.push(id.clone());
+                id.into()
             }
-            Type::String => match self.id.clone().filter(|_| is_id) {
-                Some(id) => {
-                    self.texts.push(id.clone());
-                    id.into()
+            Type::String => {
+                let text = match keys(&self.reads.decoded_keys).filter(|_| !is_id) {
+                    Some(keys) => {
+                        let fields = keys
+                            .into_iter()
+                            .map(|key| (key.clone(), self.text(&key, path, index)));
+                        serde_json::Value::from_iter(fields).to_string()
+                    }
+                    None => self.text(&name, path, index),
+                };
+                if self.reads.encoded.contains(&name) {
+                    BASE64_STANDARD.encode(text).into()
+                } else {
+                    text.into()
                 }
-                None => self.text(&name, path, index).into(),
-            },
+            }
             Type::Number => {
                 let number = computed_number(&name, self.serial);
                 self.texts.push(number.to_string());
