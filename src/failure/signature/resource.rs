@@ -36,18 +36,19 @@ impl Resource {
                 name: parts[3].to_owned(),
             })
         };
-        // The engine's complaints about a provider name the resource only in their text.
-        let in_detail = || {
-            let named = pattern!(r"(?:applying\s+changes\s+to|expanding\s+the\s+plan\s+for|invalid\s+value\s+for)\s+(\S+)")
-                .captures(&diagnostic.detail)?;
-            Self::at(&named[1])
-        };
+        let in_detail = || Self::at(Self::address_in_text(diagnostic)?);
         diagnostic
             .address
             .as_deref()
             .and_then(Self::at)
             .or_else(in_context)
             .or_else(in_detail)
+    }
+
+    /// The engine's complaints about a provider name the resource only in their text.
+    pub(crate) fn address_in_text(diagnostic: &Diagnostic) -> Option<&str> {
+        let named = pattern!(r"(?:applying\s+changes\s+to|expanding\s+the\s+plan\s+for|invalid\s+value\s+for)\s+(\S+)").captures(&diagnostic.detail)?;
+        Some(named.get(1)?.as_str().trim_end_matches([',', '.']))
     }
 
     pub(crate) fn same_type(&self, other: &Self) -> bool {

@@ -190,7 +190,11 @@ fn lack_of_service(
     if facts.api != Api::Server && is_misanswered {
         return Some(Lack::ReadBack);
     }
-    (Sign::NotFound.is_in(&text) && !provenance.names_only_what_is_built(owner))
+    // A simulation asks no cloud, so what was "not found" there is a part of a value.
+    let was_asked = step.simulated.is_none()
+        || facts.api != Api::Cloud
+        || step.record.calls.iter().any(|it| it.status == 404);
+    (was_asked && Sign::NotFound.is_in(&text) && !provenance.names_only_what_is_built(owner))
         .then_some(Lack::Object)
 }
 

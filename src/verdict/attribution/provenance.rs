@@ -1,5 +1,6 @@
 //! Where the values of one run come from, followed through the reference graph.
 
+use crate::failure::signature::Resource;
 use std::collections::BTreeMap;
 
 use crate::hcl::graph::{Graph, Symbol, Symbols};
@@ -42,7 +43,11 @@ impl<'a> Provenance<'a> {
     /// What a diagnostic is about.
     pub(crate) fn owner(&self, diagnostic: &Diagnostic) -> Option<Symbol> {
         let by_line = self.at(diagnostic).map(|(symbol, _)| symbol);
-        by_line.or_else(|| self.graph.find(diagnostic.address.as_ref()?))
+        let address = diagnostic
+            .address
+            .as_deref()
+            .or(Resource::address_in_text(diagnostic));
+        by_line.or_else(|| self.graph.find(address?))
     }
 
     /// The one argument of a resource or data source that a diagnostic points at.

@@ -205,3 +205,15 @@ fn the_record_shows_that_a_named_parent_is_absent() {
     assert!(!absent(8, "GET /v1/job/x"));
     assert!(!absent(10, "iam GetRole"));
 }
+
+#[test]
+fn an_error_that_names_its_resource_only_in_its_text_is_still_that_resources() {
+    let error = Diagnostic {
+        summary: "Provider produced inconsistent result after apply".to_owned(),
+        detail:
+            "When applying changes to aws_iam_role.plain, provider produced an unexpected new value"
+                .to_owned(),
+        ..Diagnostic::default()
+    };
+    assert_eq!(causes(&[error], &[], false), [Cause::Gap(Lack::ReadBack)]);
+}

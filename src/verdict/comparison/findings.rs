@@ -1,5 +1,6 @@
 //! Sorts what the head prints into new, old and unverified.
 
+use crate::model::{ProviderFacts, Severity};
 use itertools::Itertools;
 
 use super::candidate::Candidate;
@@ -154,7 +155,7 @@ fn printed(kind: StepKind, step: &StepResult) -> Vec<Finding> {
     let mut found: Vec<_> = step
         .diagnostics
         .iter()
-        .filter(|it| !ours.is_match(&it.summary))
+        .filter(|it| !ours.is_match(&it.summary) && !is_about_signing_in(it))
         .cloned()
         .collect();
     let mut crash = None;
@@ -188,4 +189,17 @@ fn owner_name(candidate: &Candidate, finding: &Finding) -> String {
         .or_else(by_file)
         .filter(|_| finding.panic.is_none())
         .unwrap_or_default()
+}
+
+/// A provider's warning about a setting that the environment gives it in place of the user's.
+fn is_about_signing_in(diagnostic: &Diagnostic) -> bool {
+    let provider = diagnostic
+        .address
+        .as_ref()
+        .and_then(|it| pattern!(r#"^provider\["[^"]*/([^"/]+)"\]"#).captures(it));
+    let mut settings = pattern!(r"`(\w+)`").captures_iter(&diagnostic.detail);
+    diagnostic.severity == Severity::Warning
+        && provider.is_some_and(|it| {
+            settings.any(|setting| ProviderFacts::of(&it[1]).is_account_setting(&setting[1]))
+        })
 }
