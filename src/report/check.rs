@@ -232,6 +232,10 @@ impl ResourceChange {
 }
 
 impl RootCheck {
+    pub(crate) fn has_no_result(&self) -> bool {
+        self.verdict == CheckVerdict::Inconclusive && self.depth == Depth::Validate
+    }
+
     pub(crate) fn destroys(&self) -> bool {
         self.changes.iter().any(ResourceChange::destroys)
     }

@@ -35,6 +35,13 @@ pub(super) async fn check(
         unreached("the run's time was up (limits.run_time)".to_owned())
     } else {
         match Box::pin(examine(context, commits, work, deletions_fail)).await {
+            // Whether the time ends just before a root or just after it starts must make no difference.
+            Ok(Fetched::Ready(root)) if root.has_no_result() && context.time_left().is_zero() => {
+                RootCheck {
+                    unreached: true,
+                    ..root
+                }
+            }
             Ok(Fetched::Ready(root)) => root,
             Ok(Fetched::Unavailable(why)) => RootCheck {
                 reason: Some(why),
