@@ -7,7 +7,10 @@ use itertools::Itertools;
 
 use super::reproduce::Extras;
 use super::{Context, reproduce};
+use crate::flow::terragrunt;
 use crate::model::BisectSettings;
+use crate::model::Fetched;
+use crate::model::bad_input;
 use crate::report::{ReadingSummary, Triage};
 use crate::verdict::reproduction::claim::Claim;
 use crate::{hcl, project};
@@ -16,9 +19,18 @@ use crate::{hcl, project};
 pub(crate) async fn run(context: &Context, directory: &Path) -> Result<Triage> {
     let options = &context.settings.bisect;
     let folders = std::iter::once(directory).chain(options.then.iter().map(AsRef::as_ref));
-    let revisions = folders
-        .map(|folder| project::load(folder, &context.settings.limits))
-        .collect::<Result<Vec<_>>>()?;
+    let mut revisions = Vec::new();
+    for folder in folders {
+        let revision = project::load(folder, &context.settings.limits)?;
+        revisions.push(
+            terragrunt::render(context, Fetched::Ready(revision))
+                .await?
+                .or_reason()
+                .result()
+                .map_err(bad_input)?,
+        );
+    }
+
     let types = revisions
         .iter()
         .flat_map(|revision| hcl::requirements(revision).types.into_keys());

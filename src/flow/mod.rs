@@ -8,6 +8,7 @@ mod context;
 pub(crate) mod folder;
 mod minimise;
 mod reproduce;
+mod terragrunt;
 pub(crate) mod triage;
 
 pub(crate) use self::context::Context;

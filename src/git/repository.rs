@@ -13,8 +13,8 @@ use crate::system::lock;
 
 pub(crate) struct Repository {
     pub(crate) top: PathBuf,
-    /// One `cat-file` serves every read.
-    reader: Mutex<Option<(Child, BufReader<ChildStdout>)>>,
+    contents: CatFile,
+    sizes: CatFile,
 }
 
 impl Repository {
@@ -22,7 +22,8 @@ impl Repository {
     pub(crate) fn at(top: &Path) -> Option<Arc<Self>> {
         let git = || Self {
             top: top.to_owned(),
-            reader: Mutex::default(),
+            contents: CatFile::default(),
+            sizes: CatFile::default(),
         };
         top.join(".git").exists().then(|| Arc::new(git()))
     }
@@ -70,12 +71,38 @@ impl Repository {
     }
 
     pub(crate) fn blob(&self, id: &str) -> Result<Vec<u8>> {
-        let mut reader = lock(&self.reader);
-        let (child, output) = match &mut *reader {
+        self.contents.ask(&self.top, "--batch", id, |output, size| {
+            let mut content = vec![0; size];
+            output.read_exact(&mut content)?;
+            output.read_exact(&mut [0])?;
+            Ok(content)
+        })
+    }
+
+    pub(crate) fn size(&self, id: &str) -> Result<u64> {
+        self.sizes
+            .ask(&self.top, "--batch-check", id, |_, size| Ok(size as u64))
+    }
+}
+
+/// One process that serves every request of a kind.
+#[derive(Default)]
+struct CatFile(Mutex<Option<(Child, BufReader<ChildStdout>)>>);
+
+impl CatFile {
+    fn ask<T>(
+        &self,
+        top: &Path,
+        mode: &str,
+        id: &str,
+        read: impl FnOnce(&mut dyn Read, usize) -> Result<T>,
+    ) -> Result<T> {
+        let mut process = lock(&self.0);
+        let (child, output) = match &mut *process {
             Some(started) => started,
             none => {
-                let mut child = command(&self.top, Access::Objects)
-                    .args(["cat-file", "--batch"])
+                let mut child = command(top, Access::Objects)
+                    .args(["cat-file", mode])
                     .stdin(Stdio::piped())
                     .stdout(Stdio::piped())
                     .spawn()?;
@@ -90,16 +117,16 @@ impl Repository {
             .split_whitespace()
             .nth(2)
             .and_then(|it| it.parse().ok());
-        let mut content = vec![0; size.with_context(|| format!("git lacks the object {id}"))?];
-        output.read_exact(&mut content)?;
-        output.read_exact(&mut [0])?;
-        Ok(content)
+        read(
+            output,
+            size.with_context(|| format!("git lacks the object {id}"))?,
+        )
     }
 }
 
-impl Drop for Repository {
+impl Drop for CatFile {
     fn drop(&mut self) {
-        if let Ok(Some((child, _))) = self.reader.get_mut() {
+        if let Ok(Some((child, _))) = self.0.get_mut() {
             let _ = child.kill().and_then(|()| child.wait());
         }
     }

@@ -285,11 +285,7 @@ impl Graph {
         closure(&self.needs, start, stops)
     }
 
-    /// The symbols that are new, gone or written differently since `before`, and all that depends on them.
-    pub(crate) fn reached_since(&self, before: &Self) -> Symbols {
-        self.downstream_until(self.changed_since(before), |_| false)
-    }
-
+    /// The symbols that are new, gone or written differently since `before`.
     pub(crate) fn changed_since(&self, before: &Self) -> Symbols {
         let mut changed = Symbols::new();
         for (index, module) in self.modules.iter().enumerate() {

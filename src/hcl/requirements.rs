@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Outline;
 use super::modules::{Module, modules};
+use crate::model::VENDORED;
 use crate::model::{Configuration, Constraint, EngineKind, ProviderId, Version, ancestors, join};
 use crate::text::pattern;
 
@@ -17,6 +18,8 @@ pub(crate) const VERSION_FILES: [&str; 5] = [
     "mise.toml",
     ".mise.toml",
 ];
+
+pub(crate) const TERRAGRUNT_VERSION_FILE: &str = ".terragrunt-version";
 
 /// What a root and the modules that it calls ask for.
 #[derive(Clone, Debug, Default)]
@@ -48,7 +51,12 @@ pub(crate) fn requirements(configuration: &Configuration) -> Requirements {
         found.read_module(module);
     }
     let is_tofu = |file: &Outline| file.path.trim_end_matches(".json").ends_with(".tofu");
-    if modules.iter().take(1).flat_map(|it| &it.files).any(is_tofu)
+    let has_tofu_tests = configuration
+        .files
+        .within(&configuration.root)
+        .any(|(path, _)| path.ends_with(".tofutest.hcl") && !path.starts_with(VENDORED));
+    if (modules.iter().take(1).flat_map(|it| &it.files).any(is_tofu)
+        || has_tofu_tests && found.engine_kind.is_none())
         && found.engine_kind.replace(EngineKind::OpenTofu) == Some(EngineKind::Terraform)
     {
         found.engine_version = None;
@@ -133,4 +141,22 @@ fn pinned_engine(configuration: &Configuration) -> Option<(EngineKind, Version)>
         };
         Some((kind, version.as_str().parse().ok()?))
     })
+}
+
+pub(crate) fn pinned_terragrunt(unit: &Configuration) -> Option<Version> {
+    let names = || {
+        std::iter::once(TERRAGRUNT_VERSION_FILE).chain(
+            VERSION_FILES
+                .into_iter()
+                .filter(|it| !it.ends_with("-version")),
+        )
+    };
+    ancestors(&unit.root)
+        .flat_map(|folder| names().map(move |name| (folder, name)))
+        .find_map(|(folder, name)| {
+            let text = unit.files.text(&join(folder, name)?)?;
+            pattern!(r#"(?m)^\s*(?:terragrunt[\s="']+)?(v?\d[\w.-]*)"#).captures(&text)?[1]
+                .parse()
+                .ok()
+        })
 }

@@ -1,5 +1,7 @@
 //! What one run of a root is given.
 
+use crate::model::Version;
+use crate::model::join;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -17,6 +19,19 @@ pub(crate) struct Configuration {
     /// Relative to `root`.
     pub(crate) variable_files: Vec<String>,
     pub(crate) workspace: Option<String>,
+    /// What rests on a guess: root variables, whether or not `variables` has a value for them, and
+    /// generated files, by path.
+    #[serde(skip)]
+    pub(crate) guessed: BTreeMap<String, GuessedInput>,
+    /// Of a Terragrunt unit, the variables of the process that the pipeline sets.
+    #[serde(skip)]
+    pub(crate) pipeline_variables: BTreeMap<String, String>,
+    /// The release that rendered it.
+    #[serde(skip)]
+    pub(crate) terragrunt: Option<Version>,
+    /// Files that the repository has under another path: Terragrunt copied or generated them.
+    #[serde(skip)]
+    pub(crate) origins: BTreeMap<String, String>,
     /// What it may read and `files` lacks.
     #[serde(skip)]
     pub(crate) left_out: BTreeMap<String, Omission>,
@@ -32,3 +47,16 @@ pub(crate) enum Omission {
 
 /// Where the copies go, in the top folder.
 pub(crate) const VENDORED: &str = ".tfsleuth-modules";
+
+/// Equal for two inputs that are computed alike from the same unknowns.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct GuessedInput(pub(crate) String);
+
+pub(crate) const UNIT_FILE: &str = "terragrunt.hcl";
+
+impl Configuration {
+    /// Whether it is a Terragrunt unit that is still to be rendered.
+    pub(crate) fn is_unit(&self) -> bool {
+        join(&self.root, UNIT_FILE).is_some_and(|it| self.files.get(&it).is_some())
+    }
+}

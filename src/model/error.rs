@@ -39,6 +39,22 @@ impl<T, Why> From<Result<T, Why>> for Fetched<T, Why> {
     }
 }
 
+impl<T, Why: Into<String>> Fetched<T, Why> {
+    pub(crate) fn as_ready(&self) -> Option<&T> {
+        match self {
+            Self::Ready(value) => Some(value),
+            Self::Unavailable(_) => None,
+        }
+    }
+
+    pub(crate) fn or_reason(self) -> Fetched<T> {
+        match self {
+            Self::Ready(value) => Fetched::Ready(value),
+            Self::Unavailable(why) => Fetched::Unavailable(why.into()),
+        }
+    }
+}
+
 impl<T> Fetched<T> {
     pub(crate) fn result(self) -> Result<T, String> {
         match self {

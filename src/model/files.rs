@@ -15,6 +15,11 @@ pub(crate) struct Files(BTreeMap<String, Arc<[u8]>>);
 
 impl Files {
     pub(crate) fn insert(&mut self, path: &str, content: impl AsRef<[u8]>) -> Result<()> {
+        self.share(path, content.as_ref().into())
+    }
+
+    /// The same, with no copy.
+    pub(crate) fn share(&mut self, path: &str, content: Arc<[u8]>) -> Result<()> {
         let contained = contained_path(path)
             .filter(|contained| !contained.is_empty())
             .ok_or_else(|| {
@@ -22,7 +27,7 @@ impl Files {
                     "the file name {path:?} is outside the configuration's folder"
                 ))
             })?;
-        self.0.insert(contained, content.as_ref().into());
+        self.0.insert(contained, content);
         Ok(())
     }
 

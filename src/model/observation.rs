@@ -50,6 +50,7 @@ pub(crate) struct StepResult {
     /// Of an apply.
     pub(crate) outputs: BTreeMap<String, Output>,
     pub(crate) unformatted: Vec<String>,
+    pub(crate) test_runs: Vec<TestRun>,
     pub(crate) schemas: Schemas,
     /// The API calls made during this step.
     pub(crate) record: Record,
@@ -88,6 +89,23 @@ pub(crate) struct Change {
     pub(crate) attributes: Vec<AttributeChange>,
     /// The paths that force a replacement.
     pub(crate) forcing: Vec<String>,
+    /// The whole object before and after, with [`SENSITIVE`] and [`AFTER_APPLY`] in place of such values.
+    #[serde(default)]
+    pub(crate) objects: [Value; 2],
+}
+
+pub(crate) const SENSITIVE: &str = "(sensitive value)";
+pub(crate) const AFTER_APPLY: &str = "(known after apply)";
+
+/// One `run` block of a test file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct TestRun {
+    /// Relative to the root module.
+    pub(crate) file: String,
+    pub(crate) name: String,
+    /// `None` if it was skipped.
+    pub(crate) passed: Option<bool>,
+    pub(crate) errors: Vec<Diagnostic>,
 }
 
 /// Values may be sensitive: compare them, never show them.

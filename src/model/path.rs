@@ -66,3 +66,17 @@ pub(crate) fn is_automatic_variable_file(path: &str) -> bool {
 pub(crate) fn shown(path: &str) -> String {
     if path.is_empty() { "." } else { path }.to_owned()
 }
+
+pub(crate) fn is_test_file(path: &str) -> bool {
+    let path = path.trim_end_matches(".hcl").trim_end_matches(".json");
+    path.ends_with(".tftest") || path.ends_with(".tofutest")
+}
+
+/// Whether Terragrunt may read it as a configuration of its own.
+pub(crate) fn is_terragrunt_file(path: &str) -> bool {
+    path.ends_with(".hcl")
+        && !is_test_file(path)
+        && !path.ends_with(".lock.hcl")
+        && !path.ends_with(".pkr.hcl")
+        && !name_of(path).starts_with('.')
+}

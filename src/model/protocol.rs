@@ -18,6 +18,8 @@ pub(crate) enum Request {
     Run(Round),
     /// Answered with a check of each service, or why none could be made.
     CheckServices(Blueprint),
+    /// Answered with [`Rendered`], or why Terragrunt could not be run.
+    Render(Box<Rendering>),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -83,3 +85,24 @@ impl WorkerConfig {
             .with_context(|| format!("{name} is not in the sandbox"))
     }
 }
+
+/// A Terragrunt unit to evaluate.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Rendering {
+    pub(crate) unit: Configuration,
+    pub(crate) variables: BTreeMap<String, String>,
+    /// What the clouds' own commands print, whatever they are asked.
+    pub(crate) account: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Rendered {
+    /// Terragrunt's own.
+    pub(crate) version: Option<Version>,
+    /// Its JSON, or its complaint.
+    pub(crate) result: Result<serde_json::Value, String>,
+}
+
+/// Where the top of a configuration's files is, inside a sandbox.
+pub(crate) const WORK: &str = "/scratch/work";
+pub(crate) const TERRAGRUNT: &str = "terragrunt";

@@ -37,6 +37,8 @@ pub(crate) enum Step {
     /// Applies the plan of the step before it.
     Apply,
     Destroy,
+    /// Runs the module's own tests. A test that fails does not fail the step.
+    Test,
     /// Swaps the configuration and keeps the state.
     Change(Configuration),
     /// Swaps the releases and keeps the state.
@@ -94,7 +96,7 @@ impl Step {
         match self {
             Self::Validate => Some(StepKind::Validate),
             Self::Plan | Self::PlanTargets(_) => Some(StepKind::Plan),
-            Self::Apply => Some(StepKind::Apply),
+            Self::Apply | Self::Test => Some(StepKind::Apply),
             Self::Destroy => Some(StepKind::Destroy),
             Self::Format
             | Self::Schema(_)

@@ -3,25 +3,38 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::Project;
 use super::roots::is_module;
 use super::tree::differs;
 use crate::hcl::backend::state_address;
+use crate::model::is_terragrunt_file;
 use crate::model::{Configuration, Fetched, folder_of, is_source};
+use crate::project::roots::is_root;
+use crate::project::{Environment, Root};
 
-/// A root's path at the base and now.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// A root at the base and now.
+#[derive(Debug)]
 pub(crate) enum Work {
-    Added(String),
-    Changed { before: String, now: String },
-    Deleted(String),
+    Added(Root),
+    Changed { before: Root, now: Root },
+    Deleted(Root),
 }
 
 impl Work {
-    pub(crate) fn path(&self) -> &str {
+    /// As it last was.
+    pub(crate) fn root(&self) -> &Root {
         match self {
-            Self::Added(path) | Self::Changed { now: path, .. } | Self::Deleted(path) => path,
+            Self::Added(root) | Self::Changed { now: root, .. } | Self::Deleted(root) => root,
+        }
+    }
+
+    pub(crate) fn sides(&self) -> [Option<&Root>; 2] {
+        match self {
+            Self::Added(now) => [None, Some(now)],
+            Self::Changed { before, now } => [Some(before), Some(now)],
+            Self::Deleted(before) => [Some(before), None],
         }
     }
 }
@@ -29,72 +42,144 @@ impl Work {
 /// The affected roots, sorted, and the number of the others. Without a base, every root is new.
 pub(crate) fn find(base: Option<&Project>, head: &Project) -> Result<(Vec<Work>, usize)> {
     let now = head.roots()?;
-    let mut work = match base {
-        Some(base) => affected(base, head, &now)?,
-
-        None => now.iter().cloned().map(Work::Added).collect(),
+    let (mut work, mut others) = (Vec::new(), 0);
+    let paired = match base {
+        Some(base) => paired(base, head, &now)?,
+        None => now.iter().map(|it| [None, Some(it.clone())]).collect(),
     };
-    let deleted: Vec<_> = work
-        .iter()
-        .filter_map(|it| match it {
-            Work::Deleted(path) | Work::Changed { before: path, .. } => Some(path.as_str()),
-            Work::Added(_) => None,
-        })
-        .collect();
-    head.refuse_stray_settings(&deleted)?;
-    work.sort_by(|one, other| one.path().cmp(other.path()));
-    let others = now.len()
-        - work
+    head.refuse_stray_settings(
+        &paired
             .iter()
-            .filter(|it| !matches!(it, Work::Deleted(_)))
-            .count();
+            .filter_map(|[before, _]| before.as_deref())
+            .collect_vec(),
+    )?;
+    let mut candidates = Vec::new();
+    for [before, now] in &paired {
+        let named = now.as_ref().or(before.as_ref()).map_or("", String::as_str);
+        let before = base
+            .zip(before.as_ref())
+            .map(|(base, path)| base.environments(path, named))
+            .transpose()?;
+        let now = now
+            .as_ref()
+            .map(|path| head.environments(path, named))
+            .transpose()?;
+        candidates.extend(paired_environments(
+            before.unwrap_or_default(),
+            now.unwrap_or_default(),
+        ));
+    }
+    for now in head.tested_libraries(&now)? {
+        let existed = base.is_some_and(|it| is_module(&*it.tree, &now.path));
+        candidates.push(if existed {
+            Work::Changed {
+                before: now.clone(),
+                now,
+            }
+        } else {
+            Work::Added(now)
+        });
+    }
+    for candidate in candidates {
+        match (&candidate, base) {
+            (Work::Changed { before, now }, Some(base))
+                if !differs_at_all((base, before), (head, now))? =>
+            {
+                others += usize::from(!now.is_library)
+            }
+            _ => work.push(candidate),
+        }
+    }
+    work.sort_by(|one, other| one.root().cmp(other.root()));
     Ok((work, others))
 }
 
 /// A root is affected if anything that it reads differs, through whatever module or link.
-fn affected(base: &Project, head: &Project, now: &[String]) -> Result<Vec<Work>> {
-    let before: BTreeSet<_> = base.roots()?.into_iter().collect();
-    let mut gone = Vec::new();
-    for path in before.iter().filter(|path| !is_module(&*head.tree, path)) {
-        gone.push((path, base.load(path, path)?.ready().unwrap_or_default()));
-    }
+fn differs_at_all(
+    (base, before): (&Project, &Root),
+    (head, now): (&Project, &Root),
+) -> Result<bool> {
+    // What cannot be read cannot be said to be unchanged.
+    let Fetched::Ready(loaded) = head.load(now, &now.path)? else {
+        return Ok(true);
+    };
+    Ok(
+        base.load(before, &now.path)?.ready().as_ref() != Some(&loaded)
+            || base.setup(&now.path)? != head.setup(&now.path)?
+            || changed_but_left_out(base, head, &loaded)?.is_some(),
+    )
+}
+
+/// An environment is the same one if its name is, or if it is the only one left on each side.
+fn paired_environments(mut before: Vec<Root>, mut now: Vec<Root>) -> Vec<Work> {
     let mut work = Vec::new();
-    for path in now {
-        let loaded = head.load(path, path)?;
-        let changed = |before: &String| Work::Changed {
-            before: before.clone(),
-            now: path.clone(),
-        };
-        if before.contains(path) {
-            // What cannot be read cannot be said to be unchanged.
-            if matches!(loaded, Fetched::Unavailable(_))
-                || base.load(path, path)? != loaded
-                || base.setup(path)? != head.setup(path)?
-                || loaded
-                    .ready()
-                    .map_or(Ok(None), |it| changed_but_left_out(base, head, &it))?
-                    .is_some()
-            {
-                work.push(changed(path));
-            }
-        } else if let Some(index) = most_alike(&gone, &loaded.ready().unwrap_or_default()) {
-            work.push(changed(gone.remove(index).0));
-        } else {
-            work.push(Work::Added(path.clone()));
-        }
+    for name in [Environment::name, Environment::short_name] {
+        now.retain(|now| {
+            let same = before
+                .iter()
+                .position(|it| name(&it.environment) == name(&now.environment));
+            work.extend(same.map(|index| Work::Changed {
+                before: before.remove(index),
+                now: now.clone(),
+            }));
+            same.is_none()
+        });
     }
-    work.extend(
-        gone.into_iter()
-            .map(|(path, _)| Work::Deleted(path.clone())),
-    );
-    Ok(work)
+    // A root that gains its first environments, or loses its last, still has its resources.
+    let is_plain = |roots: &[Root]| matches!(roots, [only] if only.environment.name().is_none());
+    if (before.len() == 1 && now.len() == 1)
+        || is_plain(&before) && !now.is_empty()
+        || is_plain(&now) && !before.is_empty()
+    {
+        work.extend(
+            before
+                .into_iter()
+                .cartesian_product(now)
+                .map(|(before, now)| Work::Changed { before, now }),
+        );
+    } else {
+        work.extend(
+            now.into_iter()
+                .map(Work::Added)
+                .chain(before.into_iter().map(Work::Deleted)),
+        );
+    }
+    work
+}
+
+/// Each root's path at the base and now.
+fn paired(base: &Project, head: &Project, now: &[String]) -> Result<Vec<[Option<String>; 2]>> {
+    let before: BTreeSet<_> = base.roots()?.into_iter().collect();
+    let load = |project: &Project, path: &str| {
+        anyhow::Ok(
+            project
+                .load(&Root::at(path), path)?
+                .ready()
+                .unwrap_or_default(),
+        )
+    };
+    let mut gone = Vec::new();
+    for path in before.iter().filter(|path| !is_root(&*head.tree, path)) {
+        gone.push((path, load(base, path)?));
+    }
+    let mut pairs = Vec::new();
+    for path in now {
+        let old = if before.contains(path) {
+            Some(path)
+        } else {
+            most_alike(&gone, &load(head, path)?).map(|index| gone.remove(index).0)
+        };
+        pairs.push([old.cloned(), Some(path.clone())]);
+    }
+    pairs.extend(gone.into_iter().map(|(path, _)| [Some(path.clone()), None]));
+    Ok(pairs)
 }
 
 /// The lines of a root's own sources that say more than a bracket does.
 fn own_lines(Configuration { files, root, .. }: &Configuration) -> BTreeSet<String> {
-    let sources = files
-        .within(root)
-        .filter(|(path, _)| folder_of(path) == root && is_source(path));
+    let sources = files.within(root).filter(|(path, _)| {
+        folder_of(path) == root && (is_source(path) || is_terragrunt_file(path))
+    });
     let mut lines = BTreeSet::new();
     for text in sources.map(|(_, content)| String::from_utf8_lossy(content)) {
         lines.extend(

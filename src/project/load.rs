@@ -11,12 +11,17 @@ use super::tree::{Disk, Resolved, Tree};
 use crate::hcl::Outline;
 use crate::hcl::modules::{Module, local_source, quoted};
 use crate::hcl::paths::{self, Mention};
+use crate::hcl::requirements::TERRAGRUNT_VERSION_FILE;
 use crate::hcl::requirements::{LOCK_FILE, VERSION_FILES};
 use crate::hcl::syntax::nests_deeper_than;
+use crate::model::UNIT_FILE;
+use crate::model::is_terragrunt_file;
 use crate::model::{
     BadInput, Configuration, Files, Limits, Omission, ancestors, bad_input, folder_of, is_source,
     is_variable_file, join, name_of, relative,
 };
+use crate::project::roots::test_files;
+use crate::project::unit;
 use crate::text::pattern;
 
 /// Reads a root and the local modules that it calls, from within its git repository or else its folder.
@@ -24,6 +29,9 @@ use crate::text::pattern;
 pub(crate) fn load(directory: &Path, limits: &Limits) -> Result<Configuration> {
     let (disk, root) = Disk::around(directory)?;
     let whole = load_from(&disk, &root, &[], limits)?;
+    if whole.is_unit() {
+        return Ok(whole);
+    }
     let pins = |path: &str| VERSION_FILES.contains(&name_of(path));
     let holds_all = |top: &&str| {
         let read = |(path, _): &(&str, &[u8])| !pins(path);
@@ -63,13 +71,38 @@ pub(crate) fn load_from(
         count: 0,
         bytes: 0,
     };
-    let folders = loader.modules()?;
+    let mut starts = BTreeSet::from([root.to_owned()]);
+    let is_unit = unit::is_unit(tree, root);
+    if is_unit {
+        let needs = unit::needs(tree, root)?;
+        for path in &needs.files {
+            if is_terragrunt_file(path) {
+                loader.source(path)?;
+            } else {
+                loader.file(path)?;
+            }
+        }
+        starts.extend(needs.modules);
+    }
+    let folders = loader.modules(starts.clone())?;
     let pins = ancestors(root).flat_map(|folder| VERSION_FILES.map(|name| join(folder, name)));
     let named = variable_files.iter().map(|name| join(root, name));
-    for path in pins.chain(named).chain([join(root, LOCK_FILE)]).flatten() {
+    let pins = pins.chain(
+        ancestors(root)
+            .filter(|_| is_unit)
+            .map(|it| join(it, TERRAGRUNT_VERSION_FILE)),
+    );
+    for path in pins
+        .chain(named)
+        .chain(starts.iter().map(|it| join(it, LOCK_FILE)))
+        .flatten()
+    {
         loader.file(&path)?;
     }
-    let mut mentions = loader.mentions(&folders);
+    let mut mentions: BTreeSet<_> = starts
+        .iter()
+        .flat_map(|it| loader.mentions(it, &folders))
+        .collect();
     let mut wanted = BTreeSet::new();
     for folder in &folders {
         wanted.extend(loader.contents(folder, false)?);
@@ -78,6 +111,11 @@ pub(crate) fn load_from(
     loader.take_what_fits(wanted, &mentions)?;
     mentions = loader.mentions_in_data();
     loader.take_what_fits(loader.matching(&mentions)?, &mentions)?;
+    if !is_unit {
+        join(root, UNIT_FILE)
+            .iter()
+            .for_each(|it| loader.files.remove(it));
+    }
     let mut variable_files = variable_files.to_vec();
     variable_files
         .retain(|name| join(root, name).is_some_and(|it| loader.files.get(&it).is_some()));
@@ -102,16 +140,19 @@ struct Loader<'a> {
 
 impl Loader<'_> {
     /// Reads the sources of the root and of every local module, and returns their folders.
-    fn modules(&mut self) -> Result<BTreeSet<String>> {
-        let mut folders = BTreeSet::from([self.root.to_owned()]);
-        let mut waiting = vec![self.root.to_owned()];
+    fn modules(&mut self, mut folders: BTreeSet<String>) -> Result<BTreeSet<String>> {
+        let starts = folders.clone();
+        let mut waiting = Vec::from_iter(folders.clone());
         while let Some(folder) = waiting.pop() {
             for path in self.paths_in(&folder)? {
-                if is_source(&path) || (folder == self.root && is_variable_file(&path)) {
+                if is_source(&path) || (starts.contains(&folder) && is_variable_file(&path)) {
                     self.source(&path)?;
                 }
             }
-            let children = self.follow_calls(&Module::read(&self.files, &folder))?;
+            let mut children = self.follow_calls(&Module::read(&self.files, &folder))?;
+            if folder == self.root {
+                children.extend(self.tests()?);
+            }
             waiting.extend(children.into_iter().filter(|it| folders.insert(it.clone())));
         }
         Ok(folders)
@@ -149,6 +190,18 @@ impl Loader<'_> {
         Ok(children)
     }
 
+    /// Reads the root's tests, and returns the folders of the modules that they run.
+    fn tests(&mut self) -> Result<Vec<String>> {
+        let mut folders = Vec::new();
+        for path in test_files(self.tree, self.root) {
+            self.source(&path)?;
+            let file = Outline::new(&path, self.files.get(&path).unwrap_or_default());
+            let calls = file.nodes.iter().flat_map(|it| it.all("module"));
+            folders.extend(calls.filter_map(|it| join(self.root, &local_source(it)?)));
+        }
+        Ok(folders)
+    }
+
     fn paths_in(&self, folder: &str) -> Result<Vec<String>> {
         let Resolved::Folder(real) = self.tree.resolve(folder) else {
             return Ok(Vec::new());
@@ -184,7 +237,7 @@ impl Loader<'_> {
             return Ok(());
         }
         self.admit(1, bytes)?;
-        self.files.insert(path, self.tree.read(&real)?)
+        self.files.share(path, self.tree.read(&real)?)
     }
 
     fn admit(&mut self, count: usize, bytes: u64) -> Result<()> {
@@ -205,12 +258,9 @@ impl Loader<'_> {
     }
 
     /// The paths that the sources may compute.
-    fn mentions(&self, folders: &BTreeSet<String>) -> BTreeSet<Mention> {
-        let children = folders
-            .iter()
-            .map(String::as_str)
-            .filter(|it| *it != self.root);
-        let modules = [self.root]
+    fn mentions(&self, root: &str, folders: &BTreeSet<String>) -> BTreeSet<Mention> {
+        let children = folders.iter().map(String::as_str).filter(|it| *it != root);
+        let modules = [root]
             .into_iter()
             .chain(children)
             .map(|it| Module::read(&self.files, it));
@@ -301,7 +351,12 @@ impl Loader<'_> {
         let mut waiting = vec![folder.to_owned()];
         while let Some(current) = waiting.pop() {
             let paths = self.paths_in(&current)?;
-            if !named && current != folder && paths.iter().any(|path| is_source(path)) {
+            if !named
+                && current != folder
+                && paths
+                    .iter()
+                    .any(|path| is_source(path) || name_of(path) == UNIT_FILE)
+            {
                 continue;
             }
             for path in paths {

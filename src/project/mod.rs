@@ -2,30 +2,40 @@
 
 pub(crate) mod affected;
 mod commit;
+mod environments;
 mod load;
+mod pipeline;
 pub(crate) mod roots;
 pub(crate) mod save;
 #[cfg(test)]
 mod tests;
 pub(crate) mod tree;
+mod unit;
 pub(crate) mod unread;
 
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::OnceLock;
 
 use anyhow::Result;
 use serde_json::Value;
 
 use self::commit::{Commit, WorkingTree};
-pub(crate) use self::load::load;
-use self::load::load_from;
+pub(crate) use self::environments::Environment;
+pub(crate) use self::load::{load, load_from};
 use self::roots::{find_roots, is_module};
 use self::tree::{Disk, Resolved, Tree};
 use crate::git::Repository;
+use crate::model::folder_of;
+use crate::model::is_test_file;
+use crate::model::name_of;
 use crate::model::{
     BadInput, Configuration, Depth, Fetched, ancestors, bad_input, join, ready, relative, shown,
 };
+use crate::project::environments::Survey;
+use crate::project::roots::is_root;
+use crate::project::tree::all_files;
 use crate::settings::{RootSettings, Settings};
 
 /// Paths are from the top of the repository, and "" is the top itself.
@@ -35,6 +45,25 @@ pub(crate) struct Project {
     within: String,
     settings_folder: String,
     settings: Settings,
+    survey: OnceLock<Survey>,
+}
+
+/// A root module or a Terragrunt unit, in one of its environments.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Root {
+    pub(crate) path: String,
+    pub(crate) environment: Environment,
+    /// It is a module that others call, and only its tests are run.
+    pub(crate) is_library: bool,
+}
+
+impl Root {
+    fn at(path: &str) -> Self {
+        Self {
+            path: path.to_owned(),
+            ..Self::default()
+        }
+    }
 }
 
 impl Project {
@@ -51,6 +80,7 @@ impl Project {
             tree: Arc::new(disk),
             settings: settings.clone(),
             within,
+            survey: OnceLock::new(),
         })
     }
 
@@ -75,6 +105,7 @@ impl Project {
             within: head.within.clone(),
             settings_folder: head.settings_folder.clone(),
             settings: settings.clone(),
+            survey: OnceLock::new(),
         };
         let tree = Arc::new(WorkingTree::open(&git, commit)?);
         Ok([base, Self { tree, ..head }])
@@ -87,7 +118,7 @@ impl Project {
         let named =
             (settings.roots.iter()).filter_map(|it| join(&self.settings_folder, it.path.folder()?));
         roots.extend(named.filter(|path| {
-            ancestors(path).any(|above| above == self.within) && is_module(&*self.tree, path)
+            ancestors(path).any(|above| above == self.within) && is_root(&*self.tree, path)
         }));
         let setups: BTreeSet<_> = settings
             .roots
@@ -101,6 +132,90 @@ impl Project {
         Ok(roots.into_iter().collect())
     }
 
+    /// The root once for each of its environments. Settings that name one leave no others.
+    pub(crate) fn environments(&self, path: &str, named: &str) -> Result<Vec<Root>> {
+        let plain = Root::at(path);
+        if self
+            .tables(named)
+            .iter()
+            .any(|it| !it.var_files.is_empty() || it.workspace.is_some())
+        {
+            return Ok(vec![plain]);
+        }
+        let Fetched::Ready(configuration) = self.load(&plain, named)? else {
+            return Ok(vec![plain]);
+        };
+        let survey = match self.survey.get() {
+            Some(survey) => survey,
+            None => {
+                let survey = Survey::of(&*self.tree)?;
+                self.survey.get_or_init(|| survey)
+            }
+        };
+        Ok(survey
+            .environments(&configuration)
+            .into_iter()
+            .map(|environment| Root {
+                environment,
+                ..plain.clone()
+            })
+            .collect())
+    }
+
+    /// The modules with tests of their own that are not among `roots`.
+    fn tested_libraries(&self, roots: &[String]) -> Result<BTreeSet<Root>> {
+        let paths = all_files(&*self.tree, &self.within)?;
+        let folders = paths
+            .iter()
+            .filter(|it| is_test_file(it))
+            .map(|it| folder_of(it));
+        let modules = folders.map(|it| {
+            if name_of(it) == "tests" {
+                folder_of(it)
+            } else {
+                it
+            }
+        });
+        let modules = modules.filter(|it| {
+            is_module(&*self.tree, it)
+                && !roots.iter().any(|root| root == it)
+                && self.last(it, |table| table.ignore) != Some(true)
+        });
+        Ok(modules
+            .map(|it| Root {
+                is_library: true,
+                ..Root::at(it)
+            })
+            .collect())
+    }
+
+    /// What would settle the environment that was found, as an entry of the settings file.
+    pub(crate) fn pin(
+        &self,
+        Root {
+            path, environment, ..
+        }: &Root,
+    ) -> Option<String> {
+        let path = relative(&self.settings_folder, path);
+        let mut lines = vec![format!(
+            "[[roots]]\npath = {}",
+            toml::Value::from(shown(path.trim_start_matches("./")))
+        )];
+        lines.extend((!environment.var_files.is_empty()).then(|| {
+            format!(
+                "var_files = {}",
+                toml::Value::from(environment.var_files.clone())
+            )
+        }));
+        lines.extend(
+            environment
+                .workspace
+                .as_deref()
+                .map(|it| format!("workspace = {}", toml::Value::from(it))),
+        );
+        (lines.len() > 1).then(|| lines.join("\n"))
+    }
+
     /// A misspelt path must not pass for a root that needs no settings.
     pub(crate) fn refuse_stray_settings(&self, former: &[&str]) -> Result<()> {
         let tables = self
@@ -109,7 +224,7 @@ impl Project {
             .iter()
             .filter(|it| it.ignore != Some(true));
         for path in tables.filter_map(|it| join(&self.settings_folder, it.path.folder()?)) {
-            if !is_module(&*self.tree, &path) && !former.contains(&path.as_str()) {
+            if !is_root(&*self.tree, &path) && !former.contains(&path.as_str()) {
                 return Err(bad_input(format!(
                     "[[roots]] names {}, which holds no configuration",
                     shown(&path)
@@ -136,11 +251,22 @@ impl Project {
         join(&self.settings_folder, table.setup.as_ref()?)
     }
 
-    /// The root at `path`, with the settings of the one at `named`; or why it cannot be read.
+    /// The root, with the settings of the one at `named`; or why it cannot be read.
     /// Variable files that are missing are left out.
-    pub(crate) fn load(&self, path: &str, named: &str) -> Result<Fetched<Configuration>> {
+    pub(crate) fn load(
+        &self,
+        Root {
+            path, environment, ..
+        }: &Root,
+        named: &str,
+    ) -> Result<Fetched<Configuration>> {
         let tables = self.tables(named);
-        let files: Vec<_> = tables.iter().flat_map(|it| it.var_files.clone()).collect();
+        let files: Vec<_> = tables
+            .iter()
+            .flat_map(|it| &it.var_files)
+            .chain(&environment.var_files)
+            .cloned()
+            .collect();
         let mut configuration = match load_from(&*self.tree, path, &files, &self.settings.limits) {
             Ok(configuration) => configuration,
             Err(error) if error.is::<BadInput>() => {
@@ -155,13 +281,17 @@ impl Project {
             };
             configuration.variables.insert(name.clone(), text);
         }
-        configuration.workspace = self.last(named, |table| table.workspace.clone());
+        configuration.workspace = self
+            .last(named, |table| table.workspace.clone())
+            .or(environment.workspace.clone());
+        configuration.pipeline_variables = environment.variables.clone();
         Ok(Fetched::Ready(configuration))
     }
 
     /// The same for the root as it is now, whose variable files must be there.
-    pub(crate) fn load_strictly(&self, path: &str) -> Result<Fetched<Configuration>> {
-        let configuration = ready!(self.load(path, path)?);
+    pub(crate) fn load_strictly(&self, root: &Root) -> Result<Fetched<Configuration>> {
+        let path = &root.path;
+        let configuration = ready!(self.load(root, path)?);
         let mut wanted = self.tables(path).into_iter().flat_map(|it| &it.var_files);
         if let Some(file) = wanted.find(|file| !configuration.variable_files.contains(file)) {
             return Err(bad_input(format!(
@@ -178,7 +308,9 @@ impl Project {
             return Ok(None);
         };
         let configuration = match join(&self.settings_folder, &written) {
-            Some(folder) if is_module(&*self.tree, &folder) => self.load(&folder, &folder)?,
+            Some(folder) if is_module(&*self.tree, &folder) => {
+                self.load(&Root::at(&folder), &folder)?
+            }
             _ => Fetched::Unavailable("there is none in that folder".into()),
         };
         Ok(Some((written, configuration)))

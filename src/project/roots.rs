@@ -4,12 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::tree::{Entry, Resolved, Tree};
+use super::tree::{Resolved, Tree};
 use crate::hcl::modules::Module;
 use crate::hcl::requirements::LOCK_FILE;
+use crate::model::UNIT_FILE;
+use crate::model::ancestors;
+use crate::model::folder_of;
+use crate::model::is_test_file;
 use crate::model::{
     Files, Limits, VENDORED, is_automatic_variable_file, is_source, is_variable_file, join, name_of,
 };
+use crate::project::unit;
 
 /// The folders in or under `within` that hold a configuration which no other one calls.
 pub(crate) fn find_roots(
@@ -17,10 +22,26 @@ pub(crate) fn find_roots(
     within: &str,
     limits: &Limits,
 ) -> Result<BTreeSet<String>> {
-    let folders = survey(tree, within, limits)?;
-    let called: BTreeSet<_> = folders.values().flat_map(|it| &it.calls).collect();
+    let (mut folders, units) = survey(tree, within, limits)?;
+    // What Terragrunt runs is not whole without what it generates.
+    let mut sources = units.clone();
+    for folder in &units {
+        sources.extend(unit::needs(tree, folder)?.modules);
+    }
+    let sourced: Vec<_> = folders
+        .extract_if(.., |path, _| sources.contains(path))
+        .flat_map(|(_, it)| it.calls)
+        .collect();
+    let called: BTreeSet<_> = folders
+        .values()
+        .flat_map(|it| &it.calls)
+        .chain(&sourced)
+        .collect();
     let deployed = folders.iter().filter(|(path, _)| !is_example(path));
-    let deployed: BTreeSet<_> = deployed.flat_map(|(_, it)| &it.calls).collect();
+    let deployed: BTreeSet<_> = deployed
+        .flat_map(|(_, it)| &it.calls)
+        .chain(&sourced)
+        .collect();
     let linked: BTreeSet<_> = folders.values().flat_map(|it| &it.links_to).collect();
     let (roots, libraries): (Vec<_>, Vec<_>) = (folders.iter())
         .filter(|(path, folder)| {
@@ -35,17 +56,48 @@ pub(crate) fn find_roots(
             let mut parts = path.strip_prefix(within).unwrap_or(path).split('/');
             folder.has_backend || folder.has_provider || !parts.any(|part| part == "modules")
         });
-    let chosen = if roots.is_empty() { libraries } else { roots };
+    let chosen = if roots.is_empty() && units.is_empty() {
+        libraries
+    } else {
+        roots
+    };
     let standalone = chosen
         .into_iter()
         .filter(|(_, folder)| !folder.needs_caller);
-    Ok(standalone.map(|(path, _)| path.clone()).collect())
+    let is_fixture = |path: &str| {
+        ancestors(path)
+            .any(|it| name_of(it) == "tests" && !test_files(tree, folder_of(it)).is_empty())
+    };
+    Ok(standalone
+        .map(|(path, _)| path.clone())
+        .filter(|it| !is_fixture(it))
+        .chain(units)
+        .collect())
 }
 
 /// Whether the folder holds any configuration.
 pub(crate) fn is_module(tree: &dyn Tree, folder: &str) -> bool {
     tree.resolve(folder) == Resolved::Folder(folder.to_owned())
         && (tree.names(folder)).is_ok_and(|names| names.iter().any(|name| is_source(name)))
+}
+
+pub(super) fn is_root(tree: &dyn Tree, folder: &str) -> bool {
+    is_module(tree, folder) || unit::is_unit(tree, folder)
+}
+
+/// Where the engines look for a module's tests.
+pub(super) fn test_files(tree: &dyn Tree, module: &str) -> Vec<String> {
+    let folders = [join(module, ""), join(module, "tests")]
+        .into_iter()
+        .flatten()
+        .filter(|it| it.is_empty() || tree.is_folder(it));
+    let paths = folders.flat_map(|folder| {
+        tree.names(&folder)
+            .unwrap_or_default()
+            .into_iter()
+            .filter_map(move |it| join(&folder, &it))
+    });
+    paths.filter(|it| is_test_file(it)).collect()
 }
 
 #[derive(Default)]
@@ -64,8 +116,12 @@ struct Folder {
     needs_caller: bool,
 }
 
-fn survey(tree: &dyn Tree, within: &str, limits: &Limits) -> Result<BTreeMap<String, Folder>> {
-    let mut folders = BTreeMap::new();
+fn survey(
+    tree: &dyn Tree,
+    within: &str,
+    limits: &Limits,
+) -> Result<(BTreeMap<String, Folder>, BTreeSet<String>)> {
+    let (mut folders, mut units) = (BTreeMap::new(), BTreeSet::new());
     let mut waiting = vec![within.to_owned()];
     while let Some(folder) = waiting.pop() {
         let names = tree.names(&folder)?;
@@ -75,17 +131,18 @@ fn survey(tree: &dyn Tree, within: &str, limits: &Limits) -> Result<BTreeMap<Str
             .collect();
         let ours = |path: &&String| {
             let name = name_of(path);
-            !is_cache(name)
-                && tree.entry(path) == Some(Entry::Folder)
-                && tree.entry(&format!("{path}/.git")).is_none()
+            !is_cache(name) && tree.is_folder(path) && tree.entry(&format!("{path}/.git")).is_none()
         };
         waiting.extend(paths.iter().filter(ours).cloned());
+        if names.iter().any(|it| it == UNIT_FILE) && unit::is_unit(tree, &folder) {
+            units.insert(folder.clone());
+        }
         if paths.iter().any(|path| is_source(path)) {
             let facts = Folder::read(tree, &folder, &paths, limits)?;
             folders.insert(folder, facts);
         }
     }
-    Ok(folders)
+    Ok((folders, units))
 }
 
 impl Folder {

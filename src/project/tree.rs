@@ -1,7 +1,17 @@
 //! A folder of files, on disk or in a commit, that nothing can lead out of.
 
+use crate::model::Files;
+use crate::model::join;
+use crate::project::roots::is_cache;
+use crate::system::lock;
+use itertools::Itertools;
+use std::collections::BTreeSet;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::Mutex;
 
+use anyhow::Context as _;
 use anyhow::Result;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -15,7 +25,17 @@ pub(crate) enum Entry {
 pub(crate) trait Tree {
     fn entry(&self, path: &str) -> Option<Entry>;
     fn names(&self, folder: &str) -> Result<Vec<String>>;
-    fn read(&self, path: &str) -> Result<Vec<u8>>;
+    fn read(&self, path: &str) -> Result<Arc<[u8]>>;
+
+    /// Unlike `entry`, it needs nothing of a file's content, which a partial clone would have to fetch.
+    fn is_folder(&self, path: &str) -> bool {
+        self.entry(path) == Some(Entry::Folder)
+    }
+
+    /// The git object that a file is known to equal.
+    fn object(&self, _path: &str) -> Option<&str> {
+        None
+    }
 
     fn resolve(&self, path: &str) -> Resolved {
         let reversed = |path: &str| path.rsplit('/').map(str::to_owned).collect::<Vec<_>>();
@@ -100,17 +120,89 @@ impl Tree for Disk {
         Ok(names)
     }
 
-    fn read(&self, path: &str) -> Result<Vec<u8>> {
-        Ok(fs_err::read(self.0.join(path))?)
+    fn read(&self, path: &str) -> Result<Arc<[u8]>> {
+        Ok(fs_err::read(self.0.join(path))?.into())
     }
 }
 
 /// Whether a path leads to different content in the two.
 pub(super) fn differs(one: &dyn Tree, other: &dyn Tree, path: &str) -> Result<bool> {
+    if one.object(path).is_some() && one.object(path) == other.object(path) {
+        return Ok(false);
+    }
     Ok(match (one.resolve(path), other.resolve(path)) {
         (Resolved::File(old, size), Resolved::File(new, bytes)) => {
             size != bytes || one.read(&old)? != other.read(&new)?
         }
         (old, new) => old != new,
     })
+}
+
+impl Tree for Files {
+    fn entry(&self, path: &str) -> Option<Entry> {
+        let file = self.get(path).map(|it| Entry::File {
+            bytes: it.len() as u64,
+        });
+        file.or_else(|| self.within(path).next().map(|_| Entry::Folder))
+    }
+
+    fn names(&self, folder: &str) -> Result<Vec<String>> {
+        let names = self.within(folder).filter_map(|(path, _)| {
+            path[folder.len()..]
+                .trim_start_matches('/')
+                .split('/')
+                .next()
+        });
+        Ok(names.unique().map(str::to_owned).collect())
+    }
+
+    fn read(&self, path: &str) -> Result<Arc<[u8]>> {
+        Ok(self.get(path).context("no such file")?.into())
+    }
+}
+
+/// Contents that were read before, since many roots read the files of one module.
+#[derive(Default)]
+pub(super) struct Recent(Mutex<(HashMap<String, Arc<[u8]>>, usize)>);
+
+impl Recent {
+    const MOST_BYTES: usize = 64 << 20;
+
+    pub(super) fn get(
+        &self,
+        name: &str,
+        read: impl FnOnce() -> Result<Arc<[u8]>>,
+    ) -> Result<Arc<[u8]>> {
+        let (contents, bytes) = &mut *lock(&self.0);
+        if let Some(content) = contents.get(name) {
+            return Ok(content.clone());
+        }
+        let content = read()?;
+        if *bytes > Self::MOST_BYTES {
+            (*contents, *bytes) = Default::default();
+        }
+        *bytes += content.len();
+        contents.insert(name.to_owned(), content.clone());
+        Ok(content)
+    }
+}
+
+/// Every file in or under a folder, but for those in caches and in other repositories' `.git`.
+pub(super) fn all_files(tree: &dyn Tree, top: &str) -> Result<BTreeSet<String>> {
+    let (mut files, mut waiting) = (BTreeSet::new(), vec![top.to_owned()]);
+    while let Some(folder) = waiting.pop() {
+        for path in tree
+            .names(&folder)?
+            .iter()
+            .filter(|it| !is_cache(it))
+            .filter_map(|it| join(&folder, it))
+        {
+            if tree.is_folder(&path) {
+                waiting.push(path);
+            } else {
+                files.insert(path);
+            }
+        }
+    }
+    Ok(files)
 }

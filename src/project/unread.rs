@@ -3,16 +3,20 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::Project;
 use super::affected::Work;
-use super::roots::is_cache;
-use super::tree::{Entry, differs};
+use super::tree::differs;
 use crate::hcl::modules::modules;
 use crate::hcl::requirements::LOCK_FILE;
+use crate::model::UNIT_FILE;
+use crate::model::is_terragrunt_file;
+use crate::model::is_test_file;
 use crate::model::{
     Configuration, Fetched, ancestors, folder_of, is_source, is_variable_file, join, name_of,
 };
+use crate::project::tree::all_files;
 use crate::rewrite::placeholders::variable_files;
 
 /// `affected` are the roots of all shards. What the settings ignore is accounted for.
@@ -30,16 +34,17 @@ pub(crate) fn unread_files(
         }
     }
     for work in affected {
-        let before = match work {
-            Work::Changed { before, .. } => before,
-            Work::Added(path) | Work::Deleted(path) => path,
-        };
-        for (project, root) in [(base, before.as_str()), (head, work.path())] {
-            let setup = project.setup(work.path())?.map(|(_, it)| it);
-            for loaded in setup.into_iter().chain([project.load(root, work.path())?]) {
+        let named = &work.root().path;
+        for (project, root) in [base, head]
+            .into_iter()
+            .zip(work.sides())
+            .filter_map(|(project, it)| Some((project, it?)))
+        {
+            let setup = project.setup(named)?.map(|(_, it)| it);
+            for loaded in setup.into_iter().chain([project.load(root, named)?]) {
                 let Fetched::Ready(configuration) = loaded else {
                     // The root's own verdict says that it could not be read.
-                    changed.retain(|path| folder_of(path) != root);
+                    changed.retain(|path| folder_of(path) != root.path);
                     continue;
                 };
                 for mut path in read_by(&configuration) {
@@ -54,16 +59,32 @@ pub(crate) fn unread_files(
 }
 
 fn read_by(configuration: &Configuration) -> Vec<String> {
+    // Which of these a unit does read shows when it is rendered.
+    if configuration.is_unit() {
+        return configuration
+            .files
+            .iter()
+            .map(|(path, _)| path.to_owned())
+            .collect();
+    }
     let folders: BTreeSet<_> = modules(configuration)
         .into_iter()
         .map(|it| it.folder)
         .collect();
+    let has_tests = configuration
+        .files
+        .iter()
+        .any(|(path, _)| is_test_file(path));
     let paths = configuration
         .files
         .iter()
         .map(|(path, _)| path)
         .chain(configuration.left_out.keys().map(String::as_str));
-    let sources = paths.filter(|path| is_source(path) && folders.contains(folder_of(path)));
+    let sources = paths.filter(|path| {
+        is_source(path)
+            && (folders.contains(folder_of(path))
+                || has_tests && path.split('/').contains(&"tests"))
+    });
     let values = variable_files(configuration).into_iter().map(|it| it.path);
     // A module's own lock file has no effect.
     let locks = folders.iter().filter_map(|it| join(it, LOCK_FILE));
@@ -75,25 +96,10 @@ fn read_by(configuration: &Configuration) -> Vec<String> {
 }
 
 fn inputs(project: &Project) -> Result<BTreeSet<String>> {
-    let (mut files, mut waiting) = (BTreeSet::new(), vec![project.within.clone()]);
-    while let Some(folder) = waiting.pop() {
-        let names = project.tree.names(&folder)?;
-        for path in names
-            .iter()
-            .filter(|it| !is_cache(it))
-            .filter_map(|it| join(&folder, it))
-        {
-            match project.tree.entry(&path) {
-                Some(Entry::Folder) => waiting.push(path),
-                _ => drop(files.insert(path)),
-            }
-        }
-    }
-    let has_terragrunt = files.iter().any(|path| name_of(path) == "terragrunt.hcl");
+    let mut files = all_files(&*project.tree, &project.within)?;
+    let has_terragrunt = files.iter().any(|path| name_of(path) == UNIT_FILE);
     files.retain(|path| {
-        let is_terragrunts = has_terragrunt
-            && path.ends_with(".hcl")
-            && !name_of(path).trim_end_matches(".hcl").contains('.');
+        let is_terragrunts = has_terragrunt && is_terragrunt_file(path);
         is_source(path)
             || is_variable_file(path)
             || path.ends_with(".tfbackend")

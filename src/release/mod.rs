@@ -19,6 +19,7 @@ mod release_index;
 mod sources;
 mod store;
 mod task;
+mod terragrunt;
 #[cfg(test)]
 mod tests;
 mod vendor;

@@ -60,6 +60,10 @@ pub(crate) enum Depth {
 pub(crate) struct RootCheck {
     /// From the top of the repository; `.` for the top itself.
     pub(crate) path: String,
+    /// The workspace or variable file that it ran with, if one was found; for a unit, the pipeline's variables.
+    pub(crate) environment: Option<String>,
+    /// The entry of `tfsleuth.toml` that would pin that environment.
+    pub(crate) settings_entry: Option<String>,
     pub(crate) verdict: CheckVerdict,
     /// Why it failed or is inconclusive.
     pub(crate) reason: Option<String>,
@@ -75,6 +79,8 @@ pub(crate) struct RootCheck {
     pub(crate) possible_changes: Vec<ResourceChange>,
     /// What the text of the change shows, whether or not anything ran.
     pub(crate) blocks: Vec<EditedBlock>,
+    /// `moved` blocks that were run, and that keep an object which the change deletes.
+    pub(crate) moved_blocks: Vec<String>,
     pub(crate) changed_outputs: Vec<String>,
     pub(crate) diagnostics: Vec<Finding>,
     /// Set when a provider that the change moves is to blame. `last_good` is the newest safe release.
@@ -103,7 +109,6 @@ pub(crate) struct Unverified {
     pub(crate) reason: String,
 }
 
-/// Names attributes, and never their values.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct ResourceChange {
     pub(crate) address: String,
@@ -118,6 +123,12 @@ pub(crate) struct ResourceChange {
     /// Of a possible change, the values that decide it.
     #[serde(default)]
     pub(crate) depends_on: Vec<String>,
+    /// The replaced resources that it changes because of.
+    #[serde(default)]
+    pub(crate) caused_by: Vec<String>,
+    /// Its values, as lines that start with `+`, `-`, `!` or a space. Empty if `check.values` is false.
+    #[serde(default)]
+    pub(crate) diff: Vec<String>,
     pub(crate) file: Option<String>,
     pub(crate) line: Option<u32>,
 }
@@ -139,7 +150,7 @@ pub(crate) enum ChangeAction {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Finding {
     pub(crate) severity: FindingSeverity,
-    /// `format`, `init`, `validate`, `plan`, `apply` or `second-plan`.
+    /// `format`, `init`, `validate`, `plan`, `apply`, `second-plan` or `test`.
     pub(crate) step: String,
     pub(crate) summary: String,
     pub(crate) detail: String,
@@ -264,7 +275,8 @@ impl Finding {
 impl Check {
     /// Sorts the roots, and takes the worst of their verdicts.
     pub(crate) fn concluded(mut self) -> Self {
-        self.roots.sort_by(|a, b| a.path.cmp(&b.path));
+        self.roots
+            .sort_by(|a, b| (&a.path, &a.environment).cmp(&(&b.path, &b.environment)));
         let unread = self
             .unread_files
             .first()

@@ -49,7 +49,7 @@ publish!(comparison::source::Edit => enum Edit: Added Removed Edited);
 publish!(comparison::source::EditedBlock => struct EditedBlock: address edit);
 publish!(comparison::Unverified => struct Unverified: address reason);
 publish!(comparison::ResourceChange => struct ResourceChange:
-    address action moved_from attributes forced_by unverified depends_on file line);
+    address action moved_from attributes forced_by unverified depends_on caused_by diff file line);
 
 fn all<T: Into<U>, U>(items: Vec<T>) -> Vec<U> {
     items.into_iter().map_into().collect()
@@ -174,6 +174,7 @@ impl From<comparison::Finding> for Finding {
             Stage::Init => "init",
             Stage::Step(kind) => kind.command(),
             Stage::SecondPlan => "second-plan",
+            Stage::Test => "test",
         };
         Self {
             severity: it.diagnostic.severity.into(),
@@ -190,7 +191,7 @@ impl From<comparison::Finding> for Finding {
 
 impl RootCheck {
     pub(crate) fn new(
-        toolchain: &model::Toolchain,
+        toolchain: Option<&model::Toolchain>,
         mut it: Comparison,
         (verdict, reason): (check::Verdict, Option<String>),
         bisection: Option<model::Bisection>,
@@ -208,7 +209,8 @@ impl RootCheck {
             changed_outputs: it.changed_outputs,
             diagnostics: all(it.findings),
             bisection: bisection.map(Into::into),
-            releases: names(toolchain.releases()),
+            releases: names(toolchain.into_iter().flat_map(|it| it.releases())),
+            moved_blocks: it.moves.iter().map(|it| it.block()).collect(),
             notes: it.notes,
             ..Self::default()
         }

@@ -5,6 +5,7 @@ mod detach;
 mod minimise;
 pub(crate) mod placeholders;
 pub(crate) mod repair;
+pub(crate) mod terragrunt;
 pub(crate) mod values;
 
 pub(crate) use self::adapt::adapt;

@@ -19,7 +19,12 @@ use self::mounts::Need;
 pub(crate) use self::session::Session;
 use self::slots::Slots;
 use self::worker_client::WorkerClient;
+use crate::model::Fetched;
+use crate::model::Version;
+use crate::model::protocol::Rendered;
+use crate::model::protocol::Rendering;
 use crate::model::protocol::Request;
+use crate::model::ready;
 use crate::model::{
     Conditions, Configuration, Observation, Scenario, ServiceCheck, Toolchain, Untestable,
 };
@@ -109,6 +114,31 @@ impl Runner {
         let mut client = WorkerClient::start(&self.0, mounts).await?;
         let checked: Result<_, Untestable> = client.ask(&Request::CheckServices(blueprint)).await?;
         Ok(checked?)
+    }
+
+    /// In a sandbox of its own, since a unit's files can run commands.
+    pub(crate) async fn render(
+        &self,
+        pinned: Option<Version>,
+        rendering: Rendering,
+    ) -> Result<Fetched<Rendered>> {
+        let needs = [Need::Terragrunt(pinned)];
+        let mounts = self.0.fetch(&needs).await?;
+        let key = Key::of(&(
+            env!("TFSLEUTH_SOURCE_DIGEST"),
+            ready!(Fetched::from(mounts.digests(&needs))),
+            &rendering,
+        ));
+        if let Some(rendered) = self.0.cache.recall_result(&key) {
+            return Ok(Fetched::Ready(rendered));
+        }
+        let _slot = self.0.slots.take(mounts.estimated_memory()).await?;
+        let mut client = WorkerClient::start(&self.0, mounts).await?;
+        let answer: Result<Result<Rendered, Untestable>> =
+            client.ask(&Request::Render(Box::new(rendering))).await;
+        let answer = answer.or_else(|error| error.downcast().map(Err))?;
+        answer.iter().for_each(|it| self.0.cache.remember(&key, it));
+        Ok(answer.map_err(|why| why.to_string()).into())
     }
 
     /// The kind of sandbox that probes run in, after a trial start.

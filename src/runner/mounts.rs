@@ -8,6 +8,7 @@ use futures_util::future::try_join_all;
 use super::Shared;
 use super::blueprint::programs;
 use super::cache::Key;
+use crate::model::protocol::TERRAGRUNT;
 use crate::model::protocol::{Description, WorkerConfig, release_name};
 use crate::model::{Blueprint, EngineKind, Fetched, Program, Subject, Toolchain, Version};
 use crate::release::Installed;
@@ -22,6 +23,8 @@ const SERVICE_MEMORY: u64 = 384 << 20;
 pub(super) enum Need {
     Release(EngineKind, Subject, Version),
     Program(Program),
+    /// With the release that the repository pins.
+    Terragrunt(Option<Version>),
 }
 
 impl Need {
@@ -68,7 +71,7 @@ impl Mounts {
     pub(super) fn estimated_memory(&self) -> u64 {
         let each = self.ready.iter().map(|(need, entry)| match need {
             Need::Program(_) => SERVICE_MEMORY,
-            Need::Release(..) => {
+            Need::Release(..) | Need::Terragrunt(_) => {
                 std::fs::metadata(entry.directory.join(&entry.executable)).map_or(0, |it| it.len())
             }
         });
@@ -111,6 +114,7 @@ impl Shared {
             Need::Release(engine, subject, version) => {
                 self.releases.fetch(*engine, subject, version).await?
             }
+            Need::Terragrunt(pinned) => self.releases.terragrunt(pinned.as_ref()).await?,
             Need::Program(program) => Fetched::Ready(self.releases.program(program).await?),
         };
         if let (Fetched::Ready(entry), Some(key)) = (&fetched, self.digest_key(need))
@@ -139,6 +143,7 @@ impl Shared {
                 source => format!("{source:?} {:?}", settings.allow),
             },
             Need::Program(program) if !on_path(program.executable).is_empty() => return None,
+            Need::Terragrunt(_) => return None,
             Need::Program(_) => String::new(),
         };
         let registry = settings.registry_url.as_ref().map(ToString::to_string);
@@ -158,6 +163,7 @@ impl Shared {
                 Need::Release(_, subject, version) => config
                     .releases
                     .insert(release_name(subject, version), executable),
+                Need::Terragrunt(_) => config.programs.insert(TERRAGRUNT.to_owned(), executable),
                 Need::Program(program) => config
                     .programs
                     .insert(program.executable.to_owned(), executable),

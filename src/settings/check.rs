@@ -20,6 +20,8 @@ pub(crate) struct CheckSettings {
     pub(crate) depth: Depth,
     /// Whether to warn of files that `fmt` would change.
     pub(crate) format: bool,
+    /// Whether changes show their values.
+    pub(crate) values: bool,
     /// What one root may take before it settles for a lesser depth.
     pub(crate) root_time: Period,
 }
@@ -31,6 +33,7 @@ impl Default for CheckSettings {
             inconclusive: Policy::Warn,
             depth: Depth::Apply,
             format: true,
+            values: true,
             root_time: Period(Duration::from_mins(5)),
         }
     }

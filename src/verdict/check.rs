@@ -37,6 +37,7 @@ pub(crate) fn as_removal(mut planned: Comparison) -> Comparison {
     for change in &mut planned.changes {
         (change.action, change.unverified) = (Action::Delete, false);
         (change.file, change.line) = (None, None);
+        change.diff.clear();
     }
     planned
         .notes
@@ -89,6 +90,8 @@ mod tests {
             ..Finding::new(Stage::Init, Diagnostic::default())
         };
         let deletion = |unverified| ResourceChange {
+            caused_by: Vec::new(),
+            diff: Vec::new(),
             address: "a.b".into(),
             action: Action::Delete,
             moved_from: None,

@@ -7,3 +7,4 @@ pub(crate) mod comparison;
 pub(crate) mod explanation;
 pub(crate) mod reproduction;
 pub(crate) mod secrets;
+pub(crate) mod unit;

@@ -88,10 +88,11 @@ impl Secrets {
     }
 }
 
-fn is_secret(graph: &Graph, symbol: &Symbol) -> bool {
-    let name = pattern!(
-        r"(?i)[._-](?:password|passwd|pwd?|pass|passphrase|secret|token|(?:api|access|private|secret)_?key|credential|connection_string|dsn)s?$"
-    );
+pub(crate) fn is_secret_name(name: &str) -> bool {
+    pattern!(r"(?i)(?:^|[._-])(?:password|passwd|pwd?|pass|passphrase|secret|token|(?:api|access|private|secret)_?key|credential|connection_string|dsn)s?$").is_match(name)
+}
+
+pub(crate) fn is_secret(graph: &Graph, symbol: &Symbol) -> bool {
     let is_marked = |(file, block): (&Outline, &Node)| {
         block
             .all("sensitive")
@@ -99,7 +100,7 @@ fn is_secret(graph: &Graph, symbol: &Symbol) -> bool {
             .any(|it| file.bare(it) == "true")
     };
     symbol.name.starts_with("var.")
-        && (name.is_match(&symbol.name) || graph.declarations(symbol).any(is_marked))
+        && (is_secret_name(&symbol.name) || graph.declarations(symbol).any(is_marked))
 }
 
 /// What a function makes of a secret cannot be foreseen. So in an error that a secret reaches, each

@@ -136,7 +136,7 @@ impl Engine<'_> {
         };
         if let Some(attachment) = &attachment {
             command.envs(attachment.variables());
-            if ["get", "validate", "plan", "apply", "destroy"].contains(&verb) {
+            if ["get", "validate", "plan", "apply", "destroy", "test"].contains(&verb) {
                 attachment.warm_up();
             }
         } else if self.toolchain.engine == EngineKind::OpenTofu {

@@ -13,6 +13,7 @@ pub(crate) mod serve;
 mod standalone;
 pub(crate) mod supervisor;
 mod syscalls;
+mod terragrunt;
 mod untestable;
 mod usage;
 mod workspace;

@@ -139,6 +139,7 @@ impl Run {
                 self.has_plan = false;
                 self.workspace.forget_state()?;
             }
+            Step::Test => return self.test(worker).await,
             Step::Validate => return self.settle(worker, StepKind::Validate, &[]).await,
             Step::Plan => return self.settle(worker, StepKind::Plan, &[]).await,
             Step::PlanTargets(only) => return self.settle(worker, StepKind::Plan, &only).await,
@@ -335,6 +336,33 @@ impl Run {
             Err(error) => return Err(error),
         }
         Ok(result)
+    }
+
+    async fn test(&mut self, worker: &WorkerState) -> Result<StepResult> {
+        let validated = self.settle(worker, StepKind::Validate, &[]).await?;
+        if validated.failed {
+            return Ok(validated);
+        }
+        if self.simulation.is_some() && !self.hosted {
+            return Err(untestable::host().into());
+        }
+        let files = self
+            .variable_arguments()
+            .into_iter()
+            .filter(|it| it.starts_with("-var-file"));
+        let arguments: Vec<_> = ["test", "-json"]
+            .map(str::to_owned)
+            .into_iter()
+            .chain(files)
+            .collect();
+        let mut finished = self.engine(worker).run(&arguments).await?;
+        let test_runs = read::test_runs(&finished.stdout);
+        let result = self.conclude(&mut finished);
+        Ok(StepResult {
+            failed: result.failed && test_runs.is_empty(),
+            test_runs,
+            ..result
+        })
     }
 
     /// A saved plan leaves those out, so `apply` needs them again.

@@ -16,6 +16,7 @@ use super::{log, untestable, workspace};
 use crate::model::Blueprint;
 use crate::model::protocol::{Begin, Begun, Description, Reply, Request, WorkerConfig};
 use crate::sandbox::SCRATCH;
+use crate::worker::terragrunt;
 
 const TMP: &str = "/tmp";
 
@@ -69,6 +70,10 @@ async fn serve() -> Result<()> {
                     Err(error) => Err(untestable::of_error(error)),
                 };
                 reply(&mut channel, checked).await?;
+            }
+            Request::Render(rendering) => {
+                let rendered = terragrunt::render(&worker.config, *rendering).await;
+                reply(&mut channel, rendered.map_err(untestable::of_error)).await?;
             }
             Request::Run(round) => {
                 let (Some(run), Some(state)) = (&mut worker.run, &worker.state) else {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 
+use crate::model::is_test_file;
 use crate::model::{Configuration, Files, contained_path};
 
 const LOCK_FILE: &str = ".terraform.lock.hcl";
@@ -131,7 +132,7 @@ impl Workspace {
 pub(super) fn words(files: &Files) -> BTreeSet<String> {
     let is_read = |path: &str| {
         let name = path.strip_suffix(".json").unwrap_or(path);
-        name.ends_with(".tf") || name.ends_with(".tofu")
+        name.ends_with(".tf") || name.ends_with(".tofu") || is_test_file(path)
     };
     let words: BTreeSet<&[u8]> = files
         .iter()

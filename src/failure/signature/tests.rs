@@ -21,6 +21,7 @@ fn on(address: &str, by_name: bool, symptom: Symptom) -> Signature {
 
 fn planning(action: Action, path: &str) -> StepResult {
     let change = Change {
+        objects: Default::default(),
         address: "kv_pair.a[0]".into(),
         action,
         moved_from: None,

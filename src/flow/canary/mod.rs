@@ -14,6 +14,7 @@ use itertools::Itertools;
 use self::baseline::History;
 use super::Context;
 use crate::flow::compare::{self, compare};
+use crate::flow::terragrunt;
 use crate::model::{Fetched, Subject, bad_input, shown};
 use crate::project::Project;
 use crate::report;
@@ -68,7 +69,15 @@ async fn examine(
     let _task = context.progress.task(format!("Trying upgrades in {root}"));
     let mut part = Canary::default();
     if !context.time_left().is_zero() {
-        match compare::pair(context, project, path).await? {
+        // Releases are tried in one environment: the one that looks most like production.
+        let environments = project.environments(path, path)?.into_iter();
+        let chosen = environments
+            .min_by_key(|it| it.environment.name().is_none_or(|it| !it.contains("prod")))
+            .unwrap_or_default();
+        let head = terragrunt::render(context, project.load_strictly(&chosen)?)
+            .await?
+            .or_reason();
+        match compare::pair(context, project, path, head).await? {
             Fetched::Ready(mut pair) => {
                 pair.names = ["With its current releases, the root", "The upgrade"];
                 let (redactor, history) = (pair.redactor(), History::of(context, request, &root));

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use crate::flow::Context;
+use crate::model::VENDORED;
 use crate::model::{
     Configuration, Diagnostic, Files, Scenario, Severity, Step, Toolchain, is_source,
     is_variable_file, join,
@@ -27,6 +28,8 @@ pub(super) async fn findings(
         });
         if (is_source(path) || is_variable_file(path))
             && !path.ends_with(".json")
+            && !now.origins.contains_key(path)
+            && !path.starts_with(VENDORED)
             && old != Some(content)
         {
             files.insert(&format!("head/{path}"), content)?;

@@ -2,6 +2,8 @@
 
 mod bump;
 mod format;
+mod module_tests;
+mod moves;
 mod root;
 
 use std::path::PathBuf;
@@ -59,18 +61,19 @@ pub(crate) async fn run(context: &Context, request: &Request) -> Result<Check> {
         .map(|base| unread_files(base, &commits.head, &affected))
         .transpose()?;
     let affected = Shard::share(request.shard, affected);
-    let roots = stream::iter(&affected)
+    let checked: Vec<_> = stream::iter(&affected)
         .map(|work| root::check(context, &commits, work, request.deletions_accepted))
         .buffer_unordered(context.settings.jobs)
         .try_collect()
         .await?;
+    let roots: Vec<_> = checked.into_iter().flatten().collect();
     let check = Check {
         commit: request.commit.clone().or(commits.head.commit),
         base: commits.base.and_then(|base| base.commit),
         shard: request.shard,
         source: context.settings.source.to_string(),
+        unaffected: Shard::share(request.shard, 0..others).len() + affected.len() - roots.len(),
         roots,
-        unaffected: Shard::share(request.shard, 0..others).len(),
         unread_files: unread_files.unwrap_or_default(),
         inconclusive_fails: context.settings.check.inconclusive == Policy::Fail,
         ..Check::default()

@@ -4,26 +4,29 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::{Commits, bump, format};
-use crate::flow::Context;
+use crate::flow::check::{Commits, bump, format, module_tests, moves};
 use crate::flow::compare::{self, compare};
+use crate::flow::{Context, terragrunt};
 use crate::model::{BadInput, Bisection, Configuration, Depth, Fetched, ready, shown};
-use crate::project::Project;
 use crate::project::affected::{Work, changed_but_left_out};
+use crate::project::{Project, Root};
+use crate::report::RootCheck;
 use crate::report::json::hide;
-use crate::report::{EditedBlock, RootCheck};
 use crate::settings::Policy;
 use crate::verdict::check::{as_removal, decide, untested_bump};
-use crate::verdict::comparison::{Comparison, Pair, init, source};
+use crate::verdict::comparison::{Comparison, Finding, Pair, Stage, init, source};
+use crate::verdict::secrets;
+use crate::verdict::unit::{self, Unrendered};
 
-/// A root that breaks tfsleuth costs the others nothing, and is reported as not reached.
+/// `None` if the root turns out not to be affected.
+/// One that breaks tfsleuth costs the others nothing, and is reported as not reached.
 pub(super) async fn check(
     context: &Context,
     commits: &Commits,
     work: &Work,
     deletions_accepted: bool,
-) -> Result<RootCheck> {
-    let (path, started) = (shown(work.path()), Instant::now());
+) -> Result<Option<RootCheck>> {
+    let (path, started) = (shown(&work.root().path), Instant::now());
     let _task = context.progress.task(format!("Checking {path}"));
     let unreached = |reason: String| RootCheck {
         reason: Some(reason),
@@ -36,49 +39,80 @@ pub(super) async fn check(
     } else {
         match Box::pin(examine(context, commits, work, deletions_fail)).await {
             // Whether the time ends just before a root or just after it starts must make no difference.
-            Ok(Fetched::Ready(root)) if root.has_no_result() && context.time_left().is_zero() => {
-                RootCheck {
-                    unreached: true,
-                    ..root
-                }
-            }
-            Ok(Fetched::Ready(root)) => root,
-            Ok(Fetched::Unavailable(why)) => RootCheck {
-                reason: Some(why),
-                ..RootCheck::default()
+            Ok(Some(root)) => RootCheck {
+                unreached: root.has_no_result() && context.time_left().is_zero(),
+                ..root
             },
+            Ok(None) => return Ok(None),
             Err(error) if error.chain().any(|cause| cause.is::<BadInput>()) => return Err(error),
             Err(error) => unreached(format!("{error:#}")),
         }
     };
-
-    Ok(RootCheck {
-        blocks: edited_blocks(commits, work)?,
+    Ok(Some(RootCheck {
         path,
+        environment: work.root().environment.name(),
+        settings_entry: commits.head.pin(work.root()),
         seconds: started.elapsed().as_secs(),
         ..root
-    })
+    }))
 }
 
-fn edited_blocks(commits: &Commits, work: &Work) -> Result<Vec<EditedBlock>> {
-    let Some(base) = &commits.base else {
-        return Ok(Vec::new());
-    };
-    let (before, now) = match work {
-        Work::Added(now) => (None, Some(now)),
-        Work::Changed { before, now } => (Some(before), Some(now)),
-        Work::Deleted(before) => (Some(before), None),
-    };
-    let load = |project: &Project, path: Option<&String>| {
-        path.map_or(Ok(None), |it| {
-            project.load(it, work.path()).map(Fetched::ready)
-        })
-    };
-    let edited = source::edited_blocks(
-        load(base, before)?.as_ref(),
-        load(&commits.head, now)?.as_ref(),
-    );
-    Ok(edited.into_iter().map(Into::into).collect())
+/// A root as the engine would get it, on each side that has it.
+struct Sides {
+    before: Option<Fetched<Configuration>>,
+    now: Option<Fetched<Configuration, Unrendered>>,
+    /// A part of the change that no run can show.
+    unseen: Option<String>,
+}
+
+impl Sides {
+    /// `None` for a unit that renders alike on both.
+    async fn load(context: &Context, commits: &Commits, work: &Work) -> Result<Option<Self>> {
+        let [before, now] = work.sides();
+        let before = commits
+            .base
+            .as_ref()
+            .zip(before)
+            .map(|(base, it)| base.load(it, &work.root().path))
+            .transpose()?;
+        let now = now.map(|it| commits.head.load_strictly(it)).transpose()?;
+        let units = match (&before, &now) {
+            (Some(Fetched::Ready(old)), Some(Fetched::Ready(new)))
+                if new.is_unit() && new.left_out.is_empty() =>
+            {
+                Some(unit::unseen_edit(old, new))
+            }
+            _ => None,
+        };
+        let render = async |side: Option<_>| match side {
+            Some(it) => terragrunt::render(context, it).await.map(Some),
+            None => Ok(None),
+        };
+        let (before, now) = tokio::try_join!(render(before), render(now))?;
+        let mut sides = Self {
+            before: before.map(Fetched::or_reason),
+            now,
+            unseen: None,
+        };
+        if let (Some(Fetched::Ready(old)), Some(Fetched::Ready(new))) =
+            (&mut sides.before, &sides.now)
+        {
+            sides.unseen = unit::align_guesses(old, new);
+            match units.filter(|_| old == new) {
+                Some(None) => return Ok(None),
+                Some(doubt) => sides.unseen = doubt,
+                None => {}
+            }
+        }
+        Ok(Some(sides))
+    }
+
+    fn ready(&self) -> [Option<&Configuration>; 2] {
+        [
+            self.before.as_ref().and_then(Fetched::as_ready),
+            self.now.as_ref().and_then(Fetched::as_ready),
+        ]
+    }
 }
 
 async fn examine(
@@ -86,19 +120,66 @@ async fn examine(
     commits: &Commits,
     work: &Work,
     deletions_fail: bool,
-) -> Result<Fetched<RootCheck>> {
-    let (pair, mut comparison, bisection) = ready!(match (work, &commits.base) {
-        (Work::Deleted(path), Some(base)) => removed(context, base, path).await?,
-        (Work::Changed { before, now }, Some(base)) =>
-            changed(context, &commits.head, now, Some(base.load(before, now)?)).await?,
-        _ => changed(context, &commits.head, work.path(), None).await?,
-    });
+) -> Result<Option<RootCheck>> {
+    let Some(sides) = Sides::load(context, commits, work).await? else {
+        return Ok(None);
+    };
+    let [before, now] = sides.ready();
+    let blocks = commits
+        .base
+        .iter()
+        .flat_map(|_| source::edited_blocks(before, now))
+        .map(Into::into)
+        .collect();
+    let compared = match (&sides.before, &sides.now) {
+        (
+            Some(Fetched::Ready(_)),
+            Some(Fetched::Unavailable(Unrendered {
+                mistake: Some(mistake),
+                ..
+            })),
+        ) => {
+            let comparison = Comparison {
+                findings: vec![Finding::new(Stage::Init, *mistake.clone())],
+                ..Comparison::default()
+            };
+            let decision = decide(&comparison, false);
+            return hide(
+                RootCheck::new(None, comparison, decision, None),
+                &secrets::redactor(before),
+            )
+            .map(Some);
+        }
+        (before, Some(now)) => {
+            changed(
+                context,
+                &commits.head,
+                work.root(),
+                before.clone(),
+                now.clone().or_reason(),
+            )
+            .await?
+        }
+        (Some(before), None) => removed(context, before.clone()).await?,
+        (None, None) => return Ok(None),
+    };
+    let (pair, mut comparison, bisection) = match compared {
+        Fetched::Ready(compared) => compared,
+        Fetched::Unavailable(why) => {
+            return Ok(Some(RootCheck {
+                reason: Some(why),
+                blocks,
+                ..RootCheck::default()
+            }));
+        }
+    };
+    comparison.doubt = comparison.doubt.or(sides.unseen);
     if let Work::Changed { before, now } = work
-        && before != now
+        && before.path != now.path
     {
         comparison.notes.push(format!(
             "It was `{}`, and is taken to keep that root's state.",
-            shown(before)
+            shown(&before.path)
         ));
     }
     if let Some(base) = &commits.base {
@@ -111,22 +192,33 @@ async fn examine(
             }));
         }
     }
-    comparison
-        .notes
-        .extend(source::renames(&comparison.changes));
-    let findings = comparison
-        .findings
-        .iter_mut()
-        .map(|it| &mut it.diagnostic.file);
     let changes = comparison
         .changes
         .iter_mut()
         .chain(&mut comparison.possible_changes);
-    let files = findings.chain(changes.map(|it| &mut it.file));
-    files.flatten().for_each(|it| commits.head.follow_link(it));
+    let changes = changes.map(|it| {
+        it.diff.retain(|_| context.settings.check.values);
+        (&mut it.file, &mut it.line)
+    });
+    for (file, line) in comparison
+        .findings
+        .iter_mut()
+        .map(|it| (&mut it.diagnostic.file, &mut it.diagnostic.line))
+        .chain(changes)
+    {
+        let Some(file) = file else { continue };
+        if let Some(origin) = pair.head.configuration.origins.get(file) {
+            line.take_if(|_| crate::model::name_of(origin) != crate::model::name_of(file));
+            origin.clone_into(file);
+        }
+        commits.head.follow_link(file);
+    }
     let decision = decide(&comparison, deletions_fail);
-    let root = RootCheck::new(&pair.head.toolchain, comparison, decision, bisection);
-    hide(root, &pair.redactor()).map(Fetched::Ready)
+    let root = RootCheck {
+        blocks,
+        ..RootCheck::new(Some(&pair.head.toolchain), comparison, decision, bisection)
+    };
+    hide(root, &pair.redactor()).map(Some)
 }
 
 type Compared = Fetched<(Pair, Comparison, Option<Bisection>)>;
@@ -134,17 +226,22 @@ type Compared = Fetched<(Pair, Comparison, Option<Bisection>)>;
 async fn changed(
     context: &Context,
     project: &Project,
-    path: &str,
+    root: &Root,
     before: Option<Fetched<Configuration>>,
+    now: Fetched<Configuration>,
 ) -> Result<Compared> {
-    let mut pair = ready!(compare::pair(context, project, path).await?);
+    let mut pair = ready!(compare::pair(context, project, &root.path, now.clone()).await?);
     let mut unformatted = Vec::new();
     if context.settings.check.format
-        && let Fetched::Ready(now) = project.load(path, path)?
+        && let Fetched::Ready(now) = &now
     {
-        let before = before.clone().and_then(Fetched::ready);
-        unformatted =
-            format::findings(context, &pair.head.toolchain, before.as_ref(), &now).await?;
+        unformatted = format::findings(
+            context,
+            &pair.head.toolchain,
+            before.as_ref().and_then(Fetched::as_ready),
+            now,
+        )
+        .await?;
     }
     let mut lost_base = None;
     if let Some(before) = before {
@@ -153,8 +250,20 @@ async fn changed(
             Fetched::Unavailable(why) => lost_base = Some(format!("The base cannot run. {why}")),
         }
     }
-    let mut comparison = compare(context, &pair).await?;
+    let mut comparison = Comparison::default();
+    if root.is_library {
+        comparison
+            .notes
+            .push("Other roots call this module, so only its own tests ran.".to_owned());
+        module_tests::run(context, &pair, &mut comparison).await?;
+        return Ok(Fetched::Ready((pair, comparison, None)));
+    }
+    comparison = compare(context, &pair).await?;
     let bisection = bump::blame(context, &pair, &comparison).await?;
+    comparison.moves = moves::proven(context, &pair, &comparison).await?;
+    if pair.depth > Depth::Validate && comparison.depth > Depth::Validate {
+        module_tests::run(context, &pair, &mut comparison).await?;
+    }
     comparison.findings.extend(unformatted);
     if lost_base.is_some() {
         comparison.changes.clear();
@@ -166,10 +275,10 @@ async fn changed(
     Ok(Fetched::Ready((pair, comparison, bisection)))
 }
 
-async fn removed(context: &Context, base: &Project, path: &str) -> Result<Compared> {
+async fn removed(context: &Context, before: Fetched<Configuration>) -> Result<Compared> {
     let pair = Pair {
         base: None,
-        head: ready!(compare::prepare(context, base.load(path, path)?, None).await?),
+        head: ready!(compare::prepare(context, before, None).await?),
         setup: None,
         depth: Depth::Plan,
         time: context.settings.check.root_time.0,

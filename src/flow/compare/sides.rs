@@ -36,6 +36,12 @@ pub(in crate::flow) async fn prepare(
         .filter(|(_, it)| **it == Omission::TooLarge)
         .collect_vec();
     let mut notes = Vec::from_iter(too_large.first().map(|(path, _)| format!("Files that do not fit in limits.config_size or limits.config_files were left out: {}, such as `{path}`.", too_large.len())));
+    notes.extend(
+        configuration
+            .terragrunt
+            .iter()
+            .map(|it| format!("Terragrunt {it} rendered it.")),
+    );
     let mut substitutes = BTreeMap::new();
     let mut choose = async |subject: Subject, locked: Option<&Version>, allowed: &Constraint| {
         let usual = like
@@ -96,13 +102,14 @@ pub(in crate::flow) async fn prepare(
     }))
 }
 
-/// The root at `path` as the head, with no base yet.
+/// `head` is the root at `path`. It has no base yet.
 pub(in crate::flow) async fn pair(
     context: &Context,
     project: &Project,
     path: &str,
+    head: Fetched<Configuration>,
 ) -> Result<Fetched<Pair>> {
-    let head = ready!(prepare(context, project.load_strictly(path)?, None).await?);
+    let head = ready!(prepare(context, head, None).await?);
     let mut setup = None;
     if let Some((written, configuration)) = project.setup(path)? {
         let side = prepare(context, configuration, Some(&head.toolchain)).await?;

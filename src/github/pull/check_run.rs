@@ -109,10 +109,8 @@ async fn find(
 fn conclusion(check: &Check) -> &'static str {
     match check.verdict {
         _ if check.unfinished().is_some() || check.failed() => "failure",
-        CheckVerdict::Failed => "failure",
-        CheckVerdict::Inconclusive => "neutral",
-        CheckVerdict::Passed if check.destroys() => "neutral",
-        CheckVerdict::Passed => "success",
+        CheckVerdict::Passed if !check.destroys() => "success",
+        _ => "neutral",
     }
 }
 

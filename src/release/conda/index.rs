@@ -48,7 +48,9 @@ impl Index {
             packages: BTreeMap::new(),
         };
         each_record(compressed, wanted, |file_name, json| {
-            if (file_name.starts_with("terraform-") || file_name.starts_with("opentofu-"))
+            if ["terraform-", "opentofu-", "terragrunt-"]
+                .iter()
+                .any(|it| file_name.starts_with(it))
                 && let Some(name) = package_name(file_name)
                 && let Ok(record) = serde_json::from_slice(json)
             {

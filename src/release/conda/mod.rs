@@ -20,7 +20,10 @@ use super::store::{Contents, Key, Staging};
 use super::task::{Wanted, blocking};
 use super::verify::check_sha256;
 use super::{Installed, SourceContext, archive, layout};
+use crate::model::protocol::TERRAGRUNT;
 use crate::model::{Fetched, Listed, ProviderId, Subject, Version, ready};
+use crate::release::conda::index::Build;
+use crate::search::select::nearest;
 use crate::text::pattern;
 
 pub(super) struct CondaForge {
@@ -117,18 +120,61 @@ impl CondaForge {
         let Some(build) = builds.and_then(|builds| builds.get(version)) else {
             return Ok(lacks(subject, version));
         };
-        let (path, label) = (
+        let (label, subject) = (format!("{subject} {version}"), subject.clone());
+        self.download(
+            build,
+            label,
+            move |name| layout::is_executable_name(&subject, name),
+            staging,
+        )
+        .await
+    }
+
+    /// The nearest to `pinned`, or else the newest.
+    pub(super) async fn terragrunt(&self, pinned: Option<&Version>) -> Result<Fetched<Installed>> {
+        let builds = self.index().await?.packages.get(TERRAGRUNT);
+        let listed: Vec<_> = builds.iter().flat_map(|it| it.keys()).cloned().collect();
+        let version = pinned
+            .and_then(|it| nearest(&listed, it).into_iter().next())
+            .or(listed.last().cloned());
+        let Some((version, build)) = builds
+            .zip(version)
+            .and_then(|(builds, it)| builds.get_key_value(&it))
+        else {
+            return Ok(Fetched::Unavailable(
+                "conda-forge has no build of Terragrunt".to_owned(),
+            ));
+        };
+        let label = format!("{TERRAGRUNT} {version}");
+        let key = Key::new(format!("{label} from conda-forge"), "conda-forge");
+        self.context
+            .store
+            .obtain(&key, |staging| {
+                self.download(build, label, |name| name == TERRAGRUNT, staging)
+            })
+            .await
+    }
+
+    async fn download(
+        &self,
+        build: &Build,
+        label: String,
+        is_executable: impl Fn(&str) -> bool + Send + 'static,
+        staging: Arc<Staging>,
+    ) -> Result<Fetched<Contents>> {
+        let (path, url) = (
             staging.scratch().join("package"),
-            format!("{subject} {version}"),
+            self.url(platform()?, &build.file_name),
         );
-        let url = self.url(platform()?, &build.file_name);
         let Some(sha256) = self.context.http.download(url, &path, &label).await? else {
-            return Ok(lacks(subject, version));
+            return Ok(Fetched::Unavailable(format!(
+                "conda-forge has no build of {label}"
+            )));
         };
         check_sha256(&build.file_name, &sha256, &build.sha256)?;
         let _task = self.context.progress.task(format!("Unpacking {label}"));
-        let (subject, is_zip) = (subject.clone(), build.is_zip());
-        blocking(move |wanted| unpack(&path, is_zip, &subject, &staging.content(), wanted))
+        let is_zip = build.is_zip();
+        blocking(move |wanted| unpack(&path, is_zip, is_executable, &staging.content(), wanted))
             .await
             .with_context(|| format!("unpacking {}", build.file_name))
             .map(Fetched::Ready)
@@ -147,7 +193,7 @@ impl CondaForge {
 
     fn index_name(&self) -> String {
         format!(
-            "conda-index-1 {} {}",
+            "conda-index-2 {} {}",
             self.channel.base_url,
             std::env::consts::ARCH
         )
@@ -226,7 +272,7 @@ fn is_published_by(provider: &ProviderId, publisher: Option<&str>) -> bool {
 fn unpack(
     package: &Path,
     is_zip: bool,
-    subject: &Subject,
+    is_executable: impl Fn(&str) -> bool,
     folder: &Path,
     wanted: &Wanted,
 ) -> Result<Contents> {
@@ -247,10 +293,7 @@ fn unpack(
             publisher = publisher
                 .take()
                 .or_else(|| publisher_in(&String::from_utf8_lossy(&recipe)));
-        } else if executable.is_none()
-            && !path.starts_with("info/")
-            && layout::is_executable_name(subject, name)
-        {
+        } else if executable.is_none() && !path.starts_with("info/") && is_executable(name) {
             archive::write_executable(reader, &folder.join(name), wanted)?;
             executable = Some(PathBuf::from(name));
         }
@@ -261,7 +304,7 @@ fn unpack(
     } else {
         archive::walk(package, Bounds::RELEASE, &mut visit)?;
     }
-    let executable = executable.with_context(|| format!("it holds no executable of {subject}"))?;
+    let executable = executable.context("it holds no executable of that name")?;
     Ok(Contents {
         executable,
         publisher,

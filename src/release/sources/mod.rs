@@ -18,9 +18,11 @@ use super::network_mirror::NetworkMirror;
 use super::registry::Registries;
 use super::release_index::ReleaseIndex;
 use super::{Installed, RemoteModule, SourceContext, Store, layout, local};
+use crate::model::protocol::TERRAGRUNT;
 use crate::model::{
     EngineKind, Fetched, Listed, Program, ProviderId, Subject, Version, bad_input, ready,
 };
+use crate::release::terragrunt;
 use crate::settings::{EngineSource, Settings, Source, Trust};
 use crate::system::progress::Progress;
 
@@ -166,6 +168,33 @@ impl Releases {
             _ => self.0.list(engine, subject).await.map(drop),
         };
         reached.map_err(|error| self.0.advise(subject, error))
+    }
+
+    /// From where the engines come.
+    pub(crate) async fn terragrunt(&self, pinned: Option<&Version>) -> Result<Fetched<Installed>> {
+        let Sources {
+            context,
+            conda,
+            settings,
+            ..
+        } = &*self.0;
+        match settings.engine_source {
+            EngineSource::CondaForge => Box::pin(conda.terragrunt(pinned)).await,
+            EngineSource::Registry => {
+                Box::pin(terragrunt::fetch(
+                    context,
+                    &terragrunt::RELEASES.parse()?,
+                    pinned,
+                ))
+                .await
+            }
+            EngineSource::Directory(_) | EngineSource::Path => {
+                Ok(local::program_on_path(&context.store, TERRAGRUNT, true)
+                    .await?
+                    .ok_or_else(|| "Terragrunt is not on PATH".to_owned())
+                    .into())
+            }
+        }
     }
 
     pub(crate) async fn program(&self, program: &Program) -> Result<Installed> {

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::bisection::source_caveat;
 use super::pins;
 use super::pins::BadReleases;
+use crate::model::Version;
 use crate::report::document::{
     Block, Document, Line, Priority, Tone, code, count, joined, say, status, text,
 };
@@ -183,6 +184,27 @@ impl Canary {
         let beyond = providers(|one| {
             one.verdict != CanaryVerdict::Breaks && one.latest_verdict == CanaryVerdict::Breaks
         });
+        let safe = self.safe_moves();
+        let verdict = if self.verdict == CanaryVerdict::Safe && !safe.is_empty() {
+            say!["Safe to upgrade: ", safe, "."]
+        } else {
+            say![
+                verdict,
+                (!safe.is_empty() && self.verdict != CanaryVerdict::Breaks).then(|| say![
+                    " Safe to upgrade: ",
+                    safe,
+                    "."
+                ])
+            ]
+        };
+        if self.verdict == CanaryVerdict::Safe && !beyond.is_empty() {
+            return say![
+                "Beyond the constraints, upgrading ",
+                beyond,
+                " breaks. ",
+                verdict
+            ];
+        }
         say![
             verdict,
             (!beyond.is_empty()).then(|| say![
@@ -191,6 +213,29 @@ impl Canary {
                 " breaks."
             ])
         ]
+    }
+
+    /// How far each provider can go in every root, whatever its constraints say.
+    fn safe_moves(&self) -> Line {
+        let number = |it: &Option<String>| it.as_ref()?.parse::<Version>().ok();
+        let by_provider = self
+            .upgrades
+            .iter()
+            .into_group_map_by(|it| &it.provider)
+            .into_iter()
+            .sorted_by_key(|(it, _)| *it);
+        let moves = by_provider.filter_map(|(provider, upgrades)| {
+            let furthest = |it: &&Upgrade| {
+                number(&it.newest_safe)
+                    .max(number(&it.latest).filter(|_| it.latest_verdict == CanaryVerdict::Safe))
+            };
+            let safe = upgrades.iter().map(furthest).min()??;
+            upgrades
+                .iter()
+                .any(|it| number(&it.current).is_some_and(|it| it < safe))
+                .then(|| say![text(provider), " to ", text(safe.to_string())])
+        });
+        joined(moves, ", ")
     }
 
     fn overview(&self) -> Option<Block> {

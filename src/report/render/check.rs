@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::bisection::short_name;
+use crate::hcl::graph::without_indexes;
 use crate::report::document::{
     Block, Document, Line, Priority, Tone, code, count, joined, say, status, strong, text,
 };
@@ -10,9 +11,32 @@ use crate::report::{
     ChangeAction, Check, CheckVerdict, Coverage, Depth, Edit, Finding, FindingSeverity,
     ResourceChange, RootCheck, totals,
 };
+use crate::text::harmless;
 
 /// A finding, and the roots that have it.
 type Shared<'a> = (&'a Finding, Vec<&'a str>);
+
+/// The environments of one root that have the same result.
+struct Alike<'a> {
+    root: &'a RootCheck,
+    environments: Vec<&'a str>,
+}
+
+impl Alike<'_> {
+    fn name(&self) -> Line {
+        say![
+            code(&self.root.path),
+            (!self.environments.is_empty()).then(|| say![
+                " (",
+                joined(self.environments.iter().map(code), ", "),
+                ")"
+            ])
+        ]
+    }
+}
+
+/// More diffs than this are folded.
+const MOST_OPEN_DIFFS: usize = 8;
 
 impl Check {
     pub(crate) fn document(&self) -> Document {
@@ -28,23 +52,33 @@ impl Check {
             Priority::Essential,
             [Block::Title(tone, text(self.headline()))],
         );
-        document.add(Priority::High, self.destruction());
-        let possible = self.roots.iter().flat_map(|root| {
-            root.possible_changes.iter().map(|it| {
-                say![
-                    (self.roots.len() > 1).then(|| say![code(&root.path), ": "]),
-                    change(it)
-                ]
-            })
-        });
-        document.add(Priority::High, self.table());
+        let groups = self.groups();
+        let lead = |group: &Alike| (groups.len() > 1).then(|| say![group.name(), ": "]);
+        let destroyed = groups
+            .iter()
+            .flat_map(|group| destruction(group.root).map(|it| say![lead(group), it]));
         document.add(
-            Priority::Normal,
-            Block::headed_list("Possible changes", possible),
+            Priority::Essential,
+            Block::headed_list("Deletions and replacements", destroyed),
         );
-        let reasons = (self.roots.iter())
-            .filter(|root| !root.diagnostics.iter().any(Finding::is_new_error))
-            .filter_map(|root| Some(say![code(&root.path), ": ", text(root.reason.as_ref()?)]));
+        for group in groups.iter().filter(|it| !it.root.moved_blocks.is_empty()) {
+            let advice = say![
+                lead(group),
+                "If these were only renamed, add this. With it, the plan keeps them."
+            ];
+            document.add(
+                Priority::High,
+                [
+                    Block::Paragraph(advice),
+                    Block::code("hcl", &group.root.moved_blocks.join("\n")),
+                ],
+            );
+        }
+        document.add(Priority::High, table(&groups));
+        let reasons = groups
+            .iter()
+            .filter(|it| !it.root.diagnostics.iter().any(Finding::is_new_error))
+            .filter_map(|it| Some(say![it.name(), ": ", text(it.root.reason.as_ref()?)]));
         document.add(Priority::High, list(reasons));
         let unread = self.unread_files.iter().map(code);
         document.add(
@@ -63,6 +97,20 @@ impl Check {
             };
             document.add(priority, heading.into_iter().chain(self.finding(shared)));
         }
+        for group in &groups {
+            document.add(Priority::Normal, diffs(group, groups.len() > 1));
+        }
+        let possible = groups.iter().flat_map(|group| {
+            group
+                .root
+                .possible_changes
+                .iter()
+                .map(|it| say![lead(group), change(it)])
+        });
+        document.add(
+            Priority::Normal,
+            Block::headed_list("Possible changes", possible),
+        );
         let warnings = self.findings(|it| it.new && it.severity == FindingSeverity::Warning);
         let summary = count(warnings.len(), "new warning", "new warnings");
         document.add(Priority::Normal, self.folded(summary, &warnings));
@@ -72,63 +120,35 @@ impl Check {
             " that the base has too"
         ];
         document.add(Priority::Low, self.folded(summary, &old));
-        for root in &self.roots {
-            document.add(Priority::Low, details(root));
+        for group in &groups {
+            document.add(Priority::Low, details(group));
         }
         document.add(Priority::Essential, [self.method()]);
         document
     }
 
-    fn destruction(&self) -> Vec<Block> {
-        let items = self.roots.iter().flat_map(|root| {
-            let destroyed = root.changes.iter().filter(|change| change.destroys());
-            destroyed.map(|it| {
-                say![
-                    (self.roots.len() > 1).then(|| say![code(&root.path), ": "]),
-                    change(it)
-                ]
+    fn groups(&self) -> Vec<Alike<'_>> {
+        let result = |it: &RootCheck| {
+            serde_json::to_value(RootCheck {
+                environment: None,
+                settings_entry: None,
+                seconds: 0,
+                ..it.clone()
             })
-        });
-        Block::headed_list("Deletions and replacements", items)
-    }
-
-    fn table(&self) -> Option<Block> {
-        let rows = self
-            .roots
-            .iter()
-            .sorted_by_key(|root| std::cmp::Reverse(root.verdict));
-        let rows = rows.map(|root| {
-            let changes = match totals(root.changes.iter()).join(", ") {
-                _ if root.depth == Depth::Validate => "not planned".into(),
-                none if none.is_empty() && root.reason.is_some() => "none seen".into(),
-                none if none.is_empty() => "none".into(),
-                totals => text(totals),
-            };
-            let coverage = (root.coverage.total > 0).then(|| {
-                let Coverage {
-                    planned,
-                    exercised,
-                    total,
-                } = root.coverage;
-                say![
-                    planned.max(exercised),
-                    " of ",
-                    total,
-                    " planned, ",
-                    exercised,
-                    " applied"
-                ]
-            });
-            vec![
-                code(&root.path),
-                result(root),
-                changes,
-                depth(root.depth).into(),
-                coverage.into(),
-            ]
-        });
-        let columns = vec!["Root", "Result", "Changes", "Depth", "Resources"];
-        (!self.roots.is_empty()).then(|| Block::Table(columns, rows.collect()))
+            .ok()
+        };
+        let mut groups: Vec<Alike> = Vec::new();
+        for root in &self.roots {
+            let environments = Vec::from_iter(root.environment.as_deref());
+            match groups
+                .iter_mut()
+                .find(|it| it.root.path == root.path && result(it.root) == result(root))
+            {
+                Some(group) => group.environments.extend(environments),
+                None => groups.push(Alike { root, environments }),
+            }
+        }
+        groups
     }
 
     /// One in a shared module is given once.
@@ -159,8 +179,8 @@ impl Check {
             Some(line) => code(format!("{file}:{line}")),
             None => code(file),
         });
-        let roots =
-            (self.roots.len() > 1).then(|| say!["in ", joined(roots.iter().map(code), ", ")]);
+        let roots = (self.roots.len() > 1)
+            .then(|| say!["in ", joined(roots.iter().unique().map(code), ", ")]);
         let facts = [
             place.into(),
             finding.address.as_ref().map(code).into(),
@@ -225,6 +245,123 @@ fn depth(depth: Depth) -> &'static str {
     }
 }
 
+fn table(groups: &[Alike]) -> Option<Block> {
+    let rows = groups
+        .iter()
+        .sorted_by_key(|it| std::cmp::Reverse(it.root.verdict));
+    let rows = rows.map(|group @ Alike { root, .. }| {
+        let changes = match totals(root.changes.iter()).join(", ") {
+            _ if root.depth == Depth::Validate => "not planned".into(),
+            none if none.is_empty() && root.reason.is_some() => "none seen".into(),
+            none if none.is_empty() => "none".into(),
+            totals => text(totals),
+        };
+        let coverage = (root.coverage.total > 0).then(|| {
+            let Coverage {
+                planned,
+                exercised,
+                total,
+            } = root.coverage;
+            say![
+                planned.max(exercised),
+                " of ",
+                total,
+                " planned, ",
+                exercised,
+                " applied"
+            ]
+        });
+        vec![
+            group.name(),
+            result(root),
+            changes,
+            depth(root.depth).into(),
+            coverage.into(),
+        ]
+    });
+    let columns = vec!["Root", "Result", "Changes", "Depth", "Resources"];
+    (!groups.is_empty()).then(|| Block::Table(columns, rows.collect()))
+}
+
+/// Each with what it drags along.
+fn destruction(root: &RootCheck) -> impl Iterator<Item = Line> {
+    let dragged = root
+        .changes
+        .iter()
+        .flat_map(|it| it.caused_by.iter().map(move |cause| (cause.as_str(), it)))
+        .into_group_map();
+    root.changes
+        .iter()
+        .filter(|it| it.destroys())
+        .sorted_by_key(|it| (it.action, !it.caused_by.is_empty()))
+        .map(move |it| {
+            let others = dragged
+                .get(without_indexes(&it.address).as_str())
+                .map_or(&[][..], Vec::as_slice);
+            let named = others
+                .iter()
+                .take(5)
+                .map(|it| say![it.action.verb(), " ", code(&it.address)]);
+            let more = (others.len() > 5).then(|| say![" and ", others.len() - 5, " more"]);
+            say![
+                change(it),
+                (!others.is_empty()).then(|| say!["; with it: ", joined(named, ", "), more])
+            ]
+        })
+}
+
+/// What exists comes before what is new, since that is where a mistake costs.
+fn diffs(group: &Alike, is_named: bool) -> Vec<Block> {
+    let changes = group
+        .root
+        .changes
+        .iter()
+        .filter(|it| !it.destroys() || !it.diff.is_empty())
+        .sorted_by_key(|it| (it.action == ChangeAction::Create, it.action));
+    let (with_values, bare): (Vec<_>, Vec<_>) = changes.partition(|it| !it.diff.is_empty());
+    let listing = |it: &&ResourceChange| {
+        let from = it
+            .moved_from
+            .iter()
+            .map(|from| format!(" from {from}"))
+            .join("");
+        Block::code(
+            "diff",
+            &format!(
+                "@@ {} {}{from} @@\n{}",
+                it.action.verb(),
+                harmless::line(&it.address),
+                it.diff.join("\n")
+            ),
+        )
+    };
+    let (open, folded) = with_values.split_at(with_values.len().min(MOST_OPEN_DIFFS));
+    let folded = (!folded.is_empty()).then(|| {
+        Block::Details(
+            count(folded.len(), "more change", "more changes"),
+            folded.iter().map(listing).collect(),
+        )
+    });
+    let outputs = group
+        .root
+        .changed_outputs
+        .iter()
+        .map(|name| say!["change the output ", code(name)]);
+    let blocks = open
+        .iter()
+        .map(listing)
+        .chain(folded)
+        .chain(list(bare.into_iter().map(change).chain(outputs)))
+        .collect_vec();
+    let heading = (!blocks.is_empty()).then(|| {
+        Block::Heading(say![
+            "Changes",
+            is_named.then(|| say![" in ", group.name()])
+        ])
+    });
+    heading.into_iter().chain(blocks).collect()
+}
+
 fn list(items: impl Iterator<Item = Line>) -> Option<Block> {
     let items = items.collect_vec();
     (!items.is_empty()).then_some(Block::List(items))
@@ -284,20 +421,18 @@ fn add_bump(document: &mut Document, root: &RootCheck) {
     );
 }
 
-fn details(root: &RootCheck) -> Option<Block> {
-    let changes = root.changes.iter().filter(|it| !it.destroys()).map(change);
-    let outputs = root
-        .changed_outputs
-        .iter()
-        .map(|name| say!["change the output ", code(name)]);
+fn details(group @ Alike { root, .. }: &Alike) -> Option<Block> {
     let by_reason = root
         .unverified
         .iter()
         .sorted_by_key(|it| &it.reason)
         .chunk_by(|it| &it.reason);
     let unverified = by_reason.into_iter().map(|(reason, group)| {
+        let all = group.collect_vec();
+        let more = (all.len() > 3).then(|| say![" and ", all.len() - 3, " more"]);
         say![
-            joined(group.map(|it| code(&it.address)), ", "),
+            joined(all.iter().take(3).map(|it| code(&it.address)), ", "),
+            more,
             ": ",
             text(reason),
             "."
@@ -318,15 +453,25 @@ fn details(root: &RootCheck) -> Option<Block> {
             }
         ]
     });
+    let pin = root.settings_entry.iter().flat_map(|it| {
+        [
+            Block::Paragraph(say![
+                "To check only this environment, put this in ",
+                code("tfsleuth.toml"),
+                ":"
+            ]),
+            Block::code("toml", it),
+        ]
+    });
     let blocks = [
-        Block::headed_list("Changes", changes.chain(outputs)),
         Block::headed_list("In the source", edits),
         Block::headed_list("Unverified", unverified),
         Block::headed_list("Notes", root.notes.iter().map(text).chain(ran)),
+        pin.collect(),
     ]
     .concat();
     let unverified =
         (!root.unverified.is_empty()).then(|| say![", ", root.unverified.len(), " unverified"]);
     (!blocks.is_empty())
-        .then(|| Block::Details(say!["Details of ", code(&root.path), unverified], blocks))
+        .then(|| Block::Details(say!["Details of ", group.name(), unverified], blocks))
 }

@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 use crate::report::{Annotation, Check};
 use crate::text::redact;
 
-const RULES: [(&str, &str); 7] = [
+const RULES: [(&str, &str); 9] = [
+    ("init", "Found before the engine could start"),
+    ("test", "A test of the module fails"),
     ("format", "A file is not formatted"),
     ("validate", "Found by validating"),
     ("plan", "Found by planning"),

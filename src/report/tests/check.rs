@@ -37,3 +37,16 @@ fn a_check() {
         2
     );
 }
+
+#[test]
+fn a_thousand_changes_fit_one_comment_with_their_deletions() {
+    let change = |index: usize| json!({"address": format!("module.service.aws_iam_role.role_{index}"), "action": if index % 5 == 4 { "delete" } else { "update" }, "attributes": ["policy"], "forced_by": [], "unverified": false, "diff": vec!["+ policy = \"a line of a long document\""; if index % 5 == 4 { 0 } else { 40 }]});
+    let root = json!({"path": ".", "verdict": "passed", "depth": "plan", "changes": (0..1_000).map(change).collect::<Vec<_>>()});
+    let check: Check = serde_json::from_value(
+        json!({"verdict": "passed", "source": "registry", "unaffected": 0, "roots": [root]}),
+    )
+    .unwrap();
+    let comment = check.document().to_markdown(60_000);
+    assert!(comment.len() <= 60_000 && comment.contains("@@ update"));
+    assert_eq!(comment.matches("- delete `").count(), 200);
+}

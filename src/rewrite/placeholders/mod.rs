@@ -110,6 +110,17 @@ impl Placeholders {
                 made_up.insert(Symbol::new(0, format!("var.{name}")), reason.to_owned());
                 configuration.variables.insert(name, value);
             }
+            for symbol in original
+                .guessed
+                .keys()
+                .filter_map(|it| graph.find(&format!("var.{it}")))
+            {
+                made_up.insert(
+                    symbol,
+                    "it comes from another unit, the account or the pipeline, so it is made up"
+                        .to_owned(),
+                );
+            }
         }
         for (index, module) in graph.modules.iter().enumerate() {
             let here = made_up.keys().filter(|symbol| symbol.module == index);

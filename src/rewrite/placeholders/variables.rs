@@ -29,7 +29,10 @@ pub(crate) fn variable_files(configuration: &Configuration) -> Vec<Outline> {
 }
 
 pub(crate) fn unset_variables(configuration: &Configuration, graph: &Graph) -> BTreeSet<String> {
-    guesses(configuration, graph, false).into_keys().collect()
+    guesses(configuration, graph, false)
+        .into_keys()
+        .filter(|it| !configuration.guessed.contains_key(it))
+        .collect()
 }
 
 /// Each as `-var` takes it.
@@ -48,9 +51,10 @@ pub(super) fn guesses(
                 .iter()
                 .flat_map(|file| &file.nodes)
                 .any(|node| node.name == name)
-            || graph
-                .declarations(&symbol)
-                .any(|(_, it)| it.get("default").is_some());
+            || (!configuration.guessed.contains_key(name)
+                && graph
+                    .declarations(&symbol)
+                    .any(|(_, it)| it.get("default").is_some()));
         if !is_set {
             values.insert(
                 name.to_owned(),

@@ -1,4 +1,4 @@
-//! A planned change as the report gives it: with its place, and with no values.
+//! A planned change as the report gives it: with its place and its diff.
 
 use std::collections::BTreeSet;
 
@@ -14,6 +14,7 @@ use crate::hcl::graph::{Symbol, without_indexes};
 use crate::model::{Action, Change};
 use crate::rewrite::placeholders::imported;
 use crate::verdict::comparison::reach::Reach;
+use crate::verdict::comparison::values::{self, Values};
 
 pub(crate) struct Describer<'a> {
     base: Option<&'a Candidate<'a>>,
@@ -23,6 +24,8 @@ pub(crate) struct Describer<'a> {
     imports: BTreeSet<String>,
     /// The blocks that the plan changes.
     changing: BTreeSet<String>,
+    replaced: BTreeSet<Symbol>,
+    values: [Option<Values<'a>>; 2],
 }
 
 impl<'a> Describer<'a> {
@@ -37,16 +40,32 @@ impl<'a> Describer<'a> {
             .map(|it| without_indexes(&it.address))
             .collect();
         let imports = imported(&head.graph);
+        let replaced = changes
+            .iter()
+            .filter(|it| it.action == Action::Replace)
+            .filter_map(|it| head.graph.find(&it.address))
+            .collect();
         Self {
             base,
             head,
             has_state,
             imports,
             changing,
+            replaced,
+            values: [base, Some(head)].map(|it| it.map(Values::of)),
         }
     }
 
     pub(crate) fn describe(&self, change: &Change, findings: &mut Findings) -> ResourceChange {
+        self.describe_as(change, true, findings)
+    }
+
+    fn describe_as(
+        &self,
+        change: &Change,
+        is_certain: bool,
+        findings: &mut Findings,
+    ) -> ResourceChange {
         // Deeper parts of a path can be the keys of a sensitive map.
         let names = |paths: Vec<&String>| -> Vec<String> {
             let names = paths.into_iter().filter_map(|path| path.split('.').next());
@@ -93,7 +112,15 @@ impl<'a> Describer<'a> {
             .find(&change.address)
             .and_then(|it| graph.place(&it))
             .unzip();
+        let shown = forced_by
+            .iter()
+            .chain(&attributes)
+            .unique()
+            .map(String::as_str)
+            .collect_vec();
         ResourceChange {
+            diff: values::diff(&self.values, change, &shown, is_certain && doubt.is_none()),
+            caused_by: self.causes(change, if replaces { &forced_by } else { &attributes }),
             address: change.address.clone(),
             action,
             moved_from: change.moved_from.clone(),
@@ -111,7 +138,7 @@ impl<'a> Describer<'a> {
     }
 
     pub(crate) fn describe_possible(&self, change: &Change) -> ResourceChange {
-        let described = self.describe(change, &mut Findings::new(Reach::Everything));
+        let described = self.describe_as(change, false, &mut Findings::new(Reach::Everything));
         ResourceChange {
             unverified: true,
             depends_on: self.unknowns(change),
@@ -131,6 +158,7 @@ impl<'a> Describer<'a> {
             .filter(|it| !self.changing.contains(*it));
         new.map(|address| {
             let change = Change {
+                objects: Default::default(),
                 address: address.clone(),
                 action: Action::Import,
                 moved_from: None,
@@ -143,6 +171,25 @@ impl<'a> Describer<'a> {
             }
         })
         .collect()
+    }
+
+    /// The replaced resources that these arguments refer to.
+    fn causes(&self, change: &Change, arguments: &[String]) -> Vec<String> {
+        let (graph, provenance) = (&self.head.graph, self.head.provenance());
+        let Some(symbol) = graph
+            .find(&change.address)
+            .filter(|_| !self.replaced.is_empty() && !arguments.is_empty())
+        else {
+            return Vec::new();
+        };
+        let start =
+            graph.mentioned_by(&symbol, &arguments.iter().map(String::as_str).collect_vec());
+        let behind = graph.upstream_until(start, |it| provenance.is_resource(it));
+        behind
+            .intersection(&self.replaced)
+            .filter(|it| **it != symbol)
+            .map(|it| graph.address(it))
+            .collect()
     }
 
     /// The look-ups and guesses behind what differs; failing those, the real values of the attributes themselves.

@@ -8,6 +8,8 @@ pub(crate) mod findings;
 pub(crate) mod init;
 pub(crate) mod layers;
 mod learning;
+pub(crate) mod module_tests;
+pub(crate) mod moves;
 pub(crate) mod noise;
 pub(crate) mod prerequisites;
 pub(crate) mod reach;
@@ -16,6 +18,7 @@ pub(crate) mod stages;
 #[cfg(test)]
 mod tests;
 pub(crate) mod uncompared;
+mod values;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -29,6 +32,7 @@ use crate::model::{
     Subject, Toolchain, Version,
 };
 use crate::text::Redactor;
+use crate::verdict::comparison::moves::Move;
 
 /// A root that is ready to run: its settings are applied and its modules copied in.
 #[derive(Clone, Debug)]
@@ -85,7 +89,7 @@ impl Pair {
     }
 }
 
-/// It holds no value of an attribute, but an error may quote a secret.
+/// Its diffs hold only what may be shown, but an error may quote a secret.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Comparison {
     pub(crate) depth: Depth,
@@ -99,6 +103,10 @@ pub(crate) struct Comparison {
     /// Whether the simulation alone showed a break.
     pub(crate) breaks_in_simulation: bool,
     pub(crate) changed_outputs: Vec<String>,
+    /// Deleted instances that look like created ones.
+    pub(crate) renames: Vec<Move>,
+    /// The blocks that were seen to keep those.
+    pub(crate) moves: Vec<Move>,
 
     pub(crate) findings: Vec<Finding>,
     pub(crate) unverified: Vec<Unverified>,
@@ -140,6 +148,10 @@ pub(crate) struct ResourceChange {
     pub(crate) unverified: bool,
     /// Of a possible change, the values that decide it.
     pub(crate) depends_on: Vec<String>,
+    /// The replaced resources that it changes because of.
+    pub(crate) caused_by: Vec<String>,
+    /// Lines that start with `+`, `-`, `!` or a space.
+    pub(crate) diff: Vec<String>,
     pub(crate) file: Option<String>,
     pub(crate) line: Option<u32>,
 }
@@ -150,6 +162,7 @@ pub(crate) enum Stage {
     Init,
     Step(StepKind),
     SecondPlan,
+    Test,
 }
 
 #[derive(Clone, Debug)]

@@ -100,6 +100,7 @@ mod tests {
             known_after_apply: false,
         };
         Change {
+            objects: Default::default(),
             address: "a.b".into(),
             action: if forcing.is_empty() {
                 Action::Update

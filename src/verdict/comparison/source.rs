@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 
 use itertools::{EitherOrBoth, Itertools};
 
-use super::ResourceChange;
-use crate::hcl::graph::{reference_to, without_indexes};
+use crate::hcl::graph::reference_to;
 use crate::hcl::modules::modules;
 use crate::hcl::scanner::without_layout;
-use crate::model::{Action, Configuration};
+use crate::model::Configuration;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Edit {
@@ -65,24 +64,6 @@ pub(crate) fn edited_blocks(
     edited
         .map(|(address, edit)| EditedBlock { address, edit })
         .collect()
-}
-
-/// For each type with one block deleted and one created, the block that would make it a rename.
-pub(crate) fn renames(changes: &[ResourceChange]) -> Vec<String> {
-    let blocks = |action| {
-        let addresses = changes
-            .iter()
-            .filter(|it| it.action == action)
-            .map(|it| without_indexes(&it.address))
-            .unique();
-        addresses.into_group_map_by(|it| it.rsplit('.').nth(1).unwrap_or_default().to_owned())
-    };
-    let created = blocks(Action::Create);
-    let pairs = blocks(Action::Delete).into_iter().sorted().filter_map(|(kind, deleted)| match (&deleted[..], &created.get(&kind)?[..]) {
-        ([from], [to]) if from != to => Some(format!("If `{from}` was only renamed, this keeps it: `moved {{ from = {from}, to = {to} }}`, with each argument on a line of its own.")),
-        _ => None,
-    });
-    pairs.collect()
 }
 
 #[cfg(test)]

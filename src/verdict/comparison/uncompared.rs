@@ -25,14 +25,21 @@ impl Evidence<'_> {
     /// The first one, as a sentence.
     pub(crate) fn uncompared(&self, comparison: &Comparison) -> Option<String> {
         let graph = &self.head.graph;
-        let mut edited: Symbols = self.base.map_or_else(
-            || graph.symbols().cloned().collect(),
-            |base| graph.reached_since(&base.graph),
-        );
+        let changed = match (self.base, self.reach) {
+            (Some(base), Reach::Only { changed, .. }) => changed
+                .iter()
+                .filter(|it| it.name.starts_with("var.") || it.name.starts_with("local."))
+                .cloned()
+                .chain(graph.changed_since(&base.graph))
+                .collect(),
+            (Some(base), Reach::Everything) => graph.changed_since(&base.graph),
+            (None, _) => graph.symbols().cloned().collect::<Symbols>(),
+        };
+        let mut edited = graph.downstream_until(changed.clone(), |_| false);
         edited.retain(|it| self.reach.includes(it));
         // A new call of a module changes nothing for the calls that there are.
-        let bears_on_the_base = self.base.map_or(edited.clone(), |base| {
-            let mut changed = graph.changed_since(&base.graph);
+        let bears_on_the_base = self.base.map_or(edited.clone(), |_| {
+            let mut changed = changed;
             let is_in_new_call = |it: &Symbol| {
                 let call = it.name.split(':').next().unwrap_or_default();
                 call.starts_with("module.") && self.before(&Symbol::new(it.module, call)).is_none()

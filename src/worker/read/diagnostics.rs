@@ -17,7 +17,7 @@ struct Message {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct JsonDiagnostic {
+pub(super) struct JsonDiagnostic {
     severity: String,
     summary: String,
     detail: String,

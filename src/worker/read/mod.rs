@@ -5,12 +5,14 @@ mod plan;
 mod printed_plan;
 mod schemas;
 mod state;
+mod test_runs;
 
 pub(super) use self::diagnostics::{result, undeclared_variables, unknown_types};
 pub(super) use self::plan::plan;
 pub(super) use self::printed_plan::{printed_forcing, printed_plan};
 pub(super) use self::schemas::schemas;
 pub(super) use self::state::state;
+pub(super) use self::test_runs::test_runs;
 use crate::model::Untestable;
 
 fn from_json<T: serde::de::DeserializeOwned>(bytes: &[u8], what: &str) -> Result<T, Untestable> {

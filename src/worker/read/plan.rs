@@ -6,6 +6,8 @@ use itertools::Itertools as _;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::model::AFTER_APPLY;
+use crate::model::SENSITIVE;
 use crate::model::{Action, AttributeChange, Change, StepResult, Untestable};
 
 #[derive(Default, Deserialize)]
@@ -82,7 +84,18 @@ impl ResourceChange {
             compare(&mut Vec::new(), sides, &mut attributes);
         }
         let forcing = difference.replace_paths.iter();
+        let before = masked(
+            &difference.before,
+            &Value::Null,
+            &difference.before_sensitive,
+        );
+        let after = masked(
+            &difference.after,
+            &difference.after_unknown,
+            &difference.after_sensitive,
+        );
         Some(Change {
+            objects: [before, after].map(crate::worker::read::state::shallow),
             address: self.address.clone(),
             action,
             moved_from,
@@ -101,6 +114,29 @@ fn dotted(path: &[Value]) -> String {
             _ => None,
         })
         .join(".")
+}
+
+fn masked(value: &Value, unknown: &Value, sensitive: &Value) -> Value {
+    match value {
+        _ if *unknown == Value::Bool(true) => AFTER_APPLY.into(),
+        Value::Null => Value::Null,
+        _ if *sensitive == Value::Bool(true) => SENSITIVE.into(),
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .map(|(index, it)| masked(it, &unknown[index], &sensitive[index]))
+            .collect(),
+        Value::Object(fields) => {
+            let names = fields
+                .keys()
+                .chain(unknown.as_object().into_iter().flat_map(|it| it.keys()));
+            names
+                .unique()
+                .map(|name| (name, masked(&value[name], &unknown[name], &sensitive[name])))
+                .collect()
+        }
+        plain => plain.clone(),
+    }
 }
 
 /// `sides` are the value before, the value after, the marks on what is not yet known,

@@ -36,6 +36,7 @@ fn change(symbol: &str, address: &str) -> Option<Change> {
         _ => Action::Replace,
     };
     Some(Change {
+        objects: Default::default(),
         address: address.to_owned(),
         action,
         moved_from: None,

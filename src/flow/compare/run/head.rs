@@ -10,6 +10,7 @@ use crate::model::{
 };
 use crate::verdict::comparison::changes::Describer;
 use crate::verdict::comparison::findings::unverified_reason;
+use crate::verdict::comparison::moves;
 use crate::verdict::comparison::stages::waits_for_apply;
 use crate::verdict::comparison::{Finding, Stage};
 
@@ -67,6 +68,7 @@ impl Run<'_> {
             .possible_changes
             .extend(describer.possible_imports());
         self.result.has_state = self.baseline.is_built;
+        self.result.renames = moves::renames(&changes);
         self.result.coverage.planned = remaining(&plan).len();
         if self.baseline.is_built {
             self.result.changed_outputs = self.baseline.noise.subtract_outputs(&plan);
@@ -90,6 +92,7 @@ impl Run<'_> {
 
     fn real_changes(&self, plan: &StepResult) -> Vec<Change> {
         let bare = |address: &String, action| Change {
+            objects: Default::default(),
             address: address.clone(),
             action,
             moved_from: None,

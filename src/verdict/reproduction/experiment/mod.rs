@@ -157,6 +157,7 @@ impl Experiment {
 
     pub(crate) fn step_names(&self) -> Vec<String> {
         let name = |step: &Step| match step {
+            Step::Test => "test".to_owned(),
             Step::Upgrade(toolchain) => {
                 let moved = self
                     .history

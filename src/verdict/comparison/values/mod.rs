@@ -1,0 +1,188 @@
+//! A change's values, line by line, less all that must not be shown.
+
+mod origin;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use itertools::Itertools;
+use serde_json::Value;
+use similar::{Algorithm, ChangeTag, capture_diff_slices, group_diff_ops};
+
+use self::origin::{Origin, UNKNOWN};
+use crate::hcl::graph::Symbol;
+use crate::model::{AFTER_APPLY, Action, Change, SENSITIVE};
+use crate::verdict::comparison::candidate::Candidate;
+
+const CONTEXT_LINES: usize = 4;
+const MOST_LINES: usize = 200;
+/// Beyond this, comparing two values takes too long to be worth it.
+const MOST_COMPARED_LINES: usize = 2_000;
+const LONGEST_LINE: usize = 500;
+
+/// One side's values.
+pub(super) struct Values<'a> {
+    side: &'a Candidate<'a>,
+    /// Every instance of a block has the same.
+    origins: RefCell<HashMap<(usize, String, String), Rc<Origin>>>,
+}
+
+impl<'a> Values<'a> {
+    pub(super) fn of(side: &'a Candidate<'a>) -> Self {
+        Self {
+            side,
+            origins: RefCell::default(),
+        }
+    }
+
+    fn lines(&self, symbol: &Symbol, name: &str, value: &Value, is_certain: bool) -> Vec<String> {
+        let key = (symbol.module, symbol.name.clone(), name.to_owned());
+        let origin = self
+            .origins
+            .borrow_mut()
+            .entry(key)
+            .or_insert_with(|| Origin::of(self.side, symbol, name).into())
+            .clone();
+        let mut lines = Vec::new();
+        if let Some(shown) = origin.show(name, value, is_certain) {
+            print(&format!("{name} = "), &shown, 0, &mut lines);
+        }
+        lines.truncate(MOST_COMPARED_LINES);
+        lines
+    }
+}
+
+/// `names` are the attributes that differ. Of a new resource, it gives the arguments that its block sets.
+pub(super) fn diff(
+    [base, head]: &[Option<Values>; 2],
+    change: &Change,
+    names: &[&str],
+    is_certain: bool,
+) -> Vec<String> {
+    let Some((head, symbol)) = head
+        .as_ref()
+        .and_then(|it| Some((it, it.side.graph.find(&change.address)?)))
+    else {
+        return Vec::new();
+    };
+    let old = base.as_ref().and_then(|it| {
+        Some((
+            it,
+            it.side
+                .graph
+                .find(change.moved_from.as_ref().unwrap_or(&change.address))?,
+        ))
+    });
+    let derived = head
+        .side
+        .graph
+        .provider(&symbol)
+        .map_or(&[][..], |it| it.facts().derived_attributes);
+    let set = head
+        .side
+        .provenance()
+        .parts(&symbol)
+        .into_iter()
+        .map(|(.., it)| it.setting())
+        .collect_vec();
+    let follows = |name: &str| {
+        derived.contains(&name) || (change.objects[1][name] == AFTER_APPLY && !set.contains(&name))
+    };
+    let names = match change.action {
+        Action::Create => set
+            .iter()
+            .copied()
+            .filter(|it| !change.objects[1][it].is_null())
+            .unique()
+            .collect_vec(),
+        _ if names.iter().all(|it| follows(it)) => names.to_vec(),
+        _ => names.iter().copied().filter(|it| !follows(it)).collect(),
+    };
+    let mut lines = Vec::new();
+    for name in names {
+        let before = old
+            .as_ref()
+            .map(|(base, symbol)| base.lines(symbol, name, &change.objects[0][name], is_certain))
+            .unwrap_or_default();
+        let after = head.lines(&symbol, name, &change.objects[1][name], is_certain);
+        if before == after && change.action != Action::Create {
+            lines.push(format!("! {name} changes in a value that is not shown"));
+        }
+        for (index, group) in group_diff_ops(
+            capture_diff_slices(Algorithm::Myers, &before, &after),
+            CONTEXT_LINES,
+        )
+        .iter()
+        .enumerate()
+        {
+            if group.first().is_some_and(|it| it.old_range().start > 0) {
+                lines.extend(
+                    after
+                        .first()
+                        .filter(|_| index == 0)
+                        .map(|it| format!("  {it}")),
+                );
+                lines.push("    …".to_owned());
+            }
+            let sign = |tag| match tag {
+                ChangeTag::Delete => '-',
+                ChangeTag::Insert => '+',
+                ChangeTag::Equal => ' ',
+            };
+            lines.extend(
+                group
+                    .iter()
+                    .flat_map(|it| it.iter_changes(&before, &after))
+                    .map(|it| format!("{} {}", sign(it.tag()), it.value())),
+            );
+        }
+    }
+    // A secret that was cut in two would no longer be recognised.
+    lines
+        .iter_mut()
+        .filter(|it| it.len() > LONGEST_LINE)
+        .for_each(|it| *it = format!("{} (a line too long to show)", &it[..1]));
+    if lines.len() > MOST_LINES {
+        lines.splice(MOST_LINES.., ["  …".to_owned()]);
+    }
+    lines
+}
+
+fn print(lead: &str, value: &Value, depth: usize, lines: &mut Vec<String>) {
+    let margin = "  ".repeat(depth);
+    let mut enclosed = |open, close, parts: Vec<(String, &Value)>| {
+        lines.push(format!("{margin}{lead}{open}"));
+        parts
+            .into_iter()
+            .for_each(|(lead, it)| print(&lead, it, depth + 1, lines));
+        lines.push(format!("{margin}{close}"));
+    };
+    match value {
+        Value::Object(fields) if !fields.is_empty() => enclosed(
+            '{',
+            '}',
+            fields
+                .iter()
+                .map(|(key, it)| (format!("{} = ", key.escape_debug()), it))
+                .collect(),
+        ),
+        Value::Array(items) if !items.is_empty() => enclosed(
+            '[',
+            ']',
+            items.iter().map(|it| (String::new(), it)).collect(),
+        ),
+        Value::String(text) if [SENSITIVE, AFTER_APPLY, UNKNOWN].contains(&text.as_str()) => {
+            lines.push(format!("{margin}{lead}{text}"))
+        }
+        Value::String(text) if text.trim_end().contains('\n') => {
+            lines.push(format!("{margin}{lead}<<EOT"));
+            lines.extend(
+                text.lines()
+                    .chain(["EOT"])
+                    .map(|it| format!("{margin}  {it}")),
+            );
+        }
+        plain => lines.push(format!("{margin}{lead}{plain}")),
+    }
+}
