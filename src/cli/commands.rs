@@ -14,6 +14,7 @@ use crate::report::Report;
 use crate::settings::{BisectFlags, Options, Settings, SettingsFile, Trust, variable};
 use crate::system::input;
 use crate::system::progress::Progress;
+use crate::system::stop;
 
 /// What every command is given besides its own arguments.
 struct Common {
@@ -123,6 +124,7 @@ impl Common {
             ..Default::default()
         };
         let context = Context::new(settings, Trust::Untrusted, self.progress)?;
+        stop::answer_first();
         Ok(Report::Triage(flow::triage::run(&context, &request).await?))
     }
 
@@ -134,6 +136,7 @@ impl Common {
         }
         settings.bisect = settings.bisect.under(flags)?;
         let context = Context::new(settings, Trust::Trusted, self.progress)?;
+        stop::answer_first();
         Ok(Report::Bisect(
             flow::folder::run(&context, directory).await?,
         ))

@@ -1,5 +1,6 @@
 //! Runs a command on a deep stack, and unwinds it when the process is told to stop.
 
+use crate::system::stop;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
@@ -12,6 +13,8 @@ const STACK_BYTES: usize = 256 << 20;
 const HELPER_STACK_BYTES: usize = 16 << 20;
 /// GitHub's runner kills a cancelled job ten seconds after it first asks.
 const TIME_TO_CLEAN_UP: Duration = Duration::from_secs(8);
+const TIME_TO_ANSWER: Duration = Duration::from_secs(3);
+const TERMINATED: u8 = 128 + libc::SIGTERM as u8;
 const TIME_FOR_HELPERS: Duration = Duration::from_secs(3);
 
 pub(super) enum Ended<T> {
@@ -49,12 +52,11 @@ fn block_on<T>(command: impl Future<Output = Result<T>>) -> Result<Ended<T>> {
         .build()
         .context("starting the runtime")?;
     let ended = runtime.block_on(async {
-        let signalled = watch_signals().context("listening for signals")?;
+        let signalled = watch_signals().context("listening for signals")?; let mut command = std::pin::pin!(command);
         tokio::select! {
             // Ctrl-C reaches child processes too, and their deaths are not a result.
             biased;
-            Ok(status) = signalled => Ok(Ended::Signalled(status)),
-            result = command => result.map(Ended::Finished),
+            Ok(status) = signalled => { if status == TERMINATED && stop::ask() { drop(tokio::time::timeout(TIME_TO_ANSWER, command).await); } Ok(Ended::Signalled(status)) } result = &mut command => result.map(Ended::Finished),
         }
     });
     runtime.shutdown_timeout(TIME_FOR_HELPERS);

@@ -10,6 +10,7 @@ use crate::runner::Runner;
 use crate::search::{Choice, ReleaseRequest};
 use crate::settings::{Settings, Trust};
 use crate::system::progress::Progress;
+use crate::system::stop;
 
 pub(crate) struct Context {
     pub(crate) settings: Settings,
@@ -72,6 +73,11 @@ impl Context {
             }
         }
         Ok(EngineKind::Terraform)
+    }
+
+    /// `None` if the run's time is up first, or the run is told to stop.
+    pub(super) async fn in_time<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        tokio::select! { biased; () = stop::asked() => None, done = tokio::time::timeout(self.time_left(), work) => done.ok() }
     }
 
     pub(crate) fn time_left(&self) -> std::time::Duration {

@@ -58,6 +58,11 @@ pub(crate) async fn run(context: &Context, directory: &Path) -> Result<Triage> {
 fn words(directory: &Path, options: &BisectSettings) -> Vec<String> {
     let mut words = vec!["bisect".to_owned(), directory.display().to_string()];
     words.extend(options.core.then(|| "--core".to_owned()));
+    words.extend(
+        options
+            .expect_ignored
+            .then(|| "--expect-ignored".to_owned()),
+    );
     let mut flag = |name: &str, values: &mut dyn Iterator<Item = String>| {
         words.extend(values.flat_map(|value| [format!("--{name}"), value]));
     };
@@ -85,6 +90,7 @@ fn words(directory: &Path, options: &BisectSettings) -> Vec<String> {
         "state-from",
         &mut options.state_from.iter().map(ToString::to_string),
     );
+    flag("step", &mut options.steps.iter().map(ToString::to_string));
     flag(
         "until",
         &mut options.until.iter().map(|step| step.command().to_owned()),

@@ -60,7 +60,8 @@ pub(crate) async fn run(context: &Context, request: &Request) -> Result<Triage> 
     if request.no_run {
         return hide(triage, &redactor);
     }
-    if claim.revisions.is_empty() || claim.signatures.is_empty() {
+    let has_good_release = !claim.known_good.is_empty() || claim.engine_known_good.is_some();
+    if claim.revisions.is_empty() || (claim.signatures.is_empty() && !has_good_release) {
         triage.verdict = TriageVerdict::NeedsInfo;
         return hide(triage, &redactor);
     }

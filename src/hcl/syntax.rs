@@ -152,4 +152,9 @@ mod tests {
             .collect();
         assert_eq!(targets, ["var.x", "var.y"]);
     }
+
+    #[test]
+    fn an_object_may_repeat_a_key() {
+        assert!(parse("a = {\n  b = 1\n  b = 2\n}\n").is_some());
+    }
 }

@@ -1,6 +1,7 @@
 //! The report's errors, grouped and counted.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 use super::document::{Document, Role};
 use super::prose::Prose;
@@ -9,6 +10,7 @@ use crate::failure::printed::{Line, LogEntry, scan};
 use crate::failure::{Printed, read_printed};
 use crate::model::{Diagnostic, Panic, ReportedError, Severity};
 use crate::text::{ascii_pattern, redact};
+use itertools::Itertools;
 
 const MOST_ERRORS: usize = 200;
 
@@ -25,6 +27,9 @@ pub(super) fn read(document: &mut Document) -> Vec<ReportedError> {
     }
     if diagnostics.is_empty() && printed.panics.is_empty() {
         diagnostics = unlabelled(document);
+    }
+    if diagnostics.is_empty() && printed.panics.is_empty() {
+        diagnostics.extend(excerpt(document));
     }
     let wrappers: Vec<Diagnostic> = if printed.panics.is_empty() {
         // With no trace, the wrappers are all there is; the closing line only repeats them.
@@ -283,6 +288,55 @@ fn unlabelled(document: &mut Document) -> Vec<Diagnostic> {
     let printed = scan(&lines, |claimed| length = length.or(Some(claimed.end)));
     document.claim(start..start + length.unwrap_or(1), Role::Error);
     printed.diagnostics
+}
+
+/// The inside of a frame with no first line, or a few lines given as the error's own text.
+fn excerpt(document: &mut Document) -> Option<Diagnostic> {
+    let is_excerpt = |lines: &Range<usize>| {
+        let texts = || {
+            document.lines[lines.clone()]
+                .iter()
+                .filter(|it| !it.is_blank())
+                .map(|it| it.text)
+        };
+        let is_framed = texts().all(|it| it.trim_start().starts_with(['│', '╵']))
+            && !texts().any(|it| it.contains("Warning: "));
+        let is_given_as_error = document
+            .section_at(lines.start)
+            .heading
+            .to_lowercase()
+            .contains("error")
+            && texts().count() <= 8
+            && texts().any(|it| {
+                ascii_pattern!(
+                r"(?i)\b(?:error|failed|invalid|cannot|unable|exception|denied|not found)\b.*: \S"
+            )
+            .is_match(it)
+            })
+            && !texts().any(|it| it.contains(" = ") || it.ends_with('{'));
+        lines.clone().all(|it| document.is_unclaimed(it))
+            && texts()
+                .map(|it| it.split_whitespace().count())
+                .sum::<usize>()
+                >= 6
+            && (is_framed || is_given_as_error)
+    };
+    let lines = document
+        .fences
+        .iter()
+        .map(|it| it.lines.clone())
+        .find(is_excerpt)?;
+    let mut texts = document.lines[lines.clone()]
+        .iter()
+        .map(|it| it.text.trim().trim_start_matches(['│', '╵']).trim())
+        .filter(|it| !it.is_empty());
+    let found = Diagnostic {
+        summary: texts.next()?.to_owned(),
+        detail: texts.take(100).join("\n"),
+        ..Diagnostic::default()
+    };
+    document.claim(lines, Role::Error);
+    Some(found)
 }
 
 /// For a report with no error on a line of its own: `it stops with "Error: …" every time`.

@@ -6,7 +6,7 @@ use super::document::{Document, Role};
 use super::prose::{Prose, Verdict, verdict};
 use super::section::{Topic, is_template_text};
 use crate::model::{Action, Reading, StepKind};
-use crate::text::{ascii_pattern, pattern};
+use crate::text::ascii_pattern;
 
 pub(super) fn is_bug_report(document: &Document, prose: &Prose, reading: &Reading) -> bool {
     let title = document.title.unwrap_or_default();
@@ -192,24 +192,5 @@ fn step_before_error(document: &Document, prose: &Prose) -> Option<StepKind> {
         *step >= StepKind::Apply
             || !ascii_pattern!(r"(?i)\b(?:then|but|after\w*|fine|passes|succeeds)\b")
                 .is_match(lead_in.text)
-    })
-}
-
-/// A command that changes or limits the state, or a change made by hand.
-pub(super) fn other_step(text: &str, prose: &str) -> Option<String> {
-    // The engine's own advice quotes such commands in the middle of a sentence.
-    let command = pattern!(
-        r"(?m)(?:^[\s\d.)*$>%-]*(?:[Rr]un )?|`)(?:terraform|tofu|tf) +(?:(import|test|taint|refresh|console|query|state +(?:mv|rm|push|replace-provider))\b|(?:plan|apply|destroy)\b[^`\n]*? (--?(?:target|replace|refresh-only|refresh=false|generate-config-out|exclude))\b)"
-    );
-    let by_hand = pattern!(
-        r"(?i)\b(?:manually (?:delet|remov|chang|modif|edit|updat|creat)|(?:delet|remov|chang|modif|edit|updat)\w+ [^.\n]{0,50}(?:manually|by hand|out.of.band|outside (?:of )?(?:terraform|tofu|opentofu)|(?:in|from|via|through) the (?:\w+ )?(?:console|portal|UI)\b))"
-    );
-    let command = command
-        .captures(text)
-        .map(|it| format!("`{}`", it.extract::<1>().1[0]));
-    command.or_else(|| {
-        by_hand
-            .is_match(prose)
-            .then(|| "a change made outside the engine".to_owned())
     })
 }

@@ -12,6 +12,7 @@ mod plan;
 mod prefix;
 mod prose;
 mod section;
+mod steps;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -47,6 +48,6 @@ pub(crate) fn read(text: &str) -> Reading {
     reading.failing_step = intent::failing_step(&document, &prose, &reading);
     reading.is_bug_report = intent::is_bug_report(&document, &prose, &reading);
     reading.prose = prose.text();
-    reading.other_step = intent::other_step(&text, &reading.prose);
+    steps::read(&document, &mut reading);
     reading
 }

@@ -61,6 +61,26 @@ fn change_at(document: &Document, at: usize) -> Option<(Option<ReportedChange>, 
             return None;
         }
         (address, Some(action), Body::read(following(), 1))
+    } else if let Some(found) =
+        ascii_pattern!(r#"^\s*resource "([\w-]+)" "([^"]+)" \{"#).captures(first)
+    {
+        // The paste began after the mark. Only a plan has these inside a block.
+        let mut sample = following()
+            .take(60)
+            .take_while(|it| !it.starts_with('}') && !it.contains("resource \""));
+        sample.find(|it| {
+            ascii_pattern!(r"^\s*~ +\S+ += .* -> |^\s*[-+~] .*# forces replacement").is_match(it)
+        })?;
+        let body = Body::read(following(), 1);
+        (
+            format!("{}.{}", &found[1], &found[2]),
+            Some(if body.forcing.is_empty() {
+                Action::Update
+            } else {
+                Action::Replace
+            }),
+            body,
+        )
     } else {
         let (address, action) = legacy_header(first)?;
         let body = Body::read_legacy(following());

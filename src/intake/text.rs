@@ -2,16 +2,20 @@
 
 use std::borrow::Cow;
 
+use itertools::Itertools;
 use regex::{Captures, Regex, Replacer};
 
 use crate::failure::printed::without_colour;
 use crate::text::ascii_pattern;
+use crate::text::pattern;
 
 pub(super) fn normalise(text: &str) -> Cow<'_, str> {
     let mut text = Cow::Borrowed(text.trim_start_matches('\u{feff}'));
     replace(&mut text, ascii_pattern!(r"\r+\n?"), "\n");
     if is_html(&text) {
         text = Cow::Owned(from_html(&text));
+    } else if text.matches("&quot;").count() > text.matches('"').count() {
+        text = Cow::Owned(html_escape::decode_html_entities(&text).into_owned());
     }
     replace(
         &mut text,
@@ -21,11 +25,14 @@ pub(super) fn normalise(text: &str) -> Cow<'_, str> {
     if let Cow::Owned(plain) = without_colour(&text) {
         text = Cow::Owned(plain);
     }
+    replace(&mut text, ascii_pattern!("\u{200b}"), "");
+    replace(&mut text, ascii_pattern!("[\u{a0}\u{2007}\u{202f}]"), " ");
     replace(
         &mut text,
-        ascii_pattern!("â”‚|Γöé|â•·|Γò╖|â•µ|Γò╡|â”œ|Γö£|â”€|ΓöÇ|[\u{a0}\u{2007}\u{202f}\u{200b}]"),
-        mended,
+        pattern!(r"(?m)^[ \t]*[\p{Zs}--\x20][\p{Zs}\t]*"),
+        |indent: &Captures| " ".repeat(indent[0].chars().count()),
     );
+    mend_frames(&mut text);
     replace(
         &mut text,
         ascii_pattern!(r"(?m)^.*Error: .* │ .*│ .*$"),
@@ -52,16 +59,46 @@ fn replace(text: &mut Cow<str>, pattern: &Regex, with: impl Replacer) {
     }
 }
 
-fn mended(found: &Captures) -> &'static str {
-    match &found[0] {
-        "â”‚" | "Γöé" => "│",
-        "â•·" | "Γò╖" => "╷",
-        "â•µ" | "Γò╡" => "╵",
-        "â”œ" | "Γö£" => "├",
-        "â”€" | "ΓöÇ" => "─",
-        "\u{200b}" => "",
-        _ => " ",
-    }
+/// A wrong code page turns a frame's characters into others. Whatever stands before `Error:` and
+/// starts the next line too is its side, and what else is all of such characters is the rest of it.
+fn mend_frames(text: &mut Cow<str>) {
+    let framed = pattern!(
+        r"(?m)^ *([^\x00-\x7f]{1,6}|\?{1,3}) (?:Error|Warning): .*\n *([^\x00-\x7f]{1,6}|\?{1,3})(?: |$)"
+    );
+    let Some(side) = framed
+        .captures_iter(text)
+        .find(|it| it[1] == it[2] && &it[1] != "│")
+        .map(|it| it[1].to_owned())
+    else {
+        return;
+    };
+    let is_drawing =
+        |part: &str| !part.is_empty() && part.chars().all(|c| !c.is_ascii() || c == '?');
+    let lines: Vec<&str> = text.lines().collect();
+    let has_side = |index: usize| {
+        lines
+            .get(index)
+            .is_some_and(|it| it.trim_start_matches(' ').starts_with(&side))
+    };
+    let mut mended = lines.iter().enumerate().map(|(index, line)| {
+        match line.trim_start_matches(' ').strip_prefix(&side) {
+            Some(rest) if is_drawing(rest.trim_matches(' ')) && rest.starts_with(' ') => {
+                "│     ├────────────────".to_owned()
+            }
+            Some(rest) => format!("│{}", rest.replace(&format!(" {side} "), " │ ")),
+            None if line.len() <= 2 * side.len() && is_drawing(line) && has_side(index + 1) => {
+                "╷".to_owned()
+            }
+            None if line.len() <= 2 * side.len()
+                && is_drawing(line)
+                && has_side(index.wrapping_sub(1)) =>
+            {
+                "╵".to_owned()
+            }
+            None => (*line).to_owned(),
+        }
+    });
+    *text = Cow::Owned(mended.join("\n"));
 }
 
 /// Output that a wrapper logged as one string, with `\n` spelled out.

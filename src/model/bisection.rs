@@ -27,6 +27,14 @@ pub(crate) struct BisectSettings {
     pub(crate) expect_replace: Option<String>,
     /// `--expect-output NAME=VALUE`: the output has this wrong value.
     pub(crate) expect_output: Option<String>,
+    /// `--expect-ignored`: applying the last configuration sends nothing.
+    pub(crate) expect_ignored: bool,
+    /// `--step COMMAND`: what is run on the last configuration, in place of a plan and an apply.
+    pub(crate) steps: Vec<crate::model::EngineCommand>,
+    /// The first configuration only builds what the next one finds: its state is forgotten.
+    pub(crate) first_is_setup: bool,
+    /// Apply and read are simulated.
+    pub(crate) simulate: bool,
     /// `--then DIR`: further configurations, applied in turn after the first.
     pub(crate) then: Vec<PathBuf>,
     /// `--state-from VERSION`: releases that write the state first, oldest first.

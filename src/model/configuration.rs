@@ -3,6 +3,7 @@
 use crate::model::Version;
 use crate::model::join;
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
@@ -49,8 +50,13 @@ pub(crate) enum Omission {
 pub(crate) const VENDORED: &str = ".tfsleuth-modules";
 
 /// Equal for two inputs that are computed alike from the same unknowns.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct GuessedInput(pub(crate) String);
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct GuessedInput {
+    /// Its value under other guesses.
+    pub(crate) varied: String,
+    /// The words of that which come from the guesses.
+    pub(crate) unknowns: BTreeSet<String>,
+}
 
 pub(crate) const UNIT_FILE: &str = "terragrunt.hcl";
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::{bad_input, contained_path};
 
 /// Keyed by relative path, with `/` between the parts. No path can leave the folder.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, Eq)]
 pub(crate) struct Files(BTreeMap<String, Arc<[u8]>>);
 
 impl Files {
@@ -85,6 +85,17 @@ impl Files {
                 .map(|(path, text)| ((*path).to_owned(), text.as_bytes().into()))
                 .collect(),
         )
+    }
+}
+
+impl PartialEq for Files {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.keys().eq(other.0.keys())
+            && self
+                .0
+                .values()
+                .zip(other.0.values())
+                .all(|(one, other)| Arc::ptr_eq(one, other) || one == other)
     }
 }
 

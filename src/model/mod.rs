@@ -1,6 +1,7 @@
 //! The types that the other folders share, the worker's protocol, and the facts about providers.
 
 mod bisection;
+mod command;
 mod configuration;
 mod constraint;
 mod diagnostic;
@@ -20,6 +21,7 @@ mod traffic;
 mod version;
 
 pub(crate) use self::bisection::*;
+pub(crate) use self::command::*;
 pub(crate) use self::configuration::*;
 pub(crate) use self::constraint::*;
 pub(crate) use self::diagnostic::*;

@@ -2,6 +2,7 @@
 //! speaks to the same API.
 
 use super::{KUBERNETES, MOTO, NOMAD, ProviderId, ServiceFacts, VAULT};
+use crate::model::Version;
 
 /// moto's default account.
 pub(crate) const AWS_ACCOUNT: &str = "123456789012";
@@ -49,7 +50,9 @@ pub(crate) struct ProviderFacts {
     pub(crate) slow_types: &'static str,
     /// Its ids are paths that other resources parse, and its importers tell their form.
     pub(crate) has_resource_manager_ids: bool,
-    /// A stand-in within the gateway answers it.
+    /// A block that its `provider` block must have, from this release on.
+    pub(crate) required_block: Option<(&'static str, Version)>,
+    /// A stand-in within the gateway answers it quickly enough for a check.
     pub(crate) has_stand_in: bool,
 }
 
@@ -97,6 +100,7 @@ const UNKNOWN: ProviderFacts = ProviderFacts {
     derived_attributes: &[],
     slow_types: "",
     has_resource_manager_ids: false,
+    required_block: None,
     has_stand_in: false,
 };
 
@@ -108,7 +112,7 @@ const ON_KUBERNETES: ProviderFacts = ProviderFacts {
 };
 
 const ON_AZURE: ProviderFacts = ProviderFacts {
-    answered_by: "a sign-in with made-up credentials",
+    answered_by: "a stand-in with made-up credentials",
     account_settings: "client_id* client_secret* client_certificate* tenant_id subscription_id use_* \
         oidc_* msi_* ado_* auxiliary_tenant_ids environment metadata_host resource_provider* \
         skip_provider_registration",
@@ -200,7 +204,7 @@ pub(crate) const PROVIDERS: &[ProviderFacts] = &[
         ],
         ..UNKNOWN
     },
-    ProviderFacts { names: &["azurerm"], has_resource_manager_ids: true, ..ON_AZURE },
+    ProviderFacts { names: &["azurerm"], has_resource_manager_ids: true, required_block: Some(("features", Version::new(2, 0, 0))), ..ON_AZURE },
     ProviderFacts { names: &["azuread", "azapi"], ..ON_AZURE },
     // With no token it calls nothing as it is configured.
     ProviderFacts {

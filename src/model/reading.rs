@@ -1,5 +1,6 @@
 //! What a report says.
 
+use crate::model::EngineCommand;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
@@ -31,7 +32,9 @@ pub(crate) struct Reading {
     pub(crate) wrong_outputs: Vec<WrongOutput>,
     /// The step that the report says fails, if it is clear.
     pub(crate) failing_step: Option<StepKind>,
-    /// A step of the report that is no plain validate, plan, apply or destroy, as a phrase.
+    /// The engine commands that it lists, in order.
+    pub(crate) commands: Vec<EngineCommand>,
+    /// A step of the report that cannot be followed, as a phrase.
     pub(crate) other_step: Option<String>,
     /// Values that the prose gives for variables and locals: bare name to HCL expression.
     pub(crate) stated_values: BTreeMap<String, String>,

@@ -1,5 +1,6 @@
 //! What a probe is asked to do.
 
+use crate::model::EngineCommand;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -39,6 +40,8 @@ pub(crate) enum Step {
     Destroy,
     /// Runs the module's own tests. A test that fails does not fail the step.
     Test,
+    /// Any other command, or one with flags.
+    Command(EngineCommand),
     /// Swaps the configuration and keeps the state.
     Change(Configuration),
     /// Swaps the releases and keeps the state.
@@ -98,6 +101,7 @@ impl Step {
             Self::Plan | Self::PlanTargets(_) => Some(StepKind::Plan),
             Self::Apply | Self::Test => Some(StepKind::Apply),
             Self::Destroy => Some(StepKind::Destroy),
+            Self::Command(command) => Some(command.kind()),
             Self::Format
             | Self::Schema(_)
             | Self::Change(_)

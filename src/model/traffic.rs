@@ -62,6 +62,8 @@ pub(crate) struct Call {
     /// Free of ids, so that runs compare: `iam GetRole`, `PUT /v1/job/x/plan`.
     pub(crate) name: String,
     pub(crate) status: u16,
+    #[serde(default)]
+    pub(crate) is_write: bool,
 }
 
 /// The calls of a run, with the name of each step.

@@ -181,20 +181,22 @@ impl WorkingTree {
         path.is_empty() || nearest.is_some_and(|(names, path)| names.contains(name_of(path)))
     }
 
-    /// Line ends that only the checkout converted are not a change.
+    /// Line ends that only the checkout converted are not a change. Equal contents are shared.
     fn read_disk(&self, path: &str) -> Result<Arc<[u8]>> {
         let content = self.disk.read(path)?;
-        if let Ok(text) = str::from_utf8(&content)
-            && text.contains("\r\n")
-        {
-            let plain: Arc<[u8]> = text.replace("\r\n", "\n").as_bytes().into();
+        let plain = str::from_utf8(&content)
+            .ok()
+            .filter(|it| it.contains("\r\n"))
+            .map(|it| it.replace("\r\n", "\n"));
+        for same in plain.iter().map(String::as_bytes).chain([&*content]) {
             if self.base.entry(path)
                 == Some(Entry::File {
-                    bytes: plain.len() as u64,
+                    bytes: same.len() as u64,
                 })
-                && self.base.read(path)? == plain
+                && let Ok(old) = self.base.read(path)
+                && *old == *same
             {
-                return Ok(plain);
+                return Ok(old);
             }
         }
         Ok(content)

@@ -7,6 +7,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use crate::failure::signature::{Signature, Symptom};
+use crate::model::EngineCommand;
 use crate::model::{Action, BisectSettings, Fault, Step, Subject, bad_input, name_of};
 use crate::settings::FILE_NAME;
 use crate::verdict::reproduction::experiment::Experiment;
@@ -87,6 +88,31 @@ fn options(experiment: &Experiment, signature: &Signature, subject: &Subject) ->
         until: experiment.last_steps.iter().filter_map(Step::kind).max(),
         ..BisectSettings::default()
     };
+    (options.first_is_setup, options.simulate) = (
+        experiment.has_setup,
+        experiment.conditions.simulation.is_some(),
+    );
+    let goes_on_after_destroy = experiment
+        .last_steps
+        .iter()
+        .rev()
+        .skip(1)
+        .contains(&Step::Destroy);
+    if goes_on_after_destroy
+        || experiment
+            .last_steps
+            .iter()
+            .any(|it| matches!(it, Step::Command(_)))
+    {
+        (options.until, options.steps) = (
+            None,
+            experiment
+                .last_steps
+                .iter()
+                .filter_map(EngineCommand::of_step)
+                .collect(),
+        );
+    }
     match (experiment.history.first(), subject) {
         (Some((provider, _)), _) | (None, Subject::Provider(provider)) => {
             options.provider = Some(provider.clone())
@@ -115,6 +141,7 @@ fn options(experiment: &Experiment, signature: &Signature, subject: &Subject) ->
         Symptom::Output(output) => {
             options.expect_output = Some(format!("{}={}", output.name, output.actual))
         }
+        Symptom::Ignored => options.expect_ignored = true,
         Symptom::Panic(panic) => options.expect = Some(format!("panic: {}", panic.message)),
         _ => {
             options.expect = signature

@@ -8,6 +8,6 @@ pub(crate) mod repair;
 pub(crate) mod terragrunt;
 pub(crate) mod values;
 
-pub(crate) use self::adapt::adapt;
+pub(crate) use self::adapt::{adapt, add_required_blocks};
 pub(crate) use self::detach::{detach, remove_provisioners};
 pub(crate) use self::minimise::{Grain, minimise};

@@ -20,6 +20,7 @@ pub(crate) use self::session::Session;
 use self::slots::Slots;
 use self::worker_client::WorkerClient;
 use crate::model::Fetched;
+use crate::model::Program;
 use crate::model::Version;
 use crate::model::protocol::Rendered;
 use crate::model::protocol::Rendering;
@@ -32,6 +33,13 @@ use crate::release::Releases;
 use crate::sandbox::Sandbox;
 use crate::settings::{Settings, Trust};
 use crate::system::progress::Progress;
+
+/// What a unit's commands often need, and the sandbox lacks.
+const INTERPRETERS: [Program; 3] = [
+    Program::new("python3", &["python >=3.10"]),
+    Program::new("python", &["python >=3.10"]),
+    Program::new("jq", &["jq"]),
+];
 
 /// Runs at most `jobs` probes at a time. Dropping a probe's future stops its sandbox.
 #[derive(Clone)]
@@ -60,7 +68,11 @@ impl Runner {
             releases,
             progress,
             cache: Cache::new(store, trust, settings.fresh),
-            slots: Slots::new(settings.jobs, slots::available_memory()),
+            slots: Slots::new(
+                settings.jobs,
+                !settings.is_jobs_given,
+                slots::available_memory(),
+            ),
             sandbox: OnceCell::new(),
         }))
     }
@@ -68,6 +80,15 @@ impl Runner {
     /// Runs in a new sandbox. `attempt` counts from 0: a repeat is a run of its own, remembered apart.
     pub(crate) async fn probe(&self, scenario: &Scenario, attempt: usize) -> Result<Observation> {
         Session::new(self.0.clone(), attempt).run(scenario).await
+    }
+
+    /// How many probes may run at once now.
+    pub(crate) fn width(&self) -> usize {
+        self.0.slots.width()
+    }
+
+    pub(crate) async fn widen_when_idle(&self) {
+        self.0.slots.widen_when_idle().await;
     }
 
     pub(crate) fn session(&self) -> Session {
@@ -122,7 +143,26 @@ impl Runner {
         pinned: Option<Version>,
         rendering: Rendering,
     ) -> Result<Fetched<Rendered>> {
-        let needs = [Need::Terragrunt(pinned)];
+        let texts = || {
+            rendering
+                .unit
+                .files
+                .iter()
+                .filter_map(|(_, it)| str::from_utf8(it).ok())
+        };
+        let is_run = |it: &Program| {
+            texts().any(|it| it.contains("run_cmd("))
+                && texts().any(|text| {
+                    text.split(|c: char| !c.is_alphanumeric())
+                        .any(|word| word == it.executable)
+                })
+        };
+        let needs: Vec<_> = INTERPRETERS
+            .into_iter()
+            .filter(is_run)
+            .map(Need::Program)
+            .chain([Need::Terragrunt(pinned)])
+            .collect();
         let mounts = self.0.fetch(&needs).await?;
         let key = Key::of(&(
             env!("TFSLEUTH_SOURCE_DIGEST"),

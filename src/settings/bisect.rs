@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Args, FromArgMatches};
 
+use crate::model::EngineCommand;
 use crate::model::{BisectSettings, ProviderId, StepKind, Version, bad_input};
 
 #[derive(Debug, Args)]
@@ -34,6 +35,12 @@ pub(crate) struct BisectFlags {
     /// The failure is that this output has this wrong value
     #[arg(long, value_name = "NAME=VALUE", group = "failure")]
     expect_output: Option<String>,
+    /// The failure is that applying the last configuration sends nothing
+    #[arg(long, group = "failure")]
+    expect_ignored: bool,
+    /// An engine command to run on the last configuration, such as 'import a.b ID'; may be repeated
+    #[arg(long = "step", value_name = "COMMAND", conflicts_with = "until")]
+    steps: Vec<EngineCommand>,
     /// A further configuration, applied after the first; may be repeated
     #[arg(long, value_name = "DIR")]
     then: Vec<PathBuf>,
@@ -88,7 +95,8 @@ impl BisectSettings {
             flags.expect_replace,
             flags.expect_output,
         ];
-        if failure.iter().any(Option::is_some) {
+        if failure.iter().any(Option::is_some) || flags.expect_ignored {
+            self.expect_ignored = flags.expect_ignored;
             [
                 self.expect,
                 self.expect_change,
@@ -102,6 +110,9 @@ impl BisectSettings {
         self.until = flags.until.or(self.until);
         if !flags.then.is_empty() {
             self.then = flags.then;
+        }
+        if !flags.steps.is_empty() || flags.until.is_some() {
+            self.steps = flags.steps;
         }
         if !flags.state_from.is_empty() {
             self.state_from = flags.state_from;

@@ -40,6 +40,8 @@ pub(crate) struct Settings {
     /// The Docker sandbox's image, if not the default.
     pub(crate) image: Option<String>,
     pub(crate) jobs: usize,
+    /// Otherwise a search runs more probes than there are cores, while they sleep.
+    pub(crate) is_jobs_given: bool,
     pub(crate) cache_dir: PathBuf,
     pub(crate) cache_limit: u64,
     pub(crate) fresh: bool,
@@ -69,6 +71,7 @@ impl Settings {
             jobs: std::thread::available_parallelism().map_or(1, usize::from),
             cache_dir,
             cache_limit: 8 << 30,
+            is_jobs_given: false,
             fresh: false,
             provider_host: true,
             minimise: true,
@@ -120,6 +123,7 @@ impl Settings {
             sandbox: options.sandbox.unwrap_or(defaults.sandbox),
             image: options.image,
             jobs: options.jobs.map_or(defaults.jobs, |jobs| jobs.0),
+            is_jobs_given: options.jobs.is_some(),
             cache_dir: defaults.cache_dir,
             cache_limit: options
                 .cache_limit

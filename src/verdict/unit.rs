@@ -86,8 +86,11 @@ impl Unrendered {
 pub(crate) fn align_guesses(base: &mut Configuration, head: &Configuration) -> Option<String> {
     let mut unseen = None;
     for (name, guess) in &head.guessed {
-        if base.guessed.get(name).is_some_and(|it| it != guess)
-            && base.variables.get(name) == head.variables.get(name)
+        let is_invisible = base.variables.get(name) == head.variables.get(name);
+        if base
+            .guessed
+            .get(name)
+            .is_some_and(|it| it != guess && (is_invisible || it.unknowns != guess.unknowns))
         {
             unseen = Some(format!(
                 "The input `{name}` now comes from something else that only the real account or another unit's state knows."

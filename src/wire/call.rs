@@ -114,7 +114,7 @@ pub(crate) fn is_read(request: &Request) -> bool {
         Some(action) => pattern!(r"^(?:Get|Describe|List|Lookup|Search)").is_match(&action),
         None => {
             matches!(request.method, Method::GET | Method::HEAD)
-                || request.path().ends_with(":getIamPolicy")
+                || pattern!(r"(?::getIamPolicy|/list[A-Za-z]*|/token)$").is_match(request.path())
         }
     }
 }

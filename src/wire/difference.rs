@@ -65,6 +65,7 @@ mod tests {
             calls: names
                 .iter()
                 .map(|name| Call {
+                    is_write: false,
                     name: (*name).to_owned(),
                     status: 200,
                 })

@@ -40,9 +40,16 @@ pub(super) async fn render(config: &WorkerConfig, rendering: Rendering) -> Resul
     workspace.change(rendering.unit)?;
     let programs = workspace.standalone(&stand_ins(&rendering.account))?;
     let mut variables = workspace.variables();
-    variables
-        .entry("PATH".to_owned())
-        .and_modify(|it| *it = format!("{}:{it}", programs.display()));
+    for folder in config
+        .programs
+        .values()
+        .filter_map(|it| it.parent())
+        .chain([programs.as_path()])
+    {
+        variables
+            .entry("PATH".to_owned())
+            .and_modify(|it| *it = format!("{}:{it}", folder.display()));
+    }
     variables.extend(rendering.variables);
     let engine = programs.join("terraform").display().to_string();
     variables

@@ -1,6 +1,7 @@
 //! Diagnostics in pasted `-json` output.
 
 use serde_json::Value;
+use serde_json::json;
 
 use super::parts::set_message;
 use super::{Line, Place};
@@ -16,10 +17,12 @@ pub(super) fn read(text: &str) -> Option<Vec<Diagnostic>> {
         return None;
     }
     let object: Value = serde_json::from_str(text).ok()?;
+    // A provider's own log has the parts at the top.
+    let logged = json!({"severity": object["diagnostic_severity"].as_str().map(str::to_lowercase), "summary": object["diagnostic_summary"], "detail": object["diagnostic_detail"]});
     let listed = object["diagnostics"].as_array().into_iter().flatten();
     Some(
         listed
-            .chain([&object["diagnostic"]])
+            .chain([&object["diagnostic"], &logged])
             .filter_map(diagnostic)
             .collect(),
     )

@@ -33,6 +33,8 @@ pub(crate) enum Symptom {
     /// An error or a panic that contains this.
     Text(String),
     AnyError,
+    /// Applying the last configuration sends nothing. Only a whole run can show it.
+    Ignored,
 }
 
 /// The symptom as a run showed it.
@@ -55,7 +57,10 @@ impl Signature {
 
     /// Whether the symptom is in the result of a step that succeeds.
     pub(crate) fn is_silent(&self) -> bool {
-        matches!(self.symptom, Symptom::Change(_) | Symptom::Output(_))
+        matches!(
+            self.symptom,
+            Symptom::Change(_) | Symptom::Output(_) | Symptom::Ignored
+        )
     }
 
     pub(crate) fn find(&self, step: &StepResult) -> Option<Sighting> {
@@ -74,6 +79,7 @@ impl Signature {
                 let wording = wording_of(reported);
                 error(&|error| wording.is(&wording_of(error)))
             }
+            Symptom::Ignored => None,
             Symptom::Panic(reported) => panic(&|panic| same_panic(reported, panic)),
             Symptom::Text(text) => {
                 let contains = |whole: &str| contains_text(whole, text);
@@ -160,6 +166,7 @@ impl Signature {
                 let paths = relevant_paths(change).iter().map(String::as_str);
                 planned(&change.address, change.action, paths)
             }
+            Symptom::Ignored => IGNORED.to_owned(),
             Symptom::AnyError => return None,
         })
     }
@@ -171,7 +178,18 @@ impl Signature {
     }
 }
 
+const IGNORED: &str = "The edit is applied, and nothing is sent";
+
 impl Sighting {
+    pub(crate) fn of_ignored_edit() -> Self {
+        Self {
+            text: IGNORED.to_owned(),
+            resource: None,
+            diagnostic: None,
+            panic: None,
+        }
+    }
+
     fn of_error(error: &Diagnostic) -> Self {
         Self {
             text: describe(error),

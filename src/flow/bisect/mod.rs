@@ -9,12 +9,12 @@ use std::task::Poll;
 use anyhow::{Context as _, Result};
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
-use tokio::time::timeout;
 
 use super::Context;
 use crate::model::{Bisection, Calls, EngineKind, Judgement, Outcome, Subject, Toolchain, Version};
 use crate::search::{BisectState, Trial};
 use crate::settings::{EngineSource, Source};
+use crate::system::stop;
 
 pub(super) struct BisectRequest<'a> {
     /// It has been seen to fail, and made these calls.
@@ -65,18 +65,21 @@ pub(super) async fn bisect(
     let search = follow(context, toolchain.engine, &mut state, &announced);
     let out_of_time = || {
         Ok(Some(
-            "the time limit for one run (limits.run_time)".to_owned(),
+            if stop::is_asked() {
+                "a signal to stop"
+            } else {
+                "the time limit for one run (limits.run_time)"
+            }
+            .to_owned(),
         ))
     };
-    let stopped = timeout(context.time_left(), search)
-        .await
-        .unwrap_or_else(|_| out_of_time())?;
+    let stopped = context.in_time(search).await.unwrap_or_else(out_of_time)?;
     let lists_every_release = match subject {
         Subject::Engine(_) => context.settings.engine_source == EngineSource::Registry,
         Subject::Provider(_) => context.settings.source == Source::Registry,
     };
     let mut found = state.conclude(lists_every_release, stopped);
-    if let Some(cause) = &found.cause {
+    if let Some(cause) = found.cause.as_ref().filter(|_| !stop::is_asked()) {
         found.explanation =
             explain::explain(context, toolchain, subject, cause, &types, &calls.take()).await;
     }
@@ -115,7 +118,7 @@ async fn follow(
             continue;
         }
 
-        let slots = context.settings.jobs.max(wanted.len());
+        let slots = context.runner.width().max(wanted.len());
         let mut queue = wanted;
         queue.extend(state.search.forecast());
         queue.retain(|trial| !finished.contains_key(trial));
@@ -145,7 +148,7 @@ async fn follow(
             download = Some((next.release, fetch.boxed_local()));
         }
 
-        let (index, result) = std::future::poll_fn(|waker| {
+        let next = std::future::poll_fn(|waker| {
             download.take_if(|(_, fetch)| fetch.poll_unpin(waker).is_ready());
             let mut polled = running
                 .iter_mut()
@@ -156,9 +159,11 @@ async fn follow(
                 .map_or(Poll::Pending, |(index, poll)| {
                     poll.map(|result| (index, result))
                 })
-        })
-        .await;
-        finished.insert(running.swap_remove(index).0, result);
+        });
+        tokio::select! {
+            (index, result) = next => drop(finished.insert(running.swap_remove(index).0, result)),
+            () = context.runner.widen_when_idle(), if !waiting.is_empty() || queue.len() > context.runner.width() => {}
+        }
     }
 }
 

@@ -55,11 +55,18 @@ pub(super) async fn reproduce(
             decisive = attempt;
         }
     }
-    if matches!(decisive.ending, Ending::Reproduced(_)) {
+    if matches!(decisive.ending, Ending::Reproduced(_)) || claim.signatures.is_empty() {
         return Ok(decisive);
     }
     let with_bystanders = attempts.with_bystanders.take();
-    for (variation, draft) in variations::guessed(claim, prepared, &decisive) {
+    let built = attempts
+        .with_existing_objects(&decisive)
+        .await?
+        .map(|it| (variations::with_setup(&decisive), it));
+    for (variation, draft) in built
+        .into_iter()
+        .chain(variations::guessed(claim, prepared, &decisive))
+    {
         if variation.repeat > 0 {
             attempts.session = context.runner.session_for(variation.repeat);
         }
@@ -133,6 +140,11 @@ impl Attempts<'_> {
         observation: &Observation,
     ) -> Result<(Ending, Option<usize>)> {
         let mut other = (Ending::Passed, None);
+        if self.claim.signatures.is_empty()
+            && let Some(step) = observation.steps.iter().position(|it| it.failed)
+        {
+            other = (Ending::Failed(step), Some(step));
+        }
         for signature in &self.claim.signatures {
             match experiment.read(signature, observation) {
                 Shown::Fails(step, sighting) => {
@@ -201,6 +213,30 @@ impl Attempts<'_> {
         Ok(self.schemas.as_ref().unwrap_or(&NONE))
     }
 
+    async fn with_existing_objects(&mut self, tried: &Attempt) -> Result<Option<Draft>> {
+        let imports = self.claim.commands.iter().any(|it| it.verb == "import");
+        let types = tried.draft.types_of_existing_objects();
+        if !self.claim.is_report || (types.is_empty() && !tried.draft.imports() && !imports) {
+            return Ok(None);
+        }
+        let scenario = Scenario {
+            toolchain: tried.experiment.toolchain.clone(),
+            steps: vec![Step::Schema(types)],
+            ..tried.experiment.scenario()
+        };
+        let schemas = self
+            .session
+            .run(&scenario)
+            .await?
+            .steps
+            .pop()
+            .map(|it| it.schemas)
+            .unwrap_or_default();
+        // The set-up has types of its own.
+        self.schemas = None;
+        Ok(tried.draft.with_existing_objects(&schemas, imports))
+    }
+
     fn leave_out_bystanders(&self, draft: &mut Draft, step: &StepResult) -> bool {
         let signatures = &self.claim.signatures;
         let is_bystander = |resource: &Resource| {
@@ -241,6 +277,10 @@ pub(super) async fn survives(
             .unwrap_or(0),
     );
     revisions.truncate(attempt.experiment.revisions.len());
+    // A guess that cannot be varied, such as a flag or a redaction, has had no control.
+    if revisions == attempt.experiment.revisions {
+        return Ok(false);
+    }
     let experiment = Experiment {
         revisions,
         ..attempt.experiment.clone()

@@ -2,6 +2,7 @@
 
 mod attempts;
 mod bisection;
+mod difference;
 mod minimise;
 mod preparation;
 
@@ -9,14 +10,15 @@ use std::path::Path;
 
 use anyhow::Result;
 use itertools::Itertools;
-use tokio::time::timeout;
 
 use super::Context;
+use crate::failure::signature::Symptom;
 use crate::model::{Fetched, errors, ready};
 use crate::project::save;
 use crate::report::Triage;
 use crate::report::json::hide;
 use crate::settings::{Settings, Source};
+use crate::system::stop;
 use crate::text::Redactor;
 use crate::verdict::reproduction::attempt::Ending;
 use crate::verdict::reproduction::claim::Claim;
@@ -56,7 +58,7 @@ async fn examine(
     mut triage: Triage,
     redactor: &mut Redactor,
 ) -> Result<Triage> {
-    let tried = timeout(context.time_left(), async {
+    let tried = context.in_time(async {
         if let Some(refusal) = beyond_reach(&claim) {
             return Ok(Fetched::Unavailable(refusal));
         }
@@ -64,13 +66,22 @@ async fn examine(
         let attempt = attempts::reproduce(context, &claim, &prepared).await?;
         anyhow::Ok(Fetched::Ready((attempt, prepared)))
     });
-    let out_of_time = Refusal::CannotRun("the time for one run (limits.run_time) ran out".into());
+    let out_of_time = || {
+        Refusal::CannotRun(
+            if stop::is_asked() {
+                "the run was told to stop"
+            } else {
+                "the time for one run (limits.run_time) ran out"
+            }
+            .into(),
+        )
+    };
     let unsaved = extras
         .save
         .map(|_| "Nothing was saved, since the failure was not reproduced.".to_owned());
     let (attempt, prepared) = match tried
         .await
-        .unwrap_or(Ok(Fetched::Unavailable(out_of_time)))?
+        .unwrap_or_else(|| Ok(Fetched::Unavailable(out_of_time())))?
     {
         Fetched::Ready(tried) => tried,
         Fetched::Unavailable(refusal) => {
@@ -93,6 +104,9 @@ async fn examine(
         attempt.with_provenance(index, Vec::new(), claim.is_report, |provenance, _| {
             errors(step).for_each(|it| secrets::add_derived(redactor, it, provenance))
         });
+    }
+    if claim.signatures.is_empty() {
+        return difference::search(context, &claim, &prepared, &attempt, triage).await;
     }
     let mut conclusion = conclude(&claim, &prepared, &attempt, missing.clone());
     let Ending::Reproduced(found) = &attempt.ending else {
@@ -134,14 +148,16 @@ async fn examine(
         }));
     }
     if let Some(search) = search {
-        conclusion.reason = whose_doing(&attempt, &search);
+        conclusion.reason = whose_doing(&attempt, &found.sighting, &search);
         let mut smallest = None;
         // A flaky failure would lose parts by chance.
-        if extras.minimise && search.flaky.is_none() {
+        if extras.minimise
+            && search.flaky.is_none()
+            && !experiment.has_setup
+            && !matches!(signature.symptom, Symptom::Ignored)
+        {
             let minimising = minimise::smallest(context, &reproduced, &search);
-            smallest = timeout(context.time_left(), minimising)
-                .await
-                .unwrap_or(Ok(None))?;
+            smallest = context.in_time(minimising).await.unwrap_or(Ok(None))?;
         }
         if let Some(folder) = extras.save {
             save::write(

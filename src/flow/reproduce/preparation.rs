@@ -61,6 +61,7 @@ pub(super) async fn prepare(
             providers: Default::default(),
         },
         history: Vec::new(),
+        previous: None,
         fallbacks: Vec::new(),
         substitutes: Vec::new(),
         unnamed: Vec::new(),
@@ -98,6 +99,12 @@ pub(super) async fn prepare(
             ready!(context.choose(engine, &subject, request).await?),
             claim.is_report,
         );
+        if prepared.suspects[0] == subject {
+            let earlier = versions.iter().rfind(|it| {
+                !it.is_prerelease() && Some(*it) < prepared.toolchain.providers.get(provider)
+            });
+            prepared.previous = earlier.map(|it| (provider.clone(), it.clone()));
+        }
         for (_, wanted) in claim
             .state_written_by
             .iter()

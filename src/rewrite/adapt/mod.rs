@@ -8,6 +8,8 @@ use sha2::{Digest as _, Sha256};
 
 use crate::hcl::modules::{Module, modules};
 use crate::hcl::{Edit, Node, Outline};
+use crate::model::Toolchain;
+use crate::model::join;
 use crate::model::{Api, Conditions, Configuration, Fault, ProviderFacts};
 use crate::text::pattern;
 
@@ -189,4 +191,48 @@ fn account(file: &Outline, block: &Node) -> Option<String> {
     }
     let digits = Sha256::digest(meant).into_iter().take(12);
     Some(digits.map(|byte| char::from(b'0' + byte % 10)).collect())
+}
+
+/// A fragment seldom shows its `provider` block, and a block that one release demands another may refuse.
+pub(crate) fn add_required_blocks(configuration: &mut Configuration, toolchain: &Toolchain) {
+    for (provider, version) in &toolchain.providers {
+        let Some((name, _)) = provider
+            .facts()
+            .required_block
+            .as_ref()
+            .filter(|(_, since)| version >= since)
+        else {
+            continue;
+        };
+        let root = Module::read(&configuration.files, &configuration.root);
+        let is_its_own = |it: &&Node| it.name == "provider" && it.label(0) == provider.name;
+        root.rewrite(&mut configuration.files, |file| {
+            let lacking =
+                file.nodes.iter().filter(is_its_own).filter(|it| {
+                    !file.is_json() && it.children.iter().all(|it| it.setting() != *name)
+                });
+            let completed = lacking.filter_map(|it| {
+                let (heading, body) = file.slice(&it.span).strip_suffix('}')?.split_once('{')?;
+                Some((
+                    it.span.clone(),
+                    format!("{heading}{{\n{}\n  {name} {{}}\n}}", body.trim()),
+                ))
+            });
+            completed.collect()
+        });
+        if !root
+            .nodes()
+            .any(|(_, it)| is_its_own(&it) && it.get("alias").is_none())
+        {
+            let path = join(
+                &configuration.root,
+                &format!("tfsleuth_{}.tf", provider.name),
+            )
+            .unwrap_or_default();
+            configuration.files.put(
+                &path,
+                format!("provider \"{}\" {{\n  {name} {{}}\n}}\n", provider.name),
+            );
+        }
+    }
 }

@@ -4,6 +4,7 @@
 
 mod arguments;
 mod blame;
+mod existing;
 mod guess;
 mod providers;
 mod reported;

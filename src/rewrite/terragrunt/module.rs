@@ -127,7 +127,7 @@ impl Renders<'_> {
                 .extend(join(&self.unit.root, UNIT_FILE).map(|it| (path.clone(), it)));
             module
                 .guessed
-                .extend(is_guessed.then(|| (path, GuessedInput(String::new()))));
+                .extend(is_guessed.then(|| (path, GuessedInput::default())));
         };
         for (name, block) in
             entries(&self.first["generate"]).filter(|(_, it)| it["disable"] != true)
@@ -251,9 +251,21 @@ impl Renders<'_> {
                         .map_or_else(|| expression(value), str::to_owned),
                 );
             }
-            module
-                .guessed
-                .extend(other.map(|it| (name.to_owned(), GuessedInput(it))));
+            let words = |text: &str| {
+                pattern!(r"\w+")
+                    .find_iter(text)
+                    .map(|it| it.as_str().to_owned())
+                    .collect::<BTreeSet<_>>()
+            };
+            module.guessed.extend(other.map(|varied| {
+                (
+                    name.to_owned(),
+                    GuessedInput {
+                        unknowns: &words(&varied) - &words(&input.to_string()),
+                        varied,
+                    },
+                )
+            }));
         }
     }
 

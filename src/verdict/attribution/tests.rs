@@ -194,6 +194,7 @@ fn the_record_shows_that_a_named_parent_is_absent() {
     let absent = |line, call: &str| {
         let mut step = StepResult::default();
         step.record.calls.push(crate::model::Call {
+            is_write: false,
             name: call.to_owned(),
             status: 404,
         });

@@ -9,6 +9,7 @@ use crate::hcl::graph::{Graph, Symbol};
 use crate::hcl::modules::modules;
 use crate::model::{Action, Api, Depth, ProviderId, Reads, StepKind};
 use crate::text::pattern;
+use crate::verdict::comparison::Configuration;
 
 /// How the base gets its state.
 #[derive(Clone, Debug)]
@@ -48,53 +49,7 @@ impl Pair {
 
     /// Of both sides, since the head reads the state that the base writes.
     pub(crate) fn reads(&self) -> Reads {
-        let files = self
-            .sides()
-            .flat_map(|it| modules(&it.configuration))
-            .flat_map(|it| it.files);
-        let text = files.map(|it| it.text).join("\n");
-        let names =
-            pattern!(r#"\.([a-z_]\w*)|[\[,]\s*"([a-z_]\w*)"\s*[\],)]"#).captures_iter(&text);
-        let mut reads = Reads {
-            attributes: names.map(|it| it.extract::<1>().1[0].to_owned()).collect(),
-            ..Reads::default()
-        };
-        let encoded = pattern!(r"base64decode\([^()\n]*\.(\w+)\)").captures_iter(&text);
-        reads.encoded.extend(encoded.map(|it| it[1].to_owned()));
-        let key = |rest: &str| {
-            Some(
-                pattern!(r#"^\)*(?:\.(\w+)|\["([^"$]+)"\])"#)
-                    .captures(rest)?
-                    .extract::<1>()
-                    .1[0]
-                    .to_owned(),
-            )
-        };
-        for name in pattern!(r"\.[a-z_]\w*").find_iter(&text) {
-            if let Some(key) = key(&text[name.end()..]) {
-                reads
-                    .keys
-                    .entry(name.as_str()[1..].to_owned())
-                    .or_default()
-                    .insert(key);
-            }
-        }
-        for call in
-            pattern!(r"(?:(\w+)\s*=\s*)?(?:\w+\()*(?:json|yaml)decode\((?:\w+\()?[^()\n]*\.(\w+)\)")
-                .captures_iter(&text)
-        {
-            let through_a_name = call
-                .get(1)
-                .and_then(|it| reads.keys.get(it.as_str()))
-                .cloned();
-            let direct = key(&text[call.get_match().end()..]).map(|it| BTreeSet::from([it]));
-            reads
-                .decoded_keys
-                .entry(call[2].to_owned())
-                .or_default()
-                .extend(direct.or(through_a_name).into_iter().flatten());
-        }
-        reads
+        reads(self.sides().map(|it| &it.configuration))
     }
 
     pub(crate) fn moves_a_release(&self) -> bool {
@@ -237,4 +192,53 @@ impl Comparison {
     pub(crate) fn is_shallow(&self) -> bool {
         !self.has_state || self.coverage.planned == 0
     }
+}
+
+pub(crate) fn reads<'a>(configurations: impl IntoIterator<Item = &'a Configuration>) -> Reads {
+    let files = configurations
+        .into_iter()
+        .flat_map(modules)
+        .flat_map(|it| it.files);
+    let text = files.map(|it| it.text).join("\n");
+    let names = pattern!(r#"\.([a-z_]\w*)|[\[,]\s*"([a-z_]\w*)"\s*[\],)]"#).captures_iter(&text);
+    let mut reads = Reads {
+        attributes: names.map(|it| it.extract::<1>().1[0].to_owned()).collect(),
+        ..Reads::default()
+    };
+    let encoded = pattern!(r"base64decode\([^()\n]*\.(\w+)\)").captures_iter(&text);
+    reads.encoded.extend(encoded.map(|it| it[1].to_owned()));
+    let key = |rest: &str| {
+        Some(
+            pattern!(r#"^\)*(?:\.(\w+)|\["([^"$]+)"\])"#)
+                .captures(rest)?
+                .extract::<1>()
+                .1[0]
+                .to_owned(),
+        )
+    };
+    for name in pattern!(r"\.[a-z_]\w*").find_iter(&text) {
+        if let Some(key) = key(&text[name.end()..]) {
+            reads
+                .keys
+                .entry(name.as_str()[1..].to_owned())
+                .or_default()
+                .insert(key);
+        }
+    }
+    for call in
+        pattern!(r"(?:(\w+)\s*=\s*)?(?:\w+\()*(?:json|yaml)decode\((?:\w+\()?[^()\n]*\.(\w+)\)")
+            .captures_iter(&text)
+    {
+        let through_a_name = call
+            .get(1)
+            .and_then(|it| reads.keys.get(it.as_str()))
+            .cloned();
+        let direct = key(&text[call.get_match().end()..]).map(|it| BTreeSet::from([it]));
+        reads
+            .decoded_keys
+            .entry(call[2].to_owned())
+            .or_default()
+            .extend(direct.or(through_a_name).into_iter().flatten());
+    }
+    reads
 }

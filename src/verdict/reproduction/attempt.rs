@@ -99,10 +99,16 @@ impl Attempt {
         let redacted = self
             .ran_a_redaction()
             .then(|| format!("Ran with {} in place of each secret", redact::MARK));
+        let is_completed = revisions
+            .first()
+            .is_some_and(|it| *it != self.experiment.scenario().configuration);
+        let completed =
+            is_completed.then(|| "Added the provider block that this release needs".to_owned());
         self.draft
             .repairs()
             .into_iter()
             .chain(adapted)
+            .chain(completed)
             .chain(redacted)
             .unique()
             .collect()

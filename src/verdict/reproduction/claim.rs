@@ -1,20 +1,25 @@
 //! What is said to fail, and where: from a report, or from a folder and its options.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
 use crate::failure::signature::{Resource, Signature, Symptom, is_dead_plugin};
-use crate::hcl::Node;
 use crate::hcl::modules::Module;
+use crate::hcl::modules::quoted;
+use crate::model::EngineCommand;
+use crate::model::PROVIDERS;
+use crate::model::contained_path;
 use crate::model::{
     Action, BisectSettings, Conditions, Configuration, EngineKind, Exchange, Fault, ProviderId,
     Reading, ReportedChange, ReportedError, StepKind, Version, WrongOutput,
 };
 use crate::text::pattern;
+use crate::verdict::comparison::layers::reads;
+use crate::verdict::reproduction::described::{self, ANY_PANIC, words};
 
 /// A log may hold thousands of distinct errors, and each is compared with every observed one.
-const MOST_SIGNATURES: usize = 20;
+pub(super) const MOST_SIGNATURES: usize = 20;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Claim {
@@ -22,6 +27,8 @@ pub(crate) struct Claim {
     /// Any one of these is the failure.
     pub(crate) signatures: Vec<Signature>,
     pub(crate) failing_step: Option<StepKind>,
+    /// What the report says to run on its last configuration, if that is more than a plain plan or apply.
+    pub(crate) commands: Vec<EngineCommand>,
     /// A reported step that no run here takes.
     pub(crate) other_step: Option<String>,
     pub(crate) engine: Option<EngineKind>,
@@ -49,6 +56,9 @@ impl Claim {
         }
         let mut stated_values = reading.stated_values.clone();
         stated_values.extend(reading.errors.iter().flat_map(values_in));
+        for (name, value) in keys_in_errors(reading) {
+            stated_values.entry(name).or_insert(value);
+        }
         Self {
             revisions: revisions
                 .map(|files| Configuration {
@@ -58,7 +68,7 @@ impl Claim {
                 })
                 .collect(),
             signatures,
-            failing_step: reading.failing_step, other_step: reading.other_step.clone(),
+            failing_step: reading.failing_step, other_step: reading.other_step.clone(), commands: if options.steps.is_empty() { commands(reading) } else { options.steps.clone() },
             engine: reading.engine,
             engine_version: reading.engine_version.clone(),
             engine_known_good: reading.engine_known_good.clone(),
@@ -86,10 +96,22 @@ is_report: true,
             revisions,
             signatures,
             failing_step: options.until,
+            commands: options.steps.clone(),
             providers: options.releases.clone(),
             options,
             ..Self::default()
         }
+    }
+
+    /// Not where the lack of such a block may be the very failure.
+    pub(crate) fn may_complete_providers(&self) -> bool {
+        let blocks = PROVIDERS.iter().filter_map(|it| it.required_block.as_ref());
+        let said = self
+            .signatures
+            .iter()
+            .map(Signature::describe)
+            .collect::<Option<String>>();
+        said.is_some_and(|said| blocks.into_iter().all(|(name, _)| !said.contains(name)))
     }
 
     /// Whether the options say what the failure is.
@@ -105,7 +127,7 @@ is_report: true,
         Conditions {
             replay: self.options.replay.clone(),
             fault: stale_read.or(self.options.no_server.then_some(Fault::NoServer)),
-            simulation: None,
+            simulation: self.options.simulate.then(|| reads(&self.revisions)),
         }
     }
 
@@ -148,7 +170,7 @@ fn on(addresses: &[String], symptom: Symptom) -> Signature {
     }
 }
 
-fn of_change(change: &ReportedChange) -> Signature {
+pub(super) fn of_change(change: &ReportedChange) -> Signature {
     on(
         std::slice::from_ref(&change.address),
         Symptom::Change(change.clone()),
@@ -165,7 +187,7 @@ fn reported(reading: &Reading) -> Vec<Signature> {
         let symptom = match &error.panic {
             Some(panic) => Symptom::Panic(panic.clone()),
             // The trace was left out, so any panic will do.
-            None if is_dead_plugin(&error.diagnostic) => Symptom::Text("panic:".to_owned()),
+            None if is_dead_plugin(&error.diagnostic) => Symptom::Text(ANY_PANIC.to_owned()),
             None => Symptom::Error(error.diagnostic.clone()),
         };
         let mut signature = on(&error.addresses, symptom);
@@ -191,68 +213,7 @@ fn reported(reading: &Reading) -> Vec<Signature> {
     ]
     .into_iter()
     .find(|signatures| !signatures.is_empty())
-    .unwrap_or_else(|| described_changes(reading))
-}
-
-fn words(reading: &Reading) -> String {
-    format!(
-        "{}\n{}",
-        reading.title.as_deref().unwrap_or_default(),
-        reading.prose
-    )
-}
-
-/// A plan that never settles, told in words alone. An update counts only in an argument that
-/// they name, since a stand-in's noise is an update too.
-fn described_changes(reading: &Reading) -> Vec<Signature> {
-    let words = words(reading);
-    let endless = pattern!(
-        r"(?i)perpetual|perma-?diff|permanent diff|(?:every|each) (?:single )?(?:plan|apply|run|time)|never (?:settles|converges)|always (?:shows|wants)"
-    );
-    let Some(files) = reading
-        .revisions
-        .last()
-        .filter(|_| endless.is_match(&words))
-    else {
-        return Vec::new();
-    };
-    let replaces = pattern!(r"(?i)replac|re-?creat|forces? new").is_match(&words);
-    let named: BTreeSet<&str> = pattern!(r"`(\w+)`|\b([a-z0-9]+_\w+)")
-        .captures_iter(&words)
-        .map(|found| found.extract::<1>().1[0])
-        .collect();
-    let root = Module::read(files, "");
-    let resources = root
-        .blocks("resource")
-        .map(|(_, block)| block)
-        .collect_vec();
-    let is_meant = |block: &&&Node| resources.len() == 1 || named.contains(block.label(0));
-    let changes = resources.iter().filter(is_meant).map(|block| {
-        let has_name = |argument: &&Node| {
-            (argument.children.iter().chain([*argument]))
-                .any(|node| named.contains(node.name.as_str()))
-        };
-        ReportedChange {
-            address: block.labels.join("."),
-            action: if replaces {
-                Action::Replace
-            } else {
-                Action::Update
-            },
-            attributes: block
-                .children
-                .iter()
-                .filter(has_name)
-                .map(|argument| argument.name.clone())
-                .collect(),
-            forcing: Vec::new(),
-        }
-    });
-    let telling = changes.filter(|change| replaces || !change.attributes.is_empty());
-    telling
-        .take(MOST_SIGNATURES)
-        .map(|change| of_change(&change))
-        .collect()
+    .unwrap_or_else(|| described::symptoms(reading))
 }
 
 fn expected(options: &BisectSettings) -> Vec<Signature> {
@@ -277,20 +238,23 @@ fn expected(options: &BisectSettings) -> Vec<Signature> {
             expected: None,
         }))
     });
-    (text.chain(output).map(Signature::anywhere))
-        .chain(
-            options
-                .expect_replace
-                .iter()
-                .map(|address| change(address, Action::Replace)),
-        )
-        .chain(
-            options
-                .expect_change
-                .iter()
-                .flat_map(|address| any_change.map(|action| change(address, action))),
-        )
-        .collect()
+    (text
+        .chain(output)
+        .chain(options.expect_ignored.then_some(Symptom::Ignored))
+        .map(Signature::anywhere))
+    .chain(
+        options
+            .expect_replace
+            .iter()
+            .map(|address| change(address, Action::Replace)),
+    )
+    .chain(
+        options
+            .expect_change
+            .iter()
+            .flat_map(|address| any_change.map(|action| change(address, action))),
+    )
+    .collect()
 }
 
 /// The engine quotes the values in a failing expression: `var.size is 0`.
@@ -307,4 +271,67 @@ fn values_in(error: &ReportedError) -> impl Iterator<Item = (String, String)> {
         };
         Some((found[1].to_owned(), value.to_owned()))
     })
+}
+
+fn commands(reading: &Reading) -> Vec<EngineCommand> {
+    let (Some(files), mut commands) = (reading.revisions.last(), reading.commands.clone()) else {
+        return Vec::new();
+    };
+    // The earlier configurations are applied as it is.
+    for _ in 1..reading.revisions.len() {
+        let applied = commands
+            .iter()
+            .position(|it| it.verb == "apply")
+            .filter(|it| it + 1 < commands.len());
+        commands.drain(..applied.map_or(0, |it| it + 1));
+    }
+    // The values in a file that the report does not show are guessed.
+    let is_absent = |flag: &String| {
+        flag.strip_prefix("-var-file=")
+            .and_then(contained_path)
+            .is_some_and(|it| files.get(&it).is_none())
+    };
+    commands.iter_mut().for_each(|it| {
+        it.flags
+            .retain(|flag| !is_absent(flag) && !flag.starts_with("-var="))
+    });
+    let is_plain = |it: &EngineCommand| {
+        it.flags.is_empty() && matches!(it.verb.as_str(), "validate" | "plan" | "apply" | "destroy")
+    };
+    let goes_on_after_destroy = commands.iter().rev().skip(1).any(|it| it.verb == "destroy");
+    if commands.iter().all(is_plain) && !goes_on_after_destroy {
+        commands.clear();
+    }
+    commands
+}
+
+/// An error's address gives the key of a `for_each` over a value that the report does not show.
+fn keys_in_errors(reading: &Reading) -> Vec<(String, String)> {
+    let Some(root) = reading.revisions.last().map(|it| Module::read(it, "")) else {
+        return Vec::new();
+    };
+    let said = reading
+        .errors
+        .iter()
+        .flat_map(|it| {
+            it.addresses
+                .iter()
+                .chain([&it.diagnostic.summary, &it.diagnostic.detail])
+        })
+        .join("\n");
+    let found = root.objects().filter_map(|(file, block)| {
+        let name = pattern!(r"^toset\(\s*(?:var|local)\.([\w-]+)\s*\)$")
+            .captures(file.bare(block.get("for_each")?))?[1]
+            .to_owned();
+        let address = format!("{}[\"", block.labels.join("."));
+        let keys = said
+            .split(&address)
+            .skip(1)
+            .filter_map(|it| Some(quoted(it.split_once("\"]")?.0)))
+            .unique()
+            .take(5)
+            .join(", ");
+        (!keys.is_empty()).then(|| (name, format!("[{keys}]")))
+    });
+    found.collect()
 }

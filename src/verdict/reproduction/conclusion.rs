@@ -1,6 +1,7 @@
 //! The verdict on a claim. Whatever may be tfsleuth's doing is owned up to.
 
 use itertools::Itertools;
+use std::collections::BTreeSet;
 
 use super::attempt::{Attempt, Ending};
 use super::claim::Claim;
@@ -8,7 +9,13 @@ use super::control::unfounded;
 use super::missing_info;
 use super::missing_info::Missing;
 use super::prepared::{Prepared, shown_resources};
+use crate::failure::signature::Resource;
+use crate::failure::signature::Sighting;
 use crate::failure::signature::describe_failure;
+use crate::failure::signature::is_schema_mismatch;
+use crate::model::Edge;
+use crate::model::ProviderFacts;
+use crate::model::Step;
 use crate::model::{Bisection, errors};
 use crate::text::pattern;
 use crate::verdict::attribution::{Cause, asks_for_more, attribute, is_refusal};
@@ -81,11 +88,12 @@ pub(crate) fn beyond_reach(claim: &Claim) -> Option<Refusal> {
     let set_up = pattern!(
         r"(?i)^error: (?:error )?(?:acquiring the state lock|releasing the state lock|locking state|loading state|failed to (?:query available provider packages|install provider|download module|get existing workspaces)|backend |inconsistent dependency lock file|incompatible provider version|unsupported \w+ core version|required plugins are not installed|no valid credential sources)"
     );
-    let all_are = (claim.signatures.iter()).all(|signature| {
-        signature
-            .describe()
-            .is_some_and(|text| set_up.is_match(&text))
-    });
+    let all_are = !claim.signatures.is_empty()
+        && (claim.signatures.iter()).all(|signature| {
+            signature
+                .describe()
+                .is_some_and(|text| set_up.is_match(&text))
+        });
     (claim.is_report && all_are).then(|| {
         Refusal::CannotRun("the error comes from the backend, the credentials or the installing of providers and modules, and the sandbox replaces all of those".to_owned())
     })
@@ -144,6 +152,13 @@ fn unlike_the_claim(
     } else if let Some(step) = &claim.other_step {
         cannot(format!(
             "the report's steps include {step}, which was not done"
+        ))
+    } else if claim.is_report && reads_an_absent_object(claim, &shown) {
+        Some((
+            Refusal::Needs(missing_info::configuration(
+                "The configuration of the object that the data source reads",
+            )),
+            "the object that it reads is the reporter's own".to_owned(),
         ))
     } else if attempt.draft.has_left_out() && !has_culprit {
         Some((
@@ -213,6 +228,14 @@ fn failed(
         )
     } else if let Some(cause) = causes.iter().find(|it| **it != Cause::Own) {
         unfounded("The run stopped in another way", cause, missing)
+    } else if let Some(Step::Command(command)) = attempt
+        .experiment
+        .scenario()
+        .steps
+        .get(index)
+        .filter(|_| claim.is_report)
+    {
+        Refusal::CannotRun(format!("the step `{command}` stopped in another way, perhaps for want of a state or an object that the reporter had")).conclude(missing)
     } else if was_refused {
         Refusal::CannotRun(
             "the stand-in for the API stopped the run in another way, which the real one may not"
@@ -228,16 +251,48 @@ fn failed(
     }
 }
 
-/// What it means that no older release passes.
-pub(crate) fn whose_doing(attempt: &Attempt, found: &Bisection) -> Option<String> {
-    let oldest = found.tested().next()?;
-    if found.cause.is_some() || found.stopped.is_some() {
-        None
-    } else if !attempt.experiment.conditions.replay.is_empty() && *oldest != found.reported {
-        Some(format!(
-            "This is the API's behaviour, not a provider regression: with the logged response no release tried back to {oldest} passes, and without it the run passes."
-        ))
-    } else {
-        None
+/// What the search says of the failure's cause, beyond its releases.
+pub(crate) fn whose_doing(
+    attempt: &Attempt,
+    sighting: &Sighting,
+    found: &Bisection,
+) -> Option<String> {
+    let unknown = sighting.diagnostic.iter().filter(|it| is_schema_mismatch(it)).find_map(|it| Some(pattern!(r#"(?:argument named|Blocks of type|support (?:resource type|data source)) "([\w-]+)""#).captures(&it.detail)?[1].to_owned()));
+    if let Some(name) = unknown {
+        let by = |edge: &Edge| if edge.is_range { "by" } else { "in" };
+        let added = found
+            .fix
+            .as_ref()
+            .map(|it| format!("`{name}` was added {} {}.", by(it), it.good));
+        return added.or(found
+            .cause
+            .as_ref()
+            .map(|it| format!("`{name}` was removed {} {}.", by(it), it.bad)));
     }
+    let oldest = found.tested().next().filter(|it| **it != found.reported)?;
+    let is_the_apis = found.cause.is_none()
+        && found.stopped.is_none()
+        && !attempt.experiment.conditions.replay.is_empty();
+    is_the_apis.then(|| format!("This is the API's behaviour, not a provider regression: with the logged response no release tried back to {oldest} passes, and without it the run passes."))
+}
+
+/// Whether the failure may be in a look-up, with nothing in the report to build what it finds.
+fn reads_an_absent_object(claim: &Claim, shown: &BTreeSet<Resource>) -> bool {
+    let facts = |it: &Resource| ProviderFacts::of(&it.type_name);
+    let look_ups = shown.iter().filter(|it| {
+        it.is_data
+            && facts(it).is_look_up(&it.type_name)
+            && !facts(it).account_neutral.contains(&it.type_name.as_str())
+    });
+    let mut suspects = look_ups.filter(|it| {
+        claim
+            .signatures
+            .iter()
+            .any(|signature| signature.covers(Some(it)))
+    });
+    suspects.any(|it| {
+        !shown
+            .iter()
+            .any(|built| !built.is_data && built.type_name == it.type_name)
+    })
 }

@@ -5,6 +5,7 @@ use super::claim::Claim;
 use super::conclusion::{Conclusion, Refusal};
 use super::missing_info;
 use super::prepared::Prepared;
+use crate::failure::signature::Symptom;
 use crate::failure::signature::{describe, is_schema_mismatch};
 use crate::hcl::modules::modules;
 use crate::model::{Api, Diagnostic, Fault, ProviderFacts, name_of};
@@ -36,6 +37,7 @@ pub(crate) fn needed(
     {
         return Control::None;
     }
+    let is_simulated = attempt.experiment.conditions.simulation.is_some();
     let Some(error) = &found.sighting.diagnostic else {
         let is_emulated = found
             .sighting
@@ -43,7 +45,24 @@ pub(crate) fn needed(
             .as_ref()
             .is_some_and(|it| ProviderFacts::of(&it.type_name).api == Api::Cloud);
         return match attempt.draft.made_up().into_keys().next() {
+            // With no trace to compare, the crash may be one that a stand-in's answer or a guess caused.
+            _ if claim.is_report
+                && matches!(found.reported.symptom, Symptom::Text(_))
+                && (attempt.used_an_api() || is_simulated) =>
+            {
+                Control::PassingRelease(Cause::Gap(Lack::ReadBack))
+            }
+            Some(guess)
+                if claim.is_report && matches!(found.reported.symptom, Symptom::Text(_)) =>
+            {
+                Control::OtherGuesses(Cause::Guess(Guess::Value(guess.name)))
+            }
             _ if found.sighting.panic.is_some() => Control::None,
+            _ if is_simulated
+                || (claim.is_report && matches!(found.reported.symptom, Symptom::Ignored)) =>
+            {
+                Control::PassingRelease(Cause::Gap(Lack::ReadBack))
+            }
             _ if is_emulated && attempt.used_an_api() => {
                 Control::PassingRelease(Cause::Gap(Lack::ReadBack))
             }
@@ -58,6 +77,9 @@ pub(crate) fn needed(
         |provenance, kind| {
             let cause = attribute(error, kind, &found.result, provenance);
             match &cause {
+                Cause::Own if is_simulated && attempt.last_step() > 0 => {
+                    Control::PassingRelease(Cause::Gap(Lack::ReadBack))
+                }
                 Cause::Own => Control::None,
                 Cause::Guess(Guess::Release(_)) if !is_schema_mismatch(error) => Control::None,
                 Cause::Guess(Guess::Release(_)) => Control::PassingRelease(cause),
@@ -66,7 +88,8 @@ pub(crate) fn needed(
                 }
                 Cause::Guess(_) => Control::OtherGuesses(cause),
                 Cause::Gap(Lack::ReadBack | Lack::Object)
-                    if names_an_absent_object(error, &found.result, provenance) =>
+                    if !attempt.experiment.has_setup
+                        && names_an_absent_object(error, &found.result, provenance) =>
                 {
                     Control::Impossible(Cause::Gap(Lack::Object))
                 }

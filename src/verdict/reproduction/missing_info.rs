@@ -3,6 +3,7 @@
 use super::claim::Claim;
 use crate::hcl;
 use crate::model::{EngineKind, Reading};
+use crate::verdict::reproduction::described;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Missing {
@@ -42,7 +43,13 @@ pub(crate) fn for_report(reading: &Reading, claim: &Claim) -> Vec<Missing> {
             names => resource(&names.join(", ")),
         });
     }
-    if claim.signatures.is_empty() {
+    if claim.signatures.is_empty() && described::says_there_is_no_error(reading) {
+        missing.push(request(
+            "result",
+            "The plan, state or output that is wrong, as text, and what it should be",
+            Some(format!("{program} plan -no-color")),
+        ));
+    } else if claim.signatures.is_empty() {
         missing.push(request(
             "error",
             "The error, or the plan or output that is wrong, as text",

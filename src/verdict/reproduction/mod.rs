@@ -4,6 +4,8 @@ pub(crate) mod attempt;
 pub(crate) mod claim;
 pub(crate) mod conclusion;
 pub(crate) mod control;
+mod described;
+pub(crate) mod difference;
 pub(crate) mod experiment;
 pub(crate) mod missing_info;
 pub(crate) mod prepared;

@@ -58,6 +58,7 @@ fn case(argument: &str, summary: Option<&str>) -> Case {
             ..Claim::default()
         },
         prepared: Prepared {
+            previous: None,
             draft: draft.clone(),
             toolchain: toolchain.clone(),
             history: vec![],
@@ -69,6 +70,8 @@ fn case(argument: &str, summary: Option<&str>) -> Case {
         },
         attempt: Attempt {
             experiment: Experiment {
+                has_setup: false,
+                completes_providers: false,
                 toolchain,
                 history: vec![],
                 revisions,

@@ -7,9 +7,12 @@ use super::claim::Claim;
 use super::experiment::Experiment;
 use super::prepared::Prepared;
 use crate::failure::signature::Symptom;
+use crate::model::Api;
+use crate::model::EngineCommand;
 use crate::model::{Conditions, Configuration, Fault, Step, StepKind};
 use crate::rewrite::repair::Draft;
 use crate::text::pattern;
+use crate::verdict::comparison::layers::reads;
 use crate::wire::select::{logged_stale_read, select_exchanges};
 
 /// Further runs of a failure that is said to come and go.
@@ -59,7 +62,8 @@ impl Variation {
             Fault::StaleRead(read) => format!("Read number {read} of each new object was answered \"not found\". Without that, the run passes."),
             Fault::NoServer => "No server was listening, as the report's own error shows.".to_owned(),
         });
-        self.sentences = replayed.chain(fault).collect();
+        let simulated = conditions.simulation.as_ref().map(|_| "No service answers for this provider, so its objects were simulated. Its own code validated and planned.".to_owned());
+        self.sentences = replayed.chain(fault).chain(simulated).collect();
         self.is_guess = matches!(conditions.fault, Some(Fault::StaleRead(_)));
         self.outline.conditions = conditions;
         self
@@ -81,6 +85,8 @@ pub(crate) fn as_claimed(claim: &Claim, prepared: &Prepared) -> (Variation, Vec<
             revisions: Vec::new(),
             conditions: Conditions::default(),
             last_steps,
+            has_setup: claim.options.first_is_setup,
+            completes_providers: claim.may_complete_providers(),
         };
         Variation::of(outline, decides).under(claim.given_conditions())
     };
@@ -97,14 +103,30 @@ fn depths(claim: &Claim) -> (Vec<Step>, Vec<(Vec<Step>, bool)>) {
     use Step::{Apply, Destroy, Plan, Validate};
     let twice = || vec![Plan, Apply, Plan, Apply];
     let until = claim.options.until;
+    if !claim.commands.is_empty() {
+        let mut steps = claim
+            .commands
+            .iter()
+            .flat_map(EngineCommand::steps)
+            .collect_vec();
+        // A report's list often stops short of the plan that it shows.
+        let needs_plan = claim
+            .signatures
+            .first()
+            .is_some_and(|it| matches!(it.symptom, Symptom::Change(_)))
+            && claim.commands.last().is_some_and(|it| it.verb != "plan");
+        steps.extend(needs_plan.then_some(Plan));
+        return (steps, vec![]);
+    }
     match (
         claim.signatures.first().map(|first| &first.symptom),
         until.or(claim.failing_step),
     ) {
+        (None, _) if until.is_none() => (vec![Plan, Apply, Plan], vec![]),
         (_, Some(StepKind::Validate)) if until.is_some() => (vec![Validate], vec![]),
         (_, Some(StepKind::Plan)) if until.is_some() => (vec![Plan], vec![]),
         (Some(Symptom::Change(_)), _) => (vec![Plan, Apply, Plan], vec![]),
-        (Some(Symptom::Output(_)), _) => (vec![Plan, Apply], vec![]),
+        (Some(Symptom::Output(_) | Symptom::Ignored), _) => (vec![Plan, Apply], vec![]),
         (_, Some(StepKind::Validate)) => (vec![Validate], vec![(twice(), false)]),
         (_, Some(StepKind::Plan)) => (vec![Plan], vec![(twice(), false)]),
         (_, Some(StepKind::Apply)) => (twice(), vec![]),
@@ -126,6 +148,30 @@ pub(crate) fn guessed(
     let passed = matches!(tried.ending, Ending::Passed);
     let mut variations = Vec::new();
     if claim.is_report {
+        if !claim.commands.is_empty() {
+            // The listed commands may be only the last of those that were run.
+            let with = |last_steps| Variation {
+                outline: Experiment {
+                    last_steps,
+                    ..base.outline.clone()
+                },
+                ..base.clone()
+            };
+            variations.push(with(
+                [&[Step::Plan, Step::Apply], &base.outline.last_steps[..]].concat(),
+            ));
+            variations.push(with(vec![Step::Plan, Step::Apply, Step::Plan]));
+        }
+        if !passed
+            && prepared
+                .toolchain
+                .providers
+                .keys()
+                .any(|it| it.facts().api == Api::Cloud)
+            && prepared.toolchain.is_at_least(1, 1, 0)
+        {
+            variations.extend(simulated(claim, prepared, &base));
+        }
         if passed {
             variations.extend(stale_reads(claim, &base));
             variations.extend(replay(claim, &base));
@@ -212,7 +258,8 @@ fn replay(claim: &Claim, base: &Variation) -> Option<Variation> {
     })
 }
 
-/// "It worked on the old release" often means that the old release wrote the state.
+/// "It worked on the old release" often means that the old release wrote the state. So does a plan
+/// that changes what nobody edited.
 fn over_older_state(claim: &Claim, prepared: &Prepared, base: &Variation) -> Option<Variation> {
     let is_older = |(provider, good): &(_, _)| {
         prepared
@@ -221,12 +268,45 @@ fn over_older_state(claim: &Claim, prepared: &Prepared, base: &Variation) -> Opt
             .get(*provider)
             .is_some_and(|bad| *good < bad)
     };
+    let is_change = claim
+        .signatures
+        .iter()
+        .any(|it| matches!(it.symptom, Symptom::Change(_)))
+        || claim.says(pattern!(r"(?i)upgrad\w+ .*state|state .*upgrad"));
+    let previous = prepared
+        .previous
+        .as_ref()
+        .map(|(provider, version)| (provider, version))
+        .filter(|_| is_change);
     let (provider, good) = claim
         .known_good
         .iter()
         .find(is_older)
+        .or(previous)
         .filter(|_| prepared.history.is_empty())?;
     let mut variation = base.clone();
     variation.outline.history = vec![(provider.clone(), good.clone())];
     Some(variation)
+}
+
+/// For a failure of validating, planning or upgrading state, where no service can build the resources.
+fn simulated(claim: &Claim, prepared: &Prepared, base: &Variation) -> Vec<Variation> {
+    let mut variation = base.clone().under(Conditions {
+        simulation: Some(reads(&claim.revisions)),
+        ..Conditions::default()
+    });
+    variation.outline.last_steps = vec![Step::Plan, Step::Apply, Step::Plan];
+    let older = over_older_state(claim, prepared, &variation);
+    [variation].into_iter().chain(older).collect()
+}
+
+/// `tried` again, after a set-up that builds what the reporter already had.
+pub(crate) fn with_setup(tried: &Attempt) -> Variation {
+    let outline = Experiment {
+        revisions: Vec::new(),
+        history: Vec::new(),
+        has_setup: true,
+        ..tried.experiment.clone()
+    };
+    Variation::of(outline, false).under(tried.experiment.conditions.clone())
 }

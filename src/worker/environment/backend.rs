@@ -11,6 +11,7 @@ use crate::system::lock;
 use crate::wire::gap::{Answer, Gap};
 use crate::wire::message::{Request, Response};
 use crate::wire::{aws, azure, google};
+use crate::worker::environment::azure as azure_stand_in;
 
 pub(super) trait Backend: Send + Sync {
     fn answers(&self, host: &str, port: u16) -> bool;
@@ -21,10 +22,11 @@ pub(super) trait Backend: Send + Sync {
 
 /// A process comes first, so that it can take a host from a stand-in.
 pub(super) fn backends(instances: &[Arc<Instance>], is_simulated: bool) -> Vec<Arc<dyn Backend>> {
-    let stand_ins: [Arc<dyn Backend>; 3] = [
+    let stand_ins: [Arc<dyn Backend>; 4] = [
         Arc::new(Mutex::<StandIn>::default()),
         Arc::new(AwsSignIn { is_simulated }),
         Arc::new(AzureSignIn { is_simulated }),
+        Arc::new(Mutex::<azure_stand_in::StandIn>::default()),
     ];
     let processes = instances.iter().map(|it| it.clone() as Arc<dyn Backend>);
     processes.chain(stand_ins).collect()
@@ -47,6 +49,16 @@ impl Backend for Mutex<StandIn> {
 
     fn answer<'a>(&'a self, request: &'a Request, deferred: bool) -> BoxFuture<'a, Answer> {
         async move { lock(self).answer(request, deferred) }.boxed()
+    }
+}
+
+impl Backend for Mutex<azure_stand_in::StandIn> {
+    fn answers(&self, host: &str, _: u16) -> bool {
+        azure_stand_in::is_host(host)
+    }
+
+    fn answer<'a>(&'a self, request: &'a Request, _: bool) -> BoxFuture<'a, Answer> {
+        async move { lock(self).answer(request) }.boxed()
     }
 }
 

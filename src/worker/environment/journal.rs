@@ -43,10 +43,10 @@ struct Streak {
 }
 
 impl Journal {
-    pub(super) fn add_call(&mut self, name: String, status: u16, overlaid: bool) {
+    pub(super) fn add_call(&mut self, call: Call, overlaid: bool) {
         self.record.overlaid += usize::from(overlaid);
         if self.record.calls.len() < MOST_CALLS {
-            self.record.calls.push(Call { name, status });
+            self.record.calls.push(call);
         }
     }
 
@@ -205,7 +205,14 @@ mod tests {
         let mut journal = Journal::default();
         let now = Instant::now();
         for index in 0..MOST_CALLS as u64 + 10 {
-            journal.add_call(String::new(), 200, false);
+            journal.add_call(
+                Call {
+                    name: String::new(),
+                    status: 200,
+                    is_write: false,
+                },
+                false,
+            );
             journal.is_stuck("", index, false, now);
         }
         (0..MOST_GAPS * 2).for_each(|index| journal.add_gap(&index.to_string()));

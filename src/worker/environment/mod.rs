@@ -1,5 +1,6 @@
 //! Inside the sandbox: the gateway, services, replay and faults.
 
+mod azure;
 mod backend;
 mod gateway;
 mod google;
@@ -7,5 +8,6 @@ mod journal;
 mod overlay;
 mod running;
 mod services;
+mod store;
 
 pub(crate) use self::running::Environment;

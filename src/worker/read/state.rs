@@ -17,6 +17,8 @@ const DEEPEST_VALUE: usize = 100;
 pub(in crate::worker) struct State {
     /// Managed instances.
     pub(in crate::worker) resources: Vec<String>,
+    /// By address.
+    pub(in crate::worker) ids: BTreeMap<String, String>,
     pub(in crate::worker) outputs: BTreeMap<String, Output>,
 }
 
@@ -50,6 +52,12 @@ struct Resource {
 #[derive(Deserialize)]
 struct Instance {
     index_key: Option<Value>,
+    attributes: Option<Identity>,
+}
+
+#[derive(Deserialize)]
+struct Identity {
+    id: Option<Value>,
 }
 
 #[derive(Default, Deserialize)]
@@ -69,6 +77,17 @@ pub(in crate::worker) fn state(bytes: Option<&[u8]>) -> Result<State> {
         .resources
         .iter()
         .filter(|resource| resource.mode == "managed");
+    let instances = managed
+        .clone()
+        .flat_map(|it| it.addresses().zip(&it.instances));
+    let ids = instances
+        .filter_map(|(address, it)| {
+            Some((
+                address,
+                it.attributes.as_ref()?.id.as_ref()?.as_str()?.to_owned(),
+            ))
+        })
+        .collect();
     let resources = managed
         .flat_map(Resource::addresses)
         .chain(file.modules.iter().flat_map(Module::addresses))
@@ -85,6 +104,7 @@ pub(in crate::worker) fn state(bytes: Option<&[u8]>) -> Result<State> {
     });
     Ok(State {
         resources,
+        ids,
         outputs: outputs.collect(),
     })
 }

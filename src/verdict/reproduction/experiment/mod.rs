@@ -12,11 +12,13 @@ use crate::failure::signature::{
     is_schema_mismatch, lacks_input, wording_of,
 };
 use crate::hcl::graph::Graph;
+use crate::model::Action;
 use crate::model::{
     Api, Calls, Conditions, Configuration, Diagnostic, Fault, Judgement, Observation, Outcome,
     ProviderId, Scenario, Step, StepKind, StepResult, Subject, Toolchain, VENDORED, Version,
     errors,
 };
+use crate::rewrite::add_required_blocks;
 use crate::verdict::attribution::{Cause, Provenance, attribute};
 use crate::wire::gap::is_gap_message;
 
@@ -30,6 +32,10 @@ pub(crate) struct Experiment {
     pub(crate) conditions: Conditions,
     /// What is done with the last revision.
     pub(crate) last_steps: Vec<Step>,
+    /// The first revision only builds what the second one finds. There is then no history.
+    pub(crate) has_setup: bool,
+    /// Whether each provider gets the block that its release cannot do without.
+    pub(crate) completes_providers: bool,
 }
 
 pub(crate) enum Shown {
@@ -56,15 +62,28 @@ impl Experiment {
             if index > 1 || self.history.is_empty() {
                 steps.extend([Step::Plan, Step::Apply]);
             }
-            steps.push(Step::Change(next.clone()));
+            steps.extend((self.has_setup && index == 1).then_some(Step::ForgetState));
+            steps.push(Step::Change(self.completed(next)));
         }
         steps.extend_from_slice(&self.last_steps);
         Scenario {
             toolchain: toolchains.swap_remove(0),
-            configuration: self.revisions.first().cloned().unwrap_or_default(),
+            configuration: self
+                .revisions
+                .first()
+                .map(|it| self.completed(it))
+                .unwrap_or_default(),
             conditions: self.conditions.clone(),
             steps,
         }
+    }
+
+    fn completed(&self, revision: &Configuration) -> Configuration {
+        let mut completed = revision.clone();
+        if self.completes_providers {
+            add_required_blocks(&mut completed, &self.toolchain);
+        }
+        completed
     }
 
     fn state_writers(&self) -> Vec<Toolchain> {
@@ -147,6 +166,7 @@ impl Experiment {
         let mut shorter = self.clone();
         shorter.history.truncate(upgrades);
         shorter.revisions.truncate(self.revision_at(step) + 1);
+        shorter.has_setup &= shorter.revisions.len() > 1;
         shorter.last_steps = done.rsplit(is_turn).next().unwrap_or_default().to_vec();
         // A plan validates too.
         if shorter.last_steps.len() > 1 {
@@ -158,6 +178,7 @@ impl Experiment {
     pub(crate) fn step_names(&self) -> Vec<String> {
         let name = |step: &Step| match step {
             Step::Test => "test".to_owned(),
+            Step::Command(command) => command.to_string(),
             Step::Upgrade(toolchain) => {
                 let moved = self
                     .history
@@ -184,7 +205,7 @@ impl Experiment {
         let steps = self.scenario().steps;
         let first_on_the_release = steps
             .iter()
-            .rposition(|step| matches!(step, Step::Upgrade(_)))
+            .rposition(|step| matches!(step, Step::Upgrade(_) | Step::ForgetState))
             .unwrap_or(0);
         let last_stage = steps.len() - self.last_steps.len();
         for (index, result) in observation.steps.iter().enumerate().take(steps.len()) {
@@ -192,10 +213,26 @@ impl Experiment {
                 return Shown::Gap(index, gap);
             }
             let could_show = match signature.symptom {
-                Symptom::Change(_) => index >= last_stage && steps[..index].contains(&Step::Apply),
+                // On an empty state, only an import gives anything but a creation.
+                Symptom::Change(ref change) => {
+                    index >= last_stage
+                        && (change.action != Action::Create
+                            || steps[..index].contains(&Step::Apply))
+                }
                 Symptom::Output(_) => index >= last_stage,
                 _ => index >= first_on_the_release,
             };
+            if matches!(signature.symptom, Symptom::Ignored)
+                && index >= last_stage
+                && index + 1 == steps.len()
+                && sends_nothing(&observation.steps[..=index])
+            {
+                return Shown::Fails(index, Box::new(Sighting::of_ignored_edit()));
+            }
+            // A simulation runs none of the provider's code for creating, reading or deleting.
+            let could_show = could_show
+                && (self.conditions.simulation.is_none()
+                    || steps[index].kind() <= Some(StepKind::Plan));
             let cut_short = result.failed && observation.untestable.is_some();
             if let Some(sighting) = signature.find(result).filter(|_| could_show && !cut_short) {
                 return Shown::Fails(index, Box::new(sighting));
@@ -249,7 +286,12 @@ impl Experiment {
             .providers
             .keys()
             .any(|it| it.facts().api == Api::Cloud);
-        (!is_emulated && !self.last_steps.contains(&Step::Apply)).then(|| Self {
+        (!is_emulated
+            && self
+                .last_steps
+                .iter()
+                .all(|it| matches!(it, Step::Validate | Step::Plan)))
+        .then(|| Self {
             last_steps: vec![Step::Plan, Step::Apply],
             ..self.clone()
         })
@@ -347,4 +389,18 @@ pub(crate) fn has_new_errors(observation: &Observation, original: &Observation) 
     wordings(observation)
         .iter()
         .any(|new| !known.iter().any(|old| old.is(new)))
+}
+
+/// Whether the last of these, an apply, changed nothing. With no API to watch, its plan must say so.
+fn sends_nothing(steps: &[StepResult]) -> bool {
+    let writes = |step: &StepResult| step.record.calls.iter().any(|it| it.is_write);
+    let [earlier @ .., plan, apply] = steps else {
+        return false;
+    };
+    !apply.failed
+        && if earlier.iter().any(writes) {
+            !writes(apply)
+        } else {
+            plan.changes.is_empty()
+        }
 }

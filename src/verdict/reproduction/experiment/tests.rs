@@ -3,6 +3,8 @@ use crate::model::{Diagnostic, EngineKind, Panic, Record, Untestable};
 
 fn applying(revisions: usize) -> Experiment {
     Experiment {
+        has_setup: false,
+        completes_providers: false,
         toolchain: Toolchain {
             engine: EngineKind::Terraform,
             engine_version: Version::new(1, 9, 0),

@@ -17,6 +17,7 @@ use super::backend::{Backend, backends};
 use super::journal::{Journal, fingerprint};
 use super::overlay::Replay;
 use super::services::{Instance, Site};
+use crate::model::Call;
 use crate::model::{Blueprint, Fault, Record};
 use crate::system::lock;
 use crate::wire::gap::{Answer, Gap};
@@ -115,7 +116,14 @@ impl Gateway {
             let reason = "the provider waits for a change that the emulator never makes";
             response = self.refuse(request, &Gap(reason.to_owned()));
         }
-        lock(&self.journal).add_call(name, response.status, overlaid);
+        lock(&self.journal).add_call(
+            Call {
+                name,
+                status: response.status,
+                is_write: !call::is_read(request),
+            },
+            overlaid,
+        );
         response
     }
 

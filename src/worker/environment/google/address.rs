@@ -3,6 +3,7 @@
 use crate::wire::call;
 use crate::wire::google::service;
 use crate::wire::message::Request;
+use crate::worker::environment::store::Keyed;
 
 #[derive(Clone, Debug)]
 pub(super) struct Address {
@@ -71,11 +72,6 @@ impl Address {
         format!("{}/{}", self.base, self.name())
     }
 
-    /// The same in every version of the API. An id may hold a slash, so another character joins the parts.
-    pub(super) fn key(&self) -> String {
-        format!("{}\0{}\0", self.service, self.segments.join("\0"))
-    }
-
     pub(super) fn child(&self, name: &str) -> Self {
         let mut child = self.up_to(self.segments.len());
         child.segments.push(name.to_owned());
@@ -93,5 +89,12 @@ impl Address {
         };
         address.segments.truncate(length);
         address
+    }
+}
+
+impl Keyed for Address {
+    /// The same in every version of the API. An id may hold a slash, so another character joins the parts.
+    fn key(&self) -> String {
+        format!("{}\0{}\0", self.service, self.segments.join("\0"))
     }
 }

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use super::address::Address;
-use super::store::{Object, fill, merge, object, text};
 use super::{StandIn, missing, unknown};
 use crate::text::pattern;
 use crate::wire::gap::{Answer, Gap};
+use crate::worker::environment::store::{Object, fill, merge, object, text};
 
 impl StandIn {
     pub(super) fn complete_compute(

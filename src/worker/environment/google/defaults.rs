@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::address::Address;
-use super::store::{Object, fill, text};
 use super::{PROJECT_NUMBER, TIME, singular};
 use crate::wire::message::Request;
+use crate::worker::environment::store::{Object, fill, text};
 
 const ETAG: &str = "BwYAAAAAAAA=";
 

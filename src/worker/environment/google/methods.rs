@@ -4,10 +4,10 @@ use http::Method;
 use serde_json::{Value, json};
 
 use super::address::Address;
-use super::store::{Object, fill, object, text};
 use super::{StandIn, TIME, found, missing, taken, unknown};
 use crate::wire::gap::Answer;
 use crate::wire::message::{Request, Response};
+use crate::worker::environment::store::{Object, fill, object, text};
 
 impl StandIn {
     /// `None` for a request that follows the conventions.

@@ -7,7 +7,6 @@ mod methods;
 mod operations;
 mod preexisting;
 mod storage;
-mod store;
 #[cfg(test)]
 mod tests;
 
@@ -15,11 +14,11 @@ use http::Method;
 use serde_json::{Value, json};
 
 use self::address::Address;
-use self::store::{Object, Store, drop_unset, merge, object, text};
 use crate::text::pattern;
 use crate::wire::gap::{Answer, Gap};
 use crate::wire::message::{Request, Response};
 use crate::wire::{call, fields};
+use crate::worker::environment::store::{Object, Store, drop_unset, merge, object, text};
 
 const PROJECT_NUMBER: &str = "123456789012";
 const TIME: &str = "2025-01-01T00:00:00Z";

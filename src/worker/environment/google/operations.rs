@@ -3,10 +3,10 @@
 use serde_json::json;
 
 use super::address::Address;
-use super::store::{Object, fill, object};
 use super::{StandIn, TIME, found, missing};
 use crate::wire::gap::Answer;
 use crate::wire::message::Response;
+use crate::worker::environment::store::{Object, fill, object};
 
 /// APIs that answer a change with the object itself.
 const IMMEDIATE: [&str; 10] = [

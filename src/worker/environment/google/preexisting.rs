@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 
 use super::address::Address;
-use super::store::Object;
-use super::{PROJECT_NUMBER, defaults, store};
+use super::{PROJECT_NUMBER, defaults};
 use crate::model::{GOOGLE_PROJECT, GOOGLE_REGION};
 use crate::text::pattern;
 use crate::wire::message::Request;
+use crate::worker::environment::store::Object;
 
 pub(super) fn identity(request: &Request) -> Option<Value> {
     pattern!(r"/(?:userinfo|tokeninfo)$").is_match(request.path()).then(|| {
@@ -90,7 +90,7 @@ fn zones(address: &Address, region: &str) -> [Address; 3] {
 }
 
 fn completed(address: &Address, fields: Value) -> Object {
-    let mut object = store::object(fields);
+    let mut object = crate::worker::environment::store::object(fields);
     defaults::complete(address, &mut object, PROJECT_NUMBER);
     object
 }

@@ -6,11 +6,11 @@ use md5::{Digest as _, Md5};
 use serde_json::json;
 
 use super::address::Address;
-use super::store::{fill, object, text};
 use super::{StandIn, TIME, missing, unknown};
 use crate::text::pattern;
 use crate::wire::gap::Answer;
 use crate::wire::message::{Request, Response};
+use crate::worker::environment::store::{fill, object, text};
 
 impl StandIn {
     /// `None` for anything but an upload or a download.

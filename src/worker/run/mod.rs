@@ -18,6 +18,8 @@ use crate::model::{
 };
 use crate::system::process_group::Group;
 
+mod commands;
+
 /// Waiting on a service dominates an apply, so far more than the engine's 10 pays.
 const PARALLELISM: &str = "-parallelism=64";
 
@@ -38,6 +40,8 @@ pub(super) struct Run {
     /// Why the present step was cut short.
     stopped: Option<Untestable>,
     leftovers: Vec<Group>,
+    /// The state that the set-up left.
+    forgotten: Option<Vec<u8>>,
     simulation: Option<Arc<Simulation>>,
 }
 
@@ -59,6 +63,7 @@ impl Run {
             has_plan: false,
             stopped: None,
             leftovers: Vec::new(),
+            forgotten: None,
         }
     }
 
@@ -137,12 +142,17 @@ impl Run {
             }
             Step::ForgetState => {
                 self.has_plan = false;
+                self.forgotten = self.workspace.state()?;
                 self.workspace.forget_state()?;
             }
             Step::Test => return self.test(worker).await,
+            Step::Command(command) => return self.command(worker, command).await,
             Step::Validate => return self.settle(worker, StepKind::Validate, &[]).await,
             Step::Plan => return self.settle(worker, StepKind::Plan, &[]).await,
-            Step::PlanTargets(only) => return self.settle(worker, StepKind::Plan, &only).await,
+            Step::PlanTargets(only) => {
+                let flags: Vec<_> = only.iter().map(|it| format!("-target={it}")).collect();
+                return self.settle(worker, StepKind::Plan, &flags).await;
+            }
             Step::Apply => return self.settle(worker, StepKind::Apply, &[]).await,
             Step::Destroy => return self.settle(worker, StepKind::Destroy, &[]).await,
         }
@@ -154,10 +164,10 @@ impl Run {
         &mut self,
         worker: &WorkerState,
         step: StepKind,
-        targets: &[String],
+        flags: &[String],
     ) -> Result<StepResult> {
         loop {
-            let result = self.operate(worker, step, targets).await?;
+            let result = self.operate(worker, step, flags).await?;
             // What an apply has half done cannot be done again.
             let acts = matches!(step, StepKind::Apply | StepKind::Destroy);
             if self
@@ -225,7 +235,7 @@ impl Run {
         &mut self,
         worker: &WorkerState,
         step: StepKind,
-        targets: &[String],
+        flags: &[String],
     ) -> Result<StepResult> {
         if self.simulation.is_some() && !self.hosted && step != StepKind::Validate {
             return Err(Untestable::Unloadable(
@@ -239,8 +249,8 @@ impl Run {
             return Ok(failure);
         }
         match step {
-            StepKind::Plan => self.plan_until_certain(worker, targets).await,
-            StepKind::Apply | StepKind::Destroy => self.apply(worker, step).await,
+            StepKind::Plan => self.plan_until_certain(worker, flags).await,
+            StepKind::Apply | StepKind::Destroy => self.apply(worker, step, flags).await,
             StepKind::Validate => {
                 let variables = self.variable_arguments();
                 let mut finished = self.engine(worker).validate(variables).await?;
@@ -253,13 +263,13 @@ impl Run {
     async fn plan_until_certain(
         &mut self,
         worker: &WorkerState,
-        targets: &[String],
+        flags: &[String],
     ) -> Result<StepResult> {
         let Some(simulation) = self.simulation.clone() else {
-            return self.plan(worker, targets).await;
+            return self.plan(worker, flags).await;
         };
         simulation.be_strict();
-        let mut result = self.plan(worker, targets).await?;
+        let mut result = self.plan(worker, flags).await?;
         let (mut raw, mut leniency) = (result.changes.clone(), Vec::new());
         for _ in 0..MOST_LENIENT_PLANS {
             let now = simulation.leniency();
@@ -267,7 +277,7 @@ impl Run {
                 break;
             }
             leniency = now;
-            let lenient = self.plan(worker, targets).await?;
+            let lenient = self.plan(worker, flags).await?;
             if lenient.failed {
                 return Err(Untestable::Environment(
                     "the plan's certain changes could not be told from its possible ones"
@@ -289,12 +299,12 @@ impl Run {
         })
     }
 
-    async fn plan(&mut self, worker: &WorkerState, targets: &[String]) -> Result<StepResult> {
+    async fn plan(&mut self, worker: &WorkerState, flags: &[String]) -> Result<StepResult> {
         self.has_plan = false;
         let mut arguments = self.arguments(worker, "plan");
         arguments.push(format!("-out={}", self.plan_file()));
-        arguments.extend(targets.iter().map(|target| format!("-target={target}")));
         arguments.extend(self.variable_arguments());
+        arguments.extend_from_slice(flags);
         let mut planned = self.engine(worker).run(&arguments).await?;
         let mut result = self.conclude(&mut planned);
         if result.failed {
@@ -316,7 +326,12 @@ impl Run {
         Ok(result)
     }
 
-    async fn apply(&mut self, worker: &WorkerState, step: StepKind) -> Result<StepResult> {
+    async fn apply(
+        &mut self,
+        worker: &WorkerState,
+        step: StepKind,
+        flags: &[String],
+    ) -> Result<StepResult> {
         let mut arguments = self.arguments(worker, step.command());
         if std::mem::take(&mut self.has_plan) && step == StepKind::Apply {
             if self.has_ephemeral_variables() {
@@ -326,6 +341,7 @@ impl Run {
         } else {
             arguments.push("-auto-approve".to_owned());
             arguments.extend(self.variable_arguments());
+            arguments.extend_from_slice(flags);
         }
         let mut finished = self.engine(worker).run(&arguments).await?;
         let mut result = self.conclude(&mut finished);
@@ -336,33 +352,6 @@ impl Run {
             Err(error) => return Err(error),
         }
         Ok(result)
-    }
-
-    async fn test(&mut self, worker: &WorkerState) -> Result<StepResult> {
-        let validated = self.settle(worker, StepKind::Validate, &[]).await?;
-        if validated.failed {
-            return Ok(validated);
-        }
-        if self.simulation.is_some() && !self.hosted {
-            return Err(untestable::host().into());
-        }
-        let files = self
-            .variable_arguments()
-            .into_iter()
-            .filter(|it| it.starts_with("-var-file"));
-        let arguments: Vec<_> = ["test", "-json"]
-            .map(str::to_owned)
-            .into_iter()
-            .chain(files)
-            .collect();
-        let mut finished = self.engine(worker).run(&arguments).await?;
-        let test_runs = read::test_runs(&finished.stdout);
-        let result = self.conclude(&mut finished);
-        Ok(StepResult {
-            failed: result.failed && test_runs.is_empty(),
-            test_runs,
-            ..result
-        })
     }
 
     /// A saved plan leaves those out, so `apply` needs them again.

@@ -1,15 +1,19 @@
-//! The objects that the stand-in holds.
+//! The objects that a stand-in holds.
 
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use super::address::Address;
 use crate::wire::gap::Gap;
 
 const MOST_BYTES: usize = 128 << 20;
 
 pub(super) type Object = Map<String, Value>;
+
+pub(super) trait Keyed {
+    /// The parts of its path, each followed by a NUL.
+    fn key(&self) -> String;
+}
 
 /// Objects are kept as text, whose size is known.
 #[derive(Default)]
@@ -20,14 +24,14 @@ pub(super) struct Store {
 }
 
 impl Store {
-    pub(super) fn get(&self, address: &Address) -> Option<Object> {
+    pub(super) fn get(&self, address: &impl Keyed) -> Option<Object> {
         serde_json::from_str(self.objects.get(&address.key())?).ok()
     }
 
-    pub(super) fn put(&mut self, address: &Address, object: &Object) -> Result<(), Gap> {
+    pub(super) fn put(&mut self, address: &impl Keyed, object: &Object) -> Result<(), Gap> {
         let (key, text) = (address.key(), Value::from(object.clone()).to_string());
         if self.bytes + key.len() + text.len() > MOST_BYTES {
-            return Err(Gap("the Google stand-in is full".to_owned()));
+            return Err(Gap("the stand-in is full".to_owned()));
         }
         self.bytes += key.len() + text.len();
         if let Some(old) = self.objects.insert(key.clone(), text) {
@@ -37,7 +41,7 @@ impl Store {
     }
 
     /// With everything under it.
-    pub(super) fn remove(&mut self, address: &Address) {
+    pub(super) fn remove(&mut self, address: &impl Keyed) {
         let doomed: Vec<_> = self
             .under(&address.key())
             .map(|(key, _)| key.clone())
@@ -50,7 +54,7 @@ impl Store {
         }
     }
 
-    pub(super) fn list(&self, collection: &Address) -> Vec<Object> {
+    pub(super) fn list(&self, collection: &impl Keyed) -> Vec<Object> {
         let prefix = collection.key();
         self.under(&prefix)
             .filter(|(key, _)| key[prefix.len()..].matches('\0').count() == 1)
@@ -62,6 +66,13 @@ impl Store {
         self.objects
             .range(prefix.to_owned()..)
             .take_while(move |(key, _)| key.starts_with(prefix))
+    }
+
+    /// At any depth.
+    pub(super) fn all_under(&self, holder: &impl Keyed) -> Vec<Object> {
+        self.under(&holder.key())
+            .filter_map(|(_, text)| serde_json::from_str(text).ok())
+            .collect()
     }
 
     /// A number that no object has.
