@@ -12,7 +12,7 @@ RUN if [ -z "$PREBUILT" ]; then cargo build --release --locked; fi \
 
 FROM ${RUNTIME_IMAGE}
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates git \
+    && apt-get install --yes --no-install-recommends ca-certificates git openssh-client \
     && apt-get clean \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 1000 --create-home tfsleuth \

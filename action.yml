@@ -22,6 +22,12 @@ inputs:
     description: Files or folders of saved reports, one a line. Posts them and runs nothing.
   on_schedule:
     description: What a scheduled run does, one of both (the default), canary and recheck.
+  provider_binary:
+    description: NS/NAME=PATH, one a line. On a pull request, tries this build on each issue that the pull request says it fixes.
+  reproductions:
+    description: With provider_binary, a folder of saved reproductions that the build must pass too.
+  build:
+    description: A shell command that writes the provider to $TFSLEUTH_OUTPUT. On an issue, lets tfsleuth try the repository's commits.
   source:
     description: Where providers come from, one of registry (the default), conda-forge, a mirror's folder and a mirror's URL.
   engine:
@@ -37,7 +43,7 @@ inputs:
   fresh:
     description: Set to true to reuse downloads but no earlier probe's result.
   cache_limit:
-    description: The most that downloads may take on disk, such as 8GiB.
+    description: The most that downloads may take on disk. 5GiB by default.
   cache_dir:
     description: Where downloads are kept. A folder in the runner's temporary folder by default.
   cache:
@@ -59,9 +65,15 @@ outputs:
   fixed_in:
     description: The first later release that passes.
     value: ${{ steps.run.outputs.fixed_in }}
+  first_bad_commit:
+    description: The first commit that fails, if the commits were searched.
+    value: ${{ steps.commits.outputs.first_bad_commit }}
+  fixed_in_commit:
+    description: The first later commit that passes.
+    value: ${{ steps.commits.outputs.fixed_in_commit }}
   report:
     description: The path of the JSON report.
-    value: ${{ steps.run.outputs.report }}
+    value: ${{ steps.commits.outputs.report || steps.run.outputs.report }}
   sarif:
     description: The path of the SARIF report of a pull request's check.
     value: ${{ steps.run.outputs.sarif }}
@@ -89,7 +101,9 @@ runs:
       with:
         path: ${{ steps.prepare.outputs.cache_dir }}
         key: ${{ steps.prepare.outputs.cache_key }}
-        restore-keys: ${{ steps.prepare.outputs.cache_prefix }}
+        restore-keys: |
+          ${{ steps.prepare.outputs.cache_prefix }}
+          ${{ steps.prepare.outputs.cache_shared_prefix }}
 
     # The runner signals only a step's first process, so each shell gives way with exec.
     - name: Run tfsleuth
@@ -116,6 +130,43 @@ runs:
         INPUT_JOBS: ${{ inputs.jobs }}
         INPUT_FRESH: ${{ inputs.fresh }}
         INPUT_CACHE_LIMIT: ${{ inputs.cache_limit }}
+        INPUT_PROVIDER_BINARY: ${{ inputs.provider_binary }}
+        INPUT_REPRODUCTIONS: ${{ inputs.reproductions }}
+        INPUT_BUILD: ${{ inputs.build }}
+
+    - name: Try the commits
+      id: commits
+      if: steps.run.outputs.handover != ''
+      shell: bash
+      run: exec bash "$GITHUB_ACTION_PATH/action/commits"
+      env:
+        CONTAINER: ${{ steps.prepare.outputs.container }}
+        INPUT_IMAGE: ${{ steps.prepare.outputs.image }}
+        INPUT_CACHE_DIR: ${{ steps.prepare.outputs.cache_dir }}
+        INPUT_HANDOVER: ${{ steps.run.outputs.handover }}
+        INPUT_BUILD: ${{ inputs.build }}
+        INPUT_DIRECTORY: ${{ inputs.directory }}
+        INPUT_SOURCE: ${{ inputs.source }}
+        INPUT_ENGINE: ${{ inputs.engine }}
+        INPUT_ENGINE_SOURCE: ${{ inputs.engine_source }}
+        INPUT_REGISTRY_URL: ${{ inputs.registry_url }}
+        INPUT_JOBS: ${{ inputs.jobs }}
+        INPUT_CACHE_LIMIT: ${{ inputs.cache_limit }}
+
+    - name: Add the commits to the answer
+      if: steps.commits.outputs.verdict == 'reproduced'
+      shell: bash
+      run: exec bash "$GITHUB_ACTION_PATH/action/run"
+      env:
+        CONTAINER: ${{ steps.prepare.outputs.container }}
+        INPUT_IMAGE: ${{ steps.prepare.outputs.image }}
+        INPUT_CACHE_DIR: ${{ steps.prepare.outputs.cache_dir }}
+        INPUT_REPORTS: ${{ steps.commits.outputs.report }}
+        INPUT_GITHUB_TOKEN: ${{ inputs.github_token }}
+        INPUT_APP_ID: ${{ inputs.app_id }}
+        INPUT_APP_PRIVATE_KEY: ${{ inputs.app_private_key }}
+        INPUT_DIRECTORY: ${{ inputs.directory }}
+        INPUT_POST: ${{ inputs.post }}
 
     # Killing the Docker client leaves its container running. The probes end with that container.
     - name: Remove the container
@@ -127,8 +178,8 @@ runs:
 
     - name: Save downloads
       if: >-
-        !cancelled() && steps.prepare.outputs.cache_key != ''
-        && steps.restore.outputs.cache-hit != 'true' && steps.run.outputs.verdict != ''
+        !cancelled() && steps.prepare.outputs.saves_cache == 'true' && steps.restore.outputs.cache-hit != 'true'
+        && (steps.run.outcome == 'success' || steps.run.outputs.verdict != '')
       uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ steps.prepare.outputs.cache_dir }}

@@ -74,6 +74,14 @@ jobs:
           docker buildx imagetools create \
             --tag "$image:$GITHUB_REF_NAME" --tag "$image:${GITHUB_REF_NAME%%.*}" --tag "$image:$GITHUB_SHA" \
             "$image:$GITHUB_REF_NAME"-{x86_64,aarch64}
+      # A package's first version is private. Make it public in its settings, then run this job again.
+      - name: Prove that anyone can pull the image
+        run: |
+          docker logout ghcr.io
+          docker run --rm --pull always "ghcr.io/${GITHUB_REPOSITORY,,}:$GITHUB_REF_NAME" --version || {
+            echo "::error::The image is not public. Change the package's visibility, then run this job again."
+            exit 1
+          }
       - run: gh release edit "$GITHUB_REF_NAME" --draft=false
       - name: Move the major tag
         run: |

@@ -7,7 +7,7 @@ on:
   issue_comment:
     types: [created, edited]
   schedule:
-    - cron: "17 5 * * *" # tries reproduced issues on new releases
+    - cron: "17 5 * * *" # tries reproduced issues on new releases, and saves the cache
 
 permissions: {}
 

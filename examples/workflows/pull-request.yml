@@ -6,6 +6,8 @@ on:
   pull_request:
     types: [opened, synchronize, reopened, labeled, unlabeled]
   merge_group:
+  push:
+    branches: [main] # saves the cache that pull requests read
   issue_comment:
     types: [created] # for /tfsleuth retry
 

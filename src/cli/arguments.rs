@@ -11,6 +11,7 @@ const AFTER_HELP: &str = "\
 Examples:
   tfsleuth triage report.md --source conda-forge
   tfsleuth bisect ./broken --provider hashicorp/aws --expect 'ValidationException'
+  tfsleuth verify report.md --provider-binary hashicorp/aws=./terraform-provider-aws
   tfsleuth check --base origin/main
   tfsleuth canary infra
 
@@ -19,9 +20,10 @@ TFSLEUTH_LOG=debug shows logs.
 
 Exit status:
   0  done, whatever the verdict of triage or bisect
-  1  the check failed, or the canary found a break
+  1  the check failed, the canary found a break, or the build still fails
   2  bad arguments or input
-  3  tfsleuth or its infrastructure failed";
+  3  tfsleuth or its infrastructure failed
+  125  verify could not tell";
 
 /// Runs Terraform and OpenTofu configurations in a sandbox with no credentials, and says what fails, why, and since which release
 #[derive(Debug, Parser)]
@@ -54,12 +56,24 @@ pub(super) enum Command {
         /// Write the reproduction to a folder that `tfsleuth bisect` runs again
         #[arg(long, value_name = "DIR", conflicts_with = "no_run")]
         save: Option<PathBuf>,
+        #[command(flatten)]
+        commits: CommitFlags,
     },
     /// Find the releases that broke and fixed the configuration in a folder
     Bisect {
         /// The root module; its tfsleuth.toml can hold the options below
         #[arg(value_name = "DIR")]
         directory: PathBuf,
+        #[command(flatten)]
+        flags: Box<BisectFlags>,
+        #[command(flatten)]
+        commits: CommitFlags,
+    },
+    /// Say whether the build given by --provider-binary fixes a failure
+    Verify {
+        /// A reproduction, a folder of them, a report, - for standard input, or a GitHub issue's URL
+        #[arg(value_name = "DIR|REPORT|ISSUE_URL")]
+        input: PathBuf,
         #[command(flatten)]
         flags: Box<BisectFlags>,
     },
@@ -105,6 +119,16 @@ pub(super) enum Command {
     },
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct CommitFlags {
+    /// The provider's repository: go on through the commits between the releases' tags
+    #[arg(long, value_name = "GIT_DIR", requires = "build")]
+    pub(super) commits: Option<PathBuf>,
+    /// A shell command, run in a checkout of each commit, that writes the provider to $TFSLEUTH_OUTPUT
+    #[arg(long, value_name = "COMMAND", requires = "commits")]
+    pub(super) build: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Subcommand)]

@@ -5,12 +5,17 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 use clap::CommandFactory;
 
+use super::arguments::CommitFlags;
 use super::arguments::{Arguments, Command, Format};
 use super::{Status, cache, doctor, output};
+use crate::flow::commits::Commits;
+use crate::flow::verify::Input;
 use crate::flow::{self, Context};
 use crate::github;
 use crate::model::{BisectSettings, bad_input};
+use crate::project::save;
 use crate::report::Report;
+use crate::report::{Verification, VerifyVerdict};
 use crate::settings::{BisectFlags, Options, Settings, SettingsFile, Trust, variable};
 use crate::system::input;
 use crate::system::progress::Progress;
@@ -45,8 +50,18 @@ pub(super) async fn run(arguments: Arguments, progress: Progress) -> Result<Stat
             report,
             no_run,
             save,
-        } => common.triage(&report, no_run, save).await?,
-        Command::Bisect { directory, flags } => common.bisect(&directory, *flags).await?,
+            commits,
+        } => {
+            common
+                .triage(&report, no_run, save, commits.open()?)
+                .await?
+        }
+        Command::Bisect {
+            directory,
+            flags,
+            commits,
+        } => common.bisect(&directory, *flags, commits.open()?).await?,
+        Command::Verify { input, flags } => common.verify(&input, *flags).await?,
         Command::Check {
             directory,
             base,
@@ -91,6 +106,9 @@ pub(super) async fn run(arguments: Arguments, progress: Progress) -> Result<Stat
     output::print_report(&report, format)?;
     match report.unfinished() {
         Some(reason) => Err(anyhow!(reason).context("the run did not finish")),
+        None if matches!(&report, Report::Verify(it) if it.verdict == VerifyVerdict::Inconclusive) => {
+            Ok(Status::Inconclusive)
+        }
         None => Ok(Status::failed_if(report.failed())),
     }
 }
@@ -114,13 +132,20 @@ impl Common {
         )
     }
 
-    async fn triage(self, origin: &Path, no_run: bool, save: Option<PathBuf>) -> Result<Report> {
+    async fn triage(
+        self,
+        origin: &Path,
+        no_run: bool,
+        save: Option<PathBuf>,
+        commits: Option<Commits>,
+    ) -> Result<Report> {
         let settings = self.settings(None)?;
         let request = flow::triage::Request {
             text: report_text(origin, &settings).await?,
             origin: origin.display().to_string(),
             no_run,
             save,
+            commits,
             ..Default::default()
         };
         let context = Context::new(settings, Trust::Untrusted, self.progress)?;
@@ -128,18 +153,82 @@ impl Common {
         Ok(Report::Triage(flow::triage::run(&context, &request).await?))
     }
 
-    async fn bisect(self, directory: &Path, flags: BisectFlags) -> Result<Report> {
+    fn settings_of_reproduction(&self, directory: &Path, flags: BisectFlags) -> Result<Settings> {
         let mut settings = self.settings(Some(directory))?;
         // Another folder's table describes another failure.
         if directory.canonicalize().ok().as_ref() != Some(&settings.folder) {
             settings.bisect = BisectSettings::default();
         }
         settings.bisect = settings.bisect.under(flags)?;
-        let context = Context::new(settings, Trust::Trusted, self.progress)?;
+        Ok(settings)
+    }
+
+    async fn bisect(
+        self,
+        directory: &Path,
+        flags: BisectFlags,
+        commits: Option<Commits>,
+    ) -> Result<Report> {
+        let context = Context::new(
+            self.settings_of_reproduction(directory, flags)?,
+            Trust::Trusted,
+            self.progress,
+        )?;
         stop::answer_first();
         Ok(Report::Bisect(
-            flow::folder::run(&context, directory).await?,
+            flow::folder::run(&context, directory, commits.as_ref()).await?,
         ))
+    }
+
+    async fn verify(self, origin: &Path, flags: BisectFlags) -> Result<Report> {
+        let settings = self.settings(None)?;
+        if settings.provider_binaries.is_empty() {
+            return Err(bad_input(
+                "verify needs a build: give --provider-binary NS/NAME=PATH",
+            ));
+        }
+        let mut inputs = Vec::new();
+        if origin.is_dir() {
+            for folder in save::find(origin)? {
+                inputs.push((
+                    self.settings_of_reproduction(&folder, flags.clone())?,
+                    Trust::Trusted,
+                    folder.display().to_string(),
+                    Input::Folder(folder),
+                ));
+            }
+        } else {
+            let name = origin.display().to_string();
+            let request = flow::triage::Request {
+                text: report_text(origin, &settings).await?,
+                origin: name.clone(),
+                options: BisectSettings::default().under(flags)?,
+                ..Default::default()
+            };
+            inputs.push((
+                settings,
+                Trust::Untrusted,
+                name,
+                Input::Report(Box::new(request)),
+            ));
+        }
+        let mut cases = Vec::new();
+        for (settings, trust, name, input) in inputs {
+            let _task = self.progress.task(format!("Verifying {name}"));
+            cases.push(
+                flow::verify::run(settings, trust, self.progress.clone(), name, &input).await?,
+            );
+        }
+        Ok(Report::Verify(Verification::of(cases)))
+    }
+}
+
+impl CommitFlags {
+    fn open(self) -> Result<Option<Commits>> {
+        self.commits
+            .zip(self.build)
+            .map(|(repository, build)| Commits::new(&repository, &build, "HEAD"))
+            .transpose()
     }
 }
 

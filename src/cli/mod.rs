@@ -24,6 +24,8 @@ enum Status {
     Failed = 1,
     BadInput = 2,
     Broken = 3,
+    /// What makes `git bisect run` skip a commit.
+    Inconclusive = 125,
 }
 
 impl Status {
@@ -57,6 +59,7 @@ pub fn run() -> ExitCode {
         Err(error) => return ExitCode::from(explain_usage(&error, &progress) as u8),
     };
     let shown = progress.clone();
+    let is_verify = matches!(arguments.command, arguments::Command::Verify { .. });
     let ended = logs::start(&progress)
         .and_then(|()| runtime::until_signalled(move || commands::run(arguments, shown)));
     ExitCode::from(match ended {
@@ -64,7 +67,11 @@ pub fn run() -> ExitCode {
         Ok(runtime::Ended::Signalled(status)) => status,
         Err(error) => {
             progress.print(&describe(&error));
-            Status::of(&error) as u8
+            match Status::of(&error) {
+                // `git bisect run` would take an outage for a bad commit.
+                Status::Broken if is_verify => Status::Inconclusive as u8,
+                status => status as u8,
+            }
         }
     })
 }

@@ -7,6 +7,8 @@ use itertools::Itertools;
 
 use super::reproduce::Extras;
 use super::{Context, reproduce};
+use crate::flow::commits::Commits;
+use crate::flow::reproduce::Investigation;
 use crate::flow::terragrunt;
 use crate::model::BisectSettings;
 use crate::model::Fetched;
@@ -16,7 +18,28 @@ use crate::verdict::reproduction::claim::Claim;
 use crate::{hcl, project};
 
 /// Takes its options from `context.settings.bisect`, whose paths are relative to the working directory.
-pub(crate) async fn run(context: &Context, directory: &Path) -> Result<Triage> {
+pub(crate) async fn run(
+    context: &Context,
+    directory: &Path,
+    commits: Option<&Commits>,
+) -> Result<Triage> {
+    Ok(investigate(
+        context,
+        directory,
+        Extras {
+            commits,
+            ..Extras::default()
+        },
+    )
+    .await?
+    .triage)
+}
+
+pub(super) async fn investigate(
+    context: &Context,
+    directory: &Path,
+    extras: Extras<'_>,
+) -> Result<Investigation> {
     let options = &context.settings.bisect;
     let folders = std::iter::once(directory).chain(options.then.iter().map(AsRef::as_ref));
     let mut revisions = Vec::new();
@@ -44,14 +67,14 @@ pub(crate) async fn run(context: &Context, directory: &Path) -> Result<Triage> {
     };
     let claim = Claim::of_folder(revisions, options.clone());
     triage.reported = claim.signatures.first().and_then(|first| first.describe());
-    triage = reproduce::investigate(context, claim, Vec::new(), Extras::default(), triage).await?;
-    if triage.run.is_some() {
-        triage.repeat = Some(reproduce::command_line(
+    let mut found = reproduce::investigate(context, claim, Vec::new(), extras, triage).await?;
+    if found.triage.run.is_some() {
+        found.triage.repeat = Some(reproduce::command_line(
             words(directory, options),
             &context.settings,
         ));
     }
-    Ok(triage)
+    Ok(found)
 }
 
 /// Variables are left out: their values may be secret.

@@ -3,6 +3,7 @@
 pub(crate) mod bisect;
 pub(crate) mod canary;
 pub(crate) mod check;
+pub(crate) mod commits;
 mod compare;
 mod context;
 pub(crate) mod folder;
@@ -10,5 +11,7 @@ mod minimise;
 mod reproduce;
 mod terragrunt;
 pub(crate) mod triage;
+pub(crate) mod verify;
+pub(crate) mod warm;
 
 pub(crate) use self::context::Context;

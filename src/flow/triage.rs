@@ -8,11 +8,13 @@ use itertools::Itertools;
 use super::reproduce::Extras;
 use super::{Context, reproduce};
 use crate::failure::diagnosis::diagnose;
+use crate::flow::commits::Commits;
+use crate::flow::reproduce::Investigation;
 use crate::intake;
 use crate::model::{BisectSettings, bad_input};
 use crate::project::save;
-use crate::report::json::hide;
 use crate::report::{Triage, TriageVerdict};
+use crate::text::Redactor;
 use crate::verdict::reproduction::claim::Claim;
 use crate::verdict::reproduction::missing_info;
 use crate::verdict::secrets;
@@ -26,9 +28,24 @@ pub(crate) struct Request {
     pub(crate) save: Option<PathBuf>,
     /// Options from a `/tfsleuth bisect` comment, which beat what the report says.
     pub(crate) options: BisectSettings,
+    pub(crate) commits: Option<Commits>,
 }
 
 pub(crate) async fn run(context: &Context, request: &Request) -> Result<Triage> {
+    let extras = Extras {
+        minimise: context.settings.minimise,
+        save: request.save.as_deref(),
+        commits: request.commits.as_ref(),
+        skips_search: false,
+    };
+    Ok(investigate(context, request, extras).await?.triage)
+}
+
+pub(super) async fn investigate(
+    context: &Context,
+    request: &Request,
+    extras: Extras<'_>,
+) -> Result<Investigation> {
     if request.text.trim().is_empty() {
         return Err(bad_input("the report is empty"));
     }
@@ -43,7 +60,7 @@ pub(crate) async fn run(context: &Context, request: &Request) -> Result<Triage> 
     let claim = Claim::of_report(&reading, request.options.clone());
     if !reading.is_bug_report && !claim.is_spelled_out() {
         triage.verdict = TriageVerdict::NotABugReport;
-        return Ok(triage);
+        return Investigation::unrun(triage, Redactor::default());
     }
     triage.diagnoses = diagnose(&reading).into_iter().map_into().collect();
     triage.reported = claim.signatures.first().and_then(|first| first.describe());
@@ -58,21 +75,17 @@ pub(crate) async fn run(context: &Context, request: &Request) -> Result<Triage> 
     }
     let redactor = secrets::redactor(&claim.revisions);
     if request.no_run {
-        return hide(triage, &redactor);
+        return Investigation::unrun(triage, redactor);
     }
     let has_good_release = !claim.known_good.is_empty() || claim.engine_known_good.is_some();
     if claim.revisions.is_empty() || (claim.signatures.is_empty() && !has_good_release) {
         triage.verdict = TriageVerdict::NeedsInfo;
-        return hide(triage, &redactor);
+        return Investigation::unrun(triage, redactor);
     }
-    let extras = Extras {
-        minimise: context.settings.minimise,
-        save: request.save.as_deref(),
-    };
-    triage = reproduce::investigate(context, claim, missing, extras, triage).await?;
-    if triage.run.is_some() {
+    let mut found = reproduce::investigate(context, claim, missing, extras, triage).await?;
+    if found.triage.run.is_some() {
         let words = ["triage", &request.origin].map(String::from);
-        triage.repeat = Some(reproduce::command_line(words.into(), &context.settings));
+        found.triage.repeat = Some(reproduce::command_line(words.into(), &context.settings));
     }
-    Ok(triage)
+    Ok(found)
 }

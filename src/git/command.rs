@@ -17,7 +17,7 @@ pub(crate) enum Access {
 }
 
 /// Set inside a git hook, these would point at the user's own repository.
-const REPOSITORY: &str = "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_COMMON_DIR GIT_NAMESPACE \
+pub(crate) const REPOSITORY_VARIABLES: &str = "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_COMMON_DIR GIT_NAMESPACE \
     GIT_OBJECT_DIRECTORY GIT_ALTERNATE_OBJECT_DIRECTORIES";
 
 /// How to reach the network.
@@ -55,7 +55,7 @@ pub(crate) fn command(folder: &Path, access: Access) -> Command {
             ]);
         }
     }
-    for name in REPOSITORY.split(' ') {
+    for name in REPOSITORY_VARIABLES.split(' ') {
         command.env_remove(name);
     }
     command

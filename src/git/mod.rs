@@ -1,7 +1,9 @@
 //! Running git.
 
 mod command;
+mod history;
 mod repository;
 
-pub(crate) use self::command::{Access, command};
+pub(crate) use self::command::{Access, REPOSITORY_VARIABLES, command};
+pub(crate) use self::history::History;
 pub(crate) use self::repository::Repository;

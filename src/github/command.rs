@@ -14,6 +14,8 @@ use crate::text::pattern;
 
 /// The options are kept in the comment's marker.
 const LONGEST_LINE: usize = 2_000;
+/// In a comment it names no repository and no command: those are the workflow's.
+pub(super) const COMMITS: &str = "--commits";
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Command {
@@ -126,13 +128,14 @@ fn parse(line: &str, on_pull_request: bool) -> Result<Command> {
     }
 }
 
-/// Those of `tfsleuth bisect` that name no file, and `--engine`.
+/// Those of `tfsleuth bisect` that name no file, `--engine`, and a bare `--commits`.
 pub(super) fn bisect_options(words: &[String]) -> Result<(BisectSettings, Option<EngineChoice>)> {
     let (mut others, mut engine) = (Vec::new(), None);
     let mut words = words.iter();
     while let Some(word) = words.next() {
         let value = match word.strip_prefix("--engine=") {
             Some(value) => value,
+            None if word == COMMITS => continue,
             None if word == "--engine" => words.next().map_or("", String::as_str),
             None => {
                 others.push(word.clone());

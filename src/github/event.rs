@@ -21,6 +21,7 @@ pub(super) enum Event {
         on_default_branch: bool,
     },
     WorkflowRun(WorkflowRun),
+    Push,
 }
 
 #[derive(Debug, Deserialize)]
@@ -85,6 +86,7 @@ impl Event {
                 "schedule" | "workflow_dispatch" => Self::Schedule {
                     on_default_branch: is_default(payload["ref"].as_str()),
                 },
+                "push" => Self::Push,
                 "workflow_run" => {
                     let mut run = WorkflowRun::deserialize(&payload[name])?;
                     run.on_default_branch = is_default(run.head_branch.as_deref());
@@ -98,7 +100,7 @@ impl Event {
             .ok_or_else(|| {
                 bad_input(format!(
                     "tfsleuth does not run on {name:?} events. It runs on issues, issue_comment, \
-                     pull_request, pull_request_target, merge_group, schedule and workflow_dispatch, \
+                     pull_request, pull_request_target, merge_group, push, schedule and workflow_dispatch, \
                      and publishes on workflow_run"
                 ))
             })

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use http::{Method, StatusCode};
 use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::api::{Issue, OrRefused as _, Repository, escaped};
@@ -13,14 +14,35 @@ pub(super) const RED: &str = "d73a4a";
 const YELLOW: &str = "fbca04";
 const GREY: &str = "cfd3d7";
 
+/// All that the labels depend on.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Earned {
+    verdict: TriageVerdict,
+    regressed: bool,
+    crash: bool,
+}
+
+impl Earned {
+    pub(super) fn by(triage: &Triage) -> Self {
+        Self {
+            verdict: triage.verdict,
+            regressed: triage
+                .bisection
+                .as_ref()
+                .is_some_and(|it| it.first_bad.is_some()),
+            crash: triage.crash,
+        }
+    }
+}
+
 /// Adds what the result earns, and removes what an earlier one did.
 pub(super) async fn follow(
     repository: &Repository,
     issue: &Issue,
     names: &LabelNames,
-    triage: &Triage,
+    result: Earned,
 ) -> Result<()> {
-    let all = earned(names, triage);
+    let all = earned(names, result);
     let is_earned = |name: &str| {
         all.iter()
             .any(|(other, _, earned)| *earned && other.eq_ignore_ascii_case(name))
@@ -45,11 +67,9 @@ pub(super) async fn follow(
 }
 
 /// Each label's name and colour, and whether it applies.
-fn earned<'a>(names: &'a LabelNames, triage: &Triage) -> [(&'a str, &'static str, bool); 8] {
+fn earned(names: &LabelNames, result: Earned) -> [(&str, &'static str, bool); 8] {
     use TriageVerdict::*;
-    let is = |verdict| triage.verdict == verdict;
-    let bisection = triage.bisection.as_ref();
-    let regressed = bisection.is_some_and(|bisection| bisection.first_bad.is_some());
+    let is = |verdict| result.verdict == verdict;
     [
         (&names.reproduced, RED, is(Reproduced)),
         (&names.simulated, YELLOW, is(Simulated)),
@@ -57,8 +77,8 @@ fn earned<'a>(names: &'a LabelNames, triage: &Triage) -> [(&'a str, &'static str
         (&names.different_failure, YELLOW, is(DifferentFailure)),
         (&names.needs_info, YELLOW, is(NeedsInfo)),
         (&names.cannot_run, GREY, is(CannotRun)),
-        (&names.regression, RED, is(Reproduced) && regressed),
-        (&names.crash, RED, triage.crash && !is(NotABugReport)),
+        (&names.regression, RED, is(Reproduced) && result.regressed),
+        (&names.crash, RED, result.crash && !is(NotABugReport)),
     ]
     .map(|(name, colour, earned)| (name.trim(), colour, earned))
 }

@@ -1,6 +1,7 @@
 //! Events, authentication and publishing.
 
 mod api;
+mod cache;
 mod canary;
 mod command;
 mod comment;
@@ -46,7 +47,14 @@ async fn respond(job: &Job) -> Result<Option<Report>> {
             .await
             .map(Some);
     }
+    if let Some(handover) = &job.inputs.handover {
+        return issue::commits::search(job, handover).await.map(Some);
+    }
     match &job.event {
+        Event::PullRequest(pull) if job.inputs.verifies() => pull::fixes::on_build(job, pull).await,
+        Event::PullRequestTarget(_) if job.inputs.verifies() => Err(bad_input(
+            "provider_binary needs the pull_request event: under pull_request_target, a fork's code would be built beside a token that can write",
+        )),
         Event::Issues(event) => issue::on_change(job, event).await,
         Event::Comment(event) if event.issue.is_pull_request() => {
             pull::on_comment(job, event).await
@@ -55,7 +63,17 @@ async fn respond(job: &Job) -> Result<Option<Report>> {
         Event::PullRequest(pull) => pull::on_change(job, pull, pull::Code::InWorkspace).await,
         Event::PullRequestTarget(pull) => pull::on_change(job, pull, pull::Code::Fetched).await,
         Event::MergeGroup(group) => pull::on_merge_group(job, group).await.map(Some),
-        Event::Schedule { on_default_branch } => canary::on_schedule(job, *on_default_branch).await,
+        Event::Schedule { on_default_branch } => {
+            // The canary fetches what the roots need anyway.
+            if job.runner.own_provider().is_some() {
+                cache::fill(job).await;
+            }
+            canary::on_schedule(job, *on_default_branch).await
+        }
+        Event::Push => {
+            cache::fill(job).await;
+            Ok(None)
+        }
         Event::WorkflowRun(_) => Err(bad_input(
             "on workflow_run, tfsleuth only publishes: give the saved reports in the `reports` input",
         )),

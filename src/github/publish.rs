@@ -33,8 +33,15 @@ pub(super) async fn run(job: &Job, paths: &[PathBuf], settings: &Settings) -> Re
             job.record(&report)?;
             issue::publish(job, settings, issue, triage).await?;
         }
+        (Report::Verify(verification), _) => {
+            let target = target(job, verification.commit.as_deref()).await?;
+            job.record(&report)?;
+            if let Some(target) = target {
+                pull::fixes::post(job, &target, verification).await?;
+            }
+        }
         (Report::Check(check), _) => {
-            let target = target(job, check).await?;
+            let target = target(job, check.commit.as_deref()).await?;
             job.record(&report)?;
             match target {
                 Some(target) => pull::post(job, &target, check).await?,
@@ -67,7 +74,7 @@ fn misplaced(command: &str, place: &str) -> anyhow::Error {
 }
 
 /// `None` if the pull request has moved on since a comment asked for the check.
-async fn target(job: &Job, check: &Check) -> Result<Option<Target>> {
+async fn target(job: &Job, checked: Option<&str>) -> Result<Option<Target>> {
     let (commit, pull_request) = match &job.event {
         Event::PullRequest(pull) | Event::PullRequestTarget(pull) => {
             (pull.head.sha.clone(), Some(pull.issue.number))
@@ -79,7 +86,7 @@ async fn target(job: &Job, check: &Check) -> Result<Option<Target>> {
                 .await?
                 .pull_request(event.issue.number)
                 .await?;
-            if !is_of(job, check, &pull.head.sha).await? {
+            if !is_of(job, checked, &pull.head.sha).await? {
                 return Ok(None);
             }
             (pull.head.sha, Some(event.issue.number))
@@ -90,7 +97,7 @@ async fn target(job: &Job, check: &Check) -> Result<Option<Target>> {
         }
         _ => return Err(misplaced("check", "a pull request or a merge group")),
     };
-    if !is_of(job, check, &commit).await? {
+    if !is_of(job, checked, &commit).await? {
         return Err(bad_input(format!(
             "the report is not for this event's commit, {commit}"
         )));
@@ -102,8 +109,8 @@ async fn target(job: &Job, check: &Check) -> Result<Option<Target>> {
 }
 
 /// `tfsleuth check`, run by hand in a workflow, names the test merge and not the commit merged.
-async fn is_of(job: &Job, check: &Check, head: &Sha) -> Result<bool> {
-    let Some(Ok(checked)) = check.commit.clone().map(Sha::try_from) else {
+async fn is_of(job: &Job, checked: Option<&str>, head: &Sha) -> Result<bool> {
+    let Some(Ok(checked)) = checked.map(|it| Sha::try_from(it.to_owned())) else {
         return Ok(false);
     };
     let is_this_merge = matches!(job.event, Event::PullRequest(_))
@@ -177,21 +184,21 @@ fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
 }
 
 fn merged(reports: Vec<Report>) -> Result<Report> {
-    let (mut triages, mut checks, mut canaries) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut singles, mut checks, mut canaries) = (Vec::new(), Vec::new(), Vec::new());
     for report in reports {
         match report {
-            Report::Triage(_) | Report::Bisect(_) => triages.push(report),
+            Report::Triage(_) | Report::Bisect(_) | Report::Verify(_) => singles.push(report),
             Report::Check(check) => checks.push(check),
             Report::Canary(canary) => canaries.push(canary),
         }
     }
-    match (triages.len(), checks.len(), canaries.len()) {
+    match (singles.len(), checks.len(), canaries.len()) {
         (0, 0, 0) => bail!("there is no report to publish"),
-        (1, 0, 0) => Ok(triages.remove(0)),
+        (1, 0, 0) => Ok(singles.remove(0)),
         (0, _, 0) => Check::merge(checks).map(Report::Check),
         (0, 0, _) => Canary::merge(canaries).map(Report::Canary),
         _ => Err(bad_input(
-            "the reports are not from one run: give one triage, or the shards of one check or canary",
+            "the reports are not from one run: give one triage or verify, or the shards of one check or canary",
         )),
     }
 }

@@ -100,6 +100,31 @@ pub(crate) struct Bisection {
     pub(crate) stopped: Option<String>,
     pub(crate) constraint: Option<String>,
     pub(crate) explanation: Explanation,
+    /// Why each release that could not be verified was skipped.
+    pub(crate) warnings: Vec<String>,
+}
+
+/// What the commits between releases show.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct CommitSearch {
+    pub(crate) cause: Option<CommitRange>,
+    pub(crate) fix: Option<CommitRange>,
+    /// The newest commit, if it passes and no release does.
+    pub(crate) unreleased_fix: Option<String>,
+    pub(crate) notes: Vec<String>,
+}
+
+/// Where the outcome turns.
+#[derive(Clone, Debug)]
+pub(crate) struct CommitRange {
+    /// The last commit seen with the old outcome.
+    pub(crate) after: String,
+    /// The first commit seen with the new one.
+    pub(crate) commit: String,
+    pub(crate) title: String,
+    /// How many commits between the two could not be tested.
+    pub(crate) untested: usize,
+    pub(crate) url: Option<String>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -122,5 +147,16 @@ impl Bisection {
             .iter()
             .filter(|(_, it)| **it != Outcome::Skipped);
         tested.map(|(version, _)| version)
+    }
+}
+
+impl Outcome {
+    pub(crate) fn in_words(self) -> &'static str {
+        match self {
+            Self::Fails => "fails",
+            Self::Passes => "passes",
+            Self::Differs => "fails another way",
+            Self::Skipped => "cannot be tested",
+        }
     }
 }

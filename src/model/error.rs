@@ -72,3 +72,28 @@ impl<T> Fetched<T> {
         self.result().map_err(anyhow::Error::msg)
     }
 }
+
+/// A release whose checksum or signature is missing or wrong. It never runs.
+#[derive(Debug, thiserror::Error)]
+#[error("refused {file_name}: {why}")]
+pub(crate) struct Unverifiable {
+    file_name: String,
+    why: String,
+}
+
+pub(crate) fn unverifiable(file_name: &str, why: impl Into<String>) -> anyhow::Error {
+    Unverifiable {
+        file_name: file_name.to_owned(),
+        why: why.into(),
+    }
+    .into()
+}
+
+/// For a release that nobody asked for by name: failing to verify it only puts it out of reach.
+pub(crate) fn unless_unverifiable<T>(result: Result<T>) -> Result<Fetched<T>> {
+    result.map(Fetched::Ready).or_else(|error| {
+        Ok(Fetched::Unavailable(
+            error.downcast::<Unverifiable>()?.to_string(),
+        ))
+    })
+}

@@ -18,6 +18,8 @@ pub(crate) struct Limits {
     pub(crate) run_time: Duration,
     /// The most probes that one search may run.
     pub(crate) search_probes: usize,
+    /// For one commit.
+    pub(crate) build_time: Duration,
 }
 
 impl Default for Limits {
@@ -34,6 +36,7 @@ impl Default for Limits {
             probe_output: 32 << 20,
             run_time: Duration::from_mins(45),
             search_probes: 80,
+            build_time: Duration::from_mins(20),
         }
     }
 }

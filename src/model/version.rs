@@ -6,6 +6,8 @@ use std::str::FromStr;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+const BUILD: &str = "build";
+
 #[derive(Debug, thiserror::Error)]
 #[error("{0:?} is not a version such as 1.2.3")]
 pub(crate) struct NotAVersion(String);
@@ -33,6 +35,18 @@ impl Version {
 
     pub(crate) fn is_prerelease(&self) -> bool {
         !self.pre.is_empty()
+    }
+
+    /// Stands for a local build, which has no number. `commit` tells one build from another.
+    pub(crate) fn of_build(commit: Option<&str>) -> Self {
+        let mut version = semver::Version::new(0, 0, 0);
+        let name = commit.map_or(BUILD.to_owned(), |it| format!("{BUILD}.g{it:.12}"));
+        version.pre = name.parse().unwrap_or_default();
+        Self(version)
+    }
+
+    pub(crate) fn is_build(&self) -> bool {
+        (self.major, self.minor, self.patch) == (0, 0, 0) && self.pre.starts_with(BUILD)
     }
 }
 

@@ -73,7 +73,13 @@ pub(crate) fn write(
 
 fn options(experiment: &Experiment, signature: &Signature, subject: &Subject) -> BisectSettings {
     let mut options = BisectSettings {
-        releases: experiment.toolchain.providers.clone(),
+        releases: experiment
+            .toolchain
+            .providers
+            .clone()
+            .into_iter()
+            .filter(|(_, it)| !it.is_build())
+            .collect(),
         state_from: experiment
             .history
             .iter()
@@ -150,4 +156,42 @@ fn options(experiment: &Experiment, signature: &Signature, subject: &Subject) ->
         }
     }
     options
+}
+
+/// The reproductions that a folder holds: itself, if it is one, or else those at any depth below it.
+pub(crate) fn find(folder: &Path) -> Result<Vec<PathBuf>> {
+    let is_code = |path: &Path| {
+        [".tf", ".tofu", ".tf.json", ".tofu.json", "/terragrunt.hcl"]
+            .iter()
+            .any(|end| path.to_string_lossy().ends_with(end))
+    };
+    let (mut found, mut entries) = (
+        Vec::new(),
+        walkdir::WalkDir::new(folder)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(|it| {
+                it.depth() == 0
+                    || it.file_type().is_dir() && !it.file_name().to_string_lossy().starts_with('.')
+            }),
+    );
+    while let Some(entry) = entries.next() {
+        let path = entry
+            .map_err(|error| bad_input(error.to_string()))?
+            .into_path();
+        if fs_err::read_dir(&path)?
+            .flatten()
+            .any(|it| is_code(&it.path()))
+        {
+            found.push(path);
+            entries.skip_current_dir();
+        }
+    }
+    if found.is_empty() {
+        return Err(bad_input(format!(
+            "there is no configuration in or below {}",
+            folder.display()
+        )));
+    }
+    Ok(found)
 }

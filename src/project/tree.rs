@@ -163,7 +163,9 @@ impl Tree for Files {
 
 /// Contents that were read before, since many roots read the files of one module.
 #[derive(Default)]
-pub(super) struct Recent(Mutex<(HashMap<String, Arc<[u8]>>, usize)>);
+pub(super) struct Recent(Mutex<(Contents, usize)>);
+
+type Contents = HashMap<String, Arc<[u8]>>;
 
 impl Recent {
     const MOST_BYTES: usize = 64 << 20;

@@ -53,7 +53,7 @@ impl Credentials {
     }
 
     /// The token for GitHub, if `host` is that server.
-    pub(super) fn git_token(&self, host: &str) -> Option<&str> {
+    pub(super) fn git_token(&self, host: &str, is_ssh: bool) -> Option<&str> {
         let server = self
             .0
             .get("GITHUB_SERVER_URL")
@@ -62,7 +62,15 @@ impl Credentials {
             .as_ref()
             .and_then(Url::host_str)
             .unwrap_or("github.com");
-        let token = GIT_TOKENS.iter().find_map(|name| self.0.get(*name))?;
+        // The Action's token is there unasked, so it does not take an SSH agent's place.
+        let of_action = self
+            .0
+            .get("INPUT_GITHUB_TOKEN")
+            .filter(|_| !(is_ssh && self.0.contains_key("SSH_AUTH_SOCK")));
+        let token = GIT_TOKENS
+            .iter()
+            .find_map(|name| self.0.get(*name))
+            .or(of_action)?;
         host.eq_ignore_ascii_case(github).then(|| token.trim())
     }
 
@@ -101,8 +109,8 @@ mod tests {
             Some("registry")
         );
         assert_eq!(token("https://my.tf.example.com/"), None);
-        assert_eq!(credentials.git_token("github.com"), Some("git"));
-        assert_eq!(credentials.git_token("github.com.example.com"), None);
+        assert_eq!(credentials.git_token("github.com", false), Some("git"));
+        assert_eq!(credentials.git_token("github.com.example.com", false), None);
     }
 
     #[test]
@@ -112,6 +120,24 @@ mod tests {
             credentials.registry_token(&"https://my-tf.example.com/".parse().unwrap()),
             None
         );
-        assert_eq!(credentials.git_token("github.com"), None);
+        assert_eq!(credentials.git_token("github.com", false), None);
+    }
+
+    #[test]
+    fn the_actions_token_fetches_modules_unless_an_agent_does() {
+        let set = [("INPUT_GITHUB_TOKEN", "marker"), ("SSH_AUTH_SOCK", "agent")]
+            .map(|(name, it)| (name.to_owned(), it.to_owned()));
+        let (alone, with_agent) = (
+            Credentials::new(Trust::Trusted, set[..1].to_vec()),
+            Credentials::new(Trust::Trusted, set),
+        );
+        assert_eq!(
+            [
+                alone.git_token("github.com", true),
+                with_agent.git_token("github.com", false),
+                with_agent.git_token("github.com", true)
+            ],
+            [Some("marker"), Some("marker"), None]
+        );
     }
 }

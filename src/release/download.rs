@@ -11,6 +11,7 @@ use super::store::{Contents, Staging};
 use super::task::blocking;
 use super::verify::{check_sha256, check_signature, content_hash, listed_sha256};
 use super::{SourceContext, layout};
+use crate::model::unverifiable;
 use crate::model::{Fetched, Subject, Version};
 
 /// What the source says that an archive is.
@@ -47,12 +48,12 @@ impl SourceContext {
     pub(super) async fn proof(&self, url: Url, file_name: &str) -> Result<Vec<u8>> {
         let document = self.http.document(url.clone()).await?;
         let missing = || {
-            format!(
-                "refused {file_name}: {} does not exist, so it cannot be verified",
-                shown(&url)
+            unverifiable(
+                file_name,
+                format!("{} does not exist, so it cannot be verified", shown(&url)),
             )
         };
-        Ok(document.with_context(missing)?.body)
+        Ok(document.ok_or_else(missing)?.body)
     }
 
     /// Nothing is unpacked before it is verified.
@@ -83,7 +84,7 @@ impl SourceContext {
                 let hash = blocking(move |wanted| content_hash(&archive, wanted)).await?;
                 ensure!(
                     hashes.contains(&hash),
-                    "refused {label}: it matches no checksum that the mirror gives"
+                    unverifiable(&label, "it matches no checksum that the mirror gives")
                 );
             }
         }

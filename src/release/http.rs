@@ -1,7 +1,9 @@
 //! Requests to sources: retried, bounded, and checked at each redirect.
 
+use std::collections::HashMap;
 use std::io::Write as _;
 use std::path::Path;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow, bail};
@@ -14,12 +16,15 @@ use tokio::sync::OnceCell;
 use url::Url;
 
 use super::task::blocking;
+use crate::system::lock;
 use crate::system::progress::Progress;
 
 const REDIRECTS: usize = 10;
 const DOCUMENT_BYTES: u64 = 32 << 20;
 const DOWNLOAD_BYTES: u64 = 2 << 30;
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+const LONGEST_PAUSE: Duration = Duration::from_mins(1);
+/// A rate limit that names no time gets pauses this many times as long: 70 s in all.
+const RATE_LIMIT_FACTOR: u32 = 20;
 
 #[derive(Clone, Copy)]
 pub(super) struct Patience {
@@ -45,6 +50,8 @@ pub(super) struct Http {
     client: OnceCell<Client>,
     patience: Patience,
     progress: Progress,
+    /// By address, the outage that outlasted every retry. The run does not ask there again.
+    given_up: Mutex<HashMap<String, Outage>>,
 }
 
 #[derive(Clone)]
@@ -55,6 +62,8 @@ pub(super) struct Get<'a> {
     /// Must allow `url` and each redirect.
     pub(super) gate: Option<&'a (dyn Fn(&Url) -> bool + Sync)>,
     pub(super) most_bytes: Option<u64>,
+    /// In place of tfsleuth's own.
+    pub(super) user_agent: Option<&'static str>,
 }
 
 impl From<Url> for Get<'_> {
@@ -64,6 +73,7 @@ impl From<Url> for Get<'_> {
             token: None,
             gate: None,
             most_bytes: None,
+            user_agent: None,
         }
     }
 }
@@ -108,12 +118,13 @@ pub(super) enum Refusal {
 }
 
 /// A failure that another attempt may not meet.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("{address}: {reason}")]
 pub(super) struct Outage {
     address: String,
     reason: String,
     retry_after: Option<Duration>,
+    is_rate_limit: bool,
 }
 
 impl Outage {
@@ -122,6 +133,7 @@ impl Outage {
             address: shown(url),
             reason: reason.into(),
             retry_after: None,
+            is_rate_limit: false,
         }
     }
 
@@ -162,6 +174,7 @@ impl Http {
             client: OnceCell::new(),
             patience,
             progress,
+            given_up: Mutex::default(),
         }
     }
 
@@ -176,7 +189,7 @@ impl Http {
     /// `None` if the server has no such document.
     pub(super) async fn document(&self, get: impl Into<Get<'_>>) -> Result<Option<Document>> {
         let get = get.into();
-        self.retrying(|| async {
+        self.retrying(&get.url, || async {
             let Some(response) = self.send(&get).await? else {
                 return Ok(None);
             };
@@ -195,7 +208,7 @@ impl Http {
 
     /// Where the redirects end, without reading what is there.
     pub(super) async fn final_address(&self, get: Get<'_>) -> Result<Option<Url>> {
-        let response = self.retrying(|| self.send(&get)).await?;
+        let response = self.retrying(&get.url, || self.send(&get)).await?;
         Ok(response.map(|response| response.url().clone()))
     }
 
@@ -207,7 +220,7 @@ impl Http {
         label: &str,
     ) -> Result<Option<String>> {
         let get = get.into();
-        self.retrying(|| async {
+        self.retrying(&get.url, || async {
             let Some(response) = self.send(&get).await? else {
                 return Ok(None);
             };
@@ -231,20 +244,34 @@ impl Http {
 
     pub(super) async fn retrying<T, F: Future<Output = Result<T>>>(
         &self,
+        url: &Url,
         attempt: impl Fn() -> F,
     ) -> Result<T> {
-        for retry in 0..self.patience.retries {
+        let mut retry = 0;
+        loop {
+            if let Some(outage) = lock(&self.given_up).get(url.as_str()) {
+                bail!(outage.clone());
+            }
             let outage = match attempt().await {
                 Ok(value) => return Ok(value),
                 Err(error) => error.downcast::<Outage>()?,
             };
+            if retry == self.patience.retries {
+                lock(&self.given_up).insert(url.to_string(), outage);
+                continue;
+            }
             tracing::debug!("trying again after {outage}");
+            let factor = if outage.is_rate_limit {
+                RATE_LIMIT_FACTOR
+            } else {
+                1
+            };
             let pause = outage
                 .retry_after
-                .unwrap_or(self.patience.first_pause * (1 << retry));
+                .unwrap_or(self.patience.first_pause * (factor << retry));
             tokio::time::sleep(pause.min(LONGEST_PAUSE)).await;
+            retry += 1;
         }
-        attempt().await
     }
 
     async fn client(&self) -> Result<&Client> {
@@ -272,6 +299,9 @@ impl Http {
                 .filter(|_| url.origin() == get.url.origin())
             {
                 request = request.bearer_auth(token);
+            }
+            if let Some(name) = get.user_agent {
+                request = request.header(http::header::USER_AGENT, name);
             }
             let response = request
                 .send()
@@ -302,7 +332,8 @@ fn successful(response: Response) -> Result<Option<Response>> {
             bail!(Outage {
                 address,
                 reason: status.to_string(),
-                retry_after: seconds.map(Duration::from_secs)
+                retry_after: seconds.map(Duration::from_secs),
+                is_rate_limit: status == StatusCode::TOO_MANY_REQUESTS
             })
         }
         _ => bail!(Refusal::Other(address, status)),

@@ -22,3 +22,10 @@ pub(crate) fn compare_url(subject: &Subject, from: &Version, to: &Version) -> Op
         repository(subject)?
     ))
 }
+
+pub(crate) fn commit_url(subject: &Subject, commit: &str) -> Option<String> {
+    Some(format!(
+        "https://github.com/{}/commit/{commit}",
+        repository(subject)?
+    ))
+}

@@ -14,6 +14,7 @@ use super::layout::{OS, architecture, platform};
 use super::memo::Memo;
 use super::store::{Contents, Key, Staging};
 use super::verify::{check_sha256, listed_sha256, public_keys};
+use crate::model::unverifiable;
 use crate::model::{EngineKind, Fetched, Listed, ProviderId, Subject, Version, ready};
 
 const PROVIDERS: &str = "providers.v1";
@@ -57,8 +58,8 @@ struct ModuleVersions {
 struct Package {
     filename: String,
     download_url: String,
-    shasum: String,
-    shasums_url: String,
+    shasum: Option<String>,
+    shasums_url: Option<String>,
     shasums_signature_url: Option<String>,
     signing_keys: Option<SigningKeys>,
 }
@@ -155,7 +156,11 @@ impl Registry<'_> {
         );
         let package: Package = reply.json()?;
         let listed = self.listed_sha256(provider, &package, &reply.url).await?;
-        check_sha256(&package.filename, &package.shasum, &listed)?;
+        check_sha256(
+            &package.filename,
+            package.shasum.as_deref().unwrap_or("missing"),
+            &listed,
+        )?;
         let (url, subject) = (
             reply.url.join(&package.download_url)?,
             Subject::Provider(provider.clone()),
@@ -217,9 +222,10 @@ impl Registry<'_> {
         base: &Url,
     ) -> Result<String> {
         let (context, file_name) = (&self.all.context, &package.filename);
-        let sums = context
-            .proof(base.join(&package.shasums_url)?, file_name)
-            .await?;
+        let sums = package.shasums_url.as_deref().filter(|url| !url.is_empty());
+        let sums =
+            base.join(sums.ok_or_else(|| unverifiable(file_name, "it has no checksum list"))?)?;
+        let sums = context.proof(sums, file_name).await?;
         let armoured: Vec<_> = package
             .signing_keys
             .iter()
@@ -238,9 +244,8 @@ impl Registry<'_> {
             .filter(|url| !url.is_empty());
         let signed = SignedSums {
             sums,
-            signature: base.join(
-                signature.with_context(|| format!("refused {file_name}: it has no signature"))?,
-            )?,
+            signature: base
+                .join(signature.ok_or_else(|| unverifiable(file_name, "it has no signature"))?)?,
             keys: armoured
                 .iter()
                 .flat_map(|key| public_keys(&key.ascii_armor))

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
+use pgp::composed::SignedPublicKey;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use url::Url;
@@ -21,9 +22,16 @@ pub(super) struct ReleaseIndex<'a> {
     pub(super) index: &'a str,
     /// Followed by the version, it is the folder of a release's files.
     pub(super) releases: &'a str,
-    pub(super) key: &'a str,
-    /// The key is downloaded, and trusted only if it has this fingerprint.
+    pub(super) key: SigningKey<'a>,
+    /// A key is trusted only if it has this one.
     pub(super) fingerprint: &'a str,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum SigningKey<'a> {
+    BuiltIn(&'a str),
+    /// Fetched from the first of these addresses that has it, and then kept in the store.
+    At(&'a [&'a str]),
 }
 
 #[derive(Deserialize)]
@@ -48,14 +56,17 @@ impl ReleaseIndex<'_> {
                 engine,
                 index: "https://releases.hashicorp.com/terraform/index.json",
                 releases: "https://releases.hashicorp.com/terraform/",
-                key: "https://www.hashicorp.com/.well-known/pgp-key.txt",
+                key: SigningKey::BuiltIn(include_str!("hashicorp.asc")),
                 fingerprint: "C874011F0AB405110D02105534365D9472D7468F",
             },
             EngineKind::OpenTofu => Self {
                 engine,
                 index: "https://get.opentofu.org/tofu/api.json",
                 releases: "https://github.com/opentofu/opentofu/releases/download/v",
-                key: "https://get.opentofu.org/opentofu.asc",
+                key: SigningKey::At(&[
+                    "https://get.opentofu.org/opentofu.asc",
+                    "https://keys.openpgp.org/vks/v1/by-keyid/0C0AF313E5FD9F80",
+                ]),
                 fingerprint: "E3E6E43D84CB852EADB0051D0C0AF313E5FD9F80",
             },
         }
@@ -87,6 +98,37 @@ impl ReleaseIndex<'_> {
         Ok(names.iter().filter_map(|name| name.parse().ok()).collect())
     }
 
+    async fn signing_keys(&self, context: &SourceContext) -> Result<Vec<SignedPublicKey>> {
+        let pinned = |armoured: &[u8]| {
+            let mut keys = public_keys(&String::from_utf8_lossy(armoured));
+            keys.retain(|key| has_fingerprint(key, self.fingerprint));
+            Some(keys).filter(|keys| !keys.is_empty())
+        };
+        let addresses = match self.key {
+            SigningKey::BuiltIn(armoured) => {
+                return pinned(armoured.as_bytes()).context("the built-in key is unreadable");
+            }
+            SigningKey::At(addresses) => addresses,
+        };
+        let name = format!("signing key {}", self.fingerprint);
+        if let Some(keys) = context.store.recall(&name).and_then(|it| pinned(&it)) {
+            return Ok(keys);
+        }
+        for address in addresses {
+            if let Ok(Some(page)) = context.http.document(Url::parse(address)?).await
+                && let Some(keys) = pinned(&page.body)
+            {
+                context.store.keep(&name, &page.body);
+                return Ok(keys);
+            }
+        }
+        anyhow::bail!(
+            "the signing key of {} cannot be had from {}",
+            self.engine,
+            addresses.join(" or ")
+        )
+    }
+
     pub(super) async fn fill(
         &self,
         context: &SourceContext,
@@ -96,11 +138,12 @@ impl ReleaseIndex<'_> {
         let stem = format!("{}_{version}", command_of(self.engine));
         let file = |name: &str| Url::parse(&format!("{}{version}/{name}", self.releases));
         // Terraform has had two keys, and names the one that signed. OpenTofu's `.sig` is not OpenPGP.
-        let (packing, signature) = match self.engine {
-            EngineKind::Terraform => ("zip", "72D7468F.sig"),
-            EngineKind::OpenTofu => ("tar.gz", "gpgsig"),
+        let signature = match self.engine {
+            EngineKind::Terraform => "72D7468F.sig",
+            EngineKind::OpenTofu => "gpgsig",
         };
-        let archive = format!("{stem}_{}.{packing}", platform());
+        // Every release of either has a zip; only later ones of OpenTofu have a tar file too.
+        let archive = format!("{stem}_{}.zip", platform());
         let sums = context
             .http
             .document(file(&format!("{stem}_SHA256SUMS"))?)
@@ -115,10 +158,7 @@ impl ReleaseIndex<'_> {
                 platform()
             )));
         };
-        let mut keys = public_keys(&String::from_utf8_lossy(
-            &context.proof(Url::parse(self.key)?, &archive).await?,
-        ));
-        keys.retain(|key| has_fingerprint(key, self.fingerprint));
+        let keys = self.signing_keys(context).await?;
         let signed = SignedSums {
             sums,
             signature: file(&format!("{stem}_SHA256SUMS.{signature}"))?,

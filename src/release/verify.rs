@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use pgp::composed::{Deserializable as _, DetachedSignature, SignedPublicKey};
 use pgp::types::KeyDetails as _;
@@ -11,12 +11,16 @@ use sha2::{Digest as _, Sha256};
 use super::archive;
 use super::archive::{Bounds, Member};
 use super::task::Wanted;
+use crate::model::unverifiable;
 use crate::text::pattern;
 
 pub(super) fn check_sha256(file_name: &str, actual: &str, published: &str) -> Result<()> {
     ensure!(
         actual.eq_ignore_ascii_case(published),
-        "refused {file_name}: its SHA-256 checksum is {actual}, but {published} was published"
+        unverifiable(
+            file_name,
+            format!("its SHA-256 checksum is {actual}, but {published} was published")
+        )
     );
     Ok(())
 }
@@ -28,9 +32,7 @@ pub(super) fn listed_sha256(sums: &[u8], file_name: &str) -> Result<String> {
         .filter_map(|line| line.trim().split_once(char::is_whitespace))
         .find(|(_, name)| name.trim_start().trim_start_matches('*') == file_name)
         .map(|(sum, _)| sum.to_owned())
-        .with_context(|| {
-            format!("refused {file_name}: the release's checksum list does not name it")
-        })
+        .ok_or_else(|| unverifiable(file_name, "the release's checksum list does not name it"))
 }
 
 /// Every key in every armoured block: a publisher's file can hold an old copy before the new one.
@@ -60,7 +62,10 @@ pub(super) fn check_signature(
     });
     ensure!(
         signed,
-        "refused {file_name}: the signature of its checksum list was not made by the publisher's key"
+        unverifiable(
+            file_name,
+            "the signature of its checksum list was not made by the publisher's key"
+        )
     );
     Ok(())
 }

@@ -35,6 +35,30 @@ pub(crate) struct Bisection {
     pub(crate) constraint: Option<String>,
     pub(crate) compare_url: Option<String>,
     pub(crate) explanation: Explanation,
+    /// The full hash of the first commit that fails. Null unless the commits were searched and it is known exactly.
+    pub(crate) first_bad_commit: Option<String>,
+    /// The same for the first later commit that passes.
+    pub(crate) fixed_in_commit: Option<String>,
+    pub(crate) cause_commits: Option<CommitRange>,
+    pub(crate) fix_commits: Option<CommitRange>,
+    /// The repository's newest commit, if it passes and no release that was tried does.
+    pub(crate) unreleased_fix: Option<String>,
+    /// Releases that could not be verified, and what hindered the search of the commits.
+    pub(crate) warnings: Vec<String>,
+}
+
+/// Where the outcome turns.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct CommitRange {
+    /// The last commit seen with the old outcome.
+    pub(crate) after: String,
+    /// The first commit seen with the new one.
+    pub(crate) commit: String,
+    /// The first line of that commit's message.
+    pub(crate) title: String,
+    /// How many commits between the two could not be tested.
+    pub(crate) untested: usize,
+    pub(crate) url: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

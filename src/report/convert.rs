@@ -42,6 +42,7 @@ publish!(conclusion::Verdict => enum TriageVerdict:
     Reproduced Simulated NotReproduced DifferentFailure NeedsInfo CannotRun);
 publish!(model::Diagnosis => struct Diagnosis: id title who_acts next_step causes evidence);
 publish!(model::Explanation => struct Explanation: changelog schema_changes wire_changes);
+publish!(model::CommitRange => struct CommitRange: after commit title untested url);
 publish!(model::Flaky => struct Flaky: failures runs);
 publish!(missing_info::Missing => struct Missing: id what command);
 publish!(comparison::Coverage => struct Coverage: planned exercised total);
@@ -101,7 +102,22 @@ impl From<model::Bisection> for Bisection {
             constraint: it.constraint,
             compare_url: it.explanation.compare_url.clone(),
             explanation: it.explanation.into(),
+            warnings: it.warnings,
+            ..Self::default()
         }
+    }
+}
+
+impl Bisection {
+    pub(crate) fn with_commits(mut self, it: model::CommitSearch) -> Self {
+        let exact = |range: &Option<model::CommitRange>| {
+            Some(range.as_ref().filter(|it| it.untested == 0)?.commit.clone())
+        };
+        (self.first_bad_commit, self.fixed_in_commit) = (exact(&it.cause), exact(&it.fix));
+        (self.cause_commits, self.fix_commits) = (it.cause.map(Into::into), it.fix.map(Into::into));
+        self.unreleased_fix = it.unreleased_fix;
+        self.warnings.extend(it.notes);
+        self
     }
 }
 

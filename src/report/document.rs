@@ -62,6 +62,8 @@ pub(super) enum Style {
     /// Holds the address.
     Link(String),
     Status(Tone),
+    /// `#123`, which GitHub links.
+    Issue,
 }
 
 /// Joins wording, numbers and other lines: `say!["Found ", 3, " in ", code(path), "."]`.
@@ -201,15 +203,19 @@ pub(crate) fn strong(line: impl Into<Line>) -> Line {
     Line(line.into().0.into_iter().map(embolden).collect())
 }
 
+pub(crate) fn issue(number: u64) -> Line {
+    Line::of(Style::Issue, format!("#{number}"))
+}
+
 /// A word with a colour or a symbol.
 pub(crate) fn status(tone: Tone, word: &'static str) -> Line {
     Line::of(Style::Status(tone), word)
 }
 
-/// A saved report can hold any address, so only GitHub's comparison of two releases becomes a link.
+/// A saved report can hold any address, so only GitHub's page of a commit or of two releases becomes a link.
 pub(crate) fn link(label: &'static str, address: &str) -> Line {
     let comparison = pattern!(
-        r"(?-u)^https://github\.com/[\w-]+/[\w-][\w.-]*/compare/v?[0-9][\w.+-]*\.\.\.v?[0-9][\w.+-]*$"
+        r"(?-u)^https://github\.com/[\w-]+/[\w-][\w.-]*/(?:compare/v?[0-9][\w.+-]*\.\.\.v?[0-9][\w.+-]*|commit/[0-9a-f]{40,64})$"
     );
     if address.len() < 300 && comparison.is_match(address) && harmless::line(address) == address {
         Line::of(Style::Link(address.to_owned()), label)

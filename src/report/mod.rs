@@ -13,6 +13,7 @@ mod terminal;
 #[cfg(test)]
 mod tests;
 mod triage;
+mod verification;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -23,6 +24,7 @@ pub(crate) use self::check::*;
 use self::document::Document;
 pub(crate) use self::shard::Shard;
 pub(crate) use self::triage::*;
+pub(crate) use self::verification::*;
 
 /// Written with `schema: 1` beside `command`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -32,6 +34,7 @@ pub(crate) enum Report {
     Bisect(Triage),
     Check(Check),
     Canary(Canary),
+    Verify(Verification),
 }
 
 /// Every renderer redacts first.
@@ -46,6 +49,7 @@ impl Report {
             Self::Triage(triage) | Self::Bisect(triage) => triage.document(),
             Self::Check(check) => check.document(),
             Self::Canary(canary) => canary.document(),
+            Self::Verify(verification) => verification.document(),
         }
     }
 
@@ -53,23 +57,24 @@ impl Report {
     pub(crate) fn to_sarif(&self) -> Option<String> {
         match self {
             Self::Check(check) => Some(json::print(check.sarif())),
-            Self::Triage(_) | Self::Bisect(_) | Self::Canary(_) => None,
+            Self::Triage(_) | Self::Bisect(_) | Self::Canary(_) | Self::Verify(_) => None,
         }
     }
 
-    /// Whether a check failed or the canary found a break.
+    /// Whether a check failed, the canary found a break, or a build still fails.
     pub(crate) fn failed(&self) -> bool {
         match self {
             Self::Triage(_) | Self::Bisect(_) => false,
             Self::Check(check) => check.failed(),
             Self::Canary(canary) => canary.failed(),
+            Self::Verify(it) => it.verdict == VerifyVerdict::StillFails,
         }
     }
 
     /// Why the run did not reach every root.
     pub(crate) fn unfinished(&self) -> Option<String> {
         match self {
-            Self::Triage(_) | Self::Bisect(_) => None,
+            Self::Triage(_) | Self::Bisect(_) | Self::Verify(_) => None,
             Self::Check(check) => check.unfinished(),
             Self::Canary(canary) => canary.unfinished(),
         }

@@ -83,7 +83,7 @@ impl Pen {
     fn span(&self, Span(style, text): &Span) -> String {
         let pen = self.0.clone();
         match style {
-            Style::Plain => pen.apply_to(text).to_string(),
+            Style::Plain | Style::Issue => pen.apply_to(text).to_string(),
             Style::Strong => pen.bold().apply_to(text).to_string(),
             Style::Code => pen.cyan().apply_to(text).to_string(),
             Style::Link(address) => format!("{text}: {}", pen.underlined().apply_to(address)),

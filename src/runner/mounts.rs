@@ -134,6 +134,7 @@ impl Shared {
     fn digest_key(&self, need: &Need) -> Option<Key> {
         let settings = &self.settings;
         let origin = match need {
+            Need::Release(_, _, version) if version.is_build() => return None,
             Need::Release(_, Subject::Engine(_), _) => match &settings.engine_source {
                 EngineSource::Directory(_) | EngineSource::Path => return None,
                 source => format!("{source:?}"),

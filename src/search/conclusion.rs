@@ -9,6 +9,8 @@ use crate::model::{Bisection, Edge, Explanation, Judgement, Outcome, Subject, Ve
 
 /// Beyond this many, a list of exclusions is harder to read than a lower bound.
 const MOST_EXCLUSIONS: usize = 4;
+/// Older ones take their providers another way.
+const OLDEST_ENGINE: Version = Version::new(0, 11, 0);
 
 /// A search, with the releases that its indexes stand for.
 pub(crate) struct BisectState {
@@ -28,6 +30,7 @@ impl BisectState {
         good: Option<&Version>,
         suspects: &[Version],
     ) -> Self {
+        versions.retain(|it| matches!(subject, Subject::Provider(_)) || *it >= OLDEST_ENGINE);
         versions.push(bad.clone());
         versions.sort();
         versions.dedup();
@@ -95,6 +98,7 @@ impl BisectState {
             stopped,
             constraint: constraint(&versions, cause, fix, lists_every_release),
             explanation: Explanation::default(),
+            warnings: Vec::new(),
         }
     }
 }
@@ -170,5 +174,20 @@ mod tests {
             constraint_for(with_a_gap, Some(0), Some(2)).unwrap(),
             ">= 1.4.2"
         );
+    }
+
+    #[test]
+    fn an_engine_search_stops_at_0_11_and_a_hole_in_a_listing_makes_a_range() {
+        let versions = ["0.10.8", "0.11.13", "0.11.15"].map(|it| it.parse::<Version>().unwrap());
+        let mut state = BisectState::new(
+            &Subject::Engine(Default::default()),
+            versions.to_vec(),
+            &versions[2],
+            None,
+            &[],
+        );
+        assert_eq!(state.versions, versions[1..]);
+        (0..2).for_each(|_| state.search.record(0, Outcome::Passes));
+        assert!(state.conclude(false, None).cause.unwrap().is_range);
     }
 }

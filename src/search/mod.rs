@@ -24,6 +24,8 @@ pub(crate) struct Search {
     reported: usize,
     said_good: Option<usize>,
     suspects: BTreeSet<usize>,
+    /// The change is no likelier near the failing end than anywhere else.
+    halves: bool,
 }
 
 /// One run of one release. `attempt` counts from 0.
@@ -48,8 +50,19 @@ impl Search {
             reported,
             said_good: None,
             suspects: BTreeSet::new(),
+            halves: false,
         };
         search.record(reported, Outcome::Fails);
+        search
+    }
+
+    /// Over commits: the first has been seen to fail once, and the last to pass once.
+    pub(crate) fn between(commits: usize) -> Self {
+        let mut search = Self {
+            halves: true,
+            ..Self::new(commits, 0)
+        };
+        search.record(commits - 1, Outcome::Passes);
         search
     }
 

@@ -40,6 +40,16 @@ pub(crate) enum Basis {
 impl ReleaseRequest<'_> {
     /// `listed` is oldest first.
     pub(crate) fn resolve(&self, listed: &[Version]) -> Option<Choice> {
+        if let [build] = listed
+            && build.is_build()
+        {
+            return Some(Choice {
+                version: build.clone(),
+                fallbacks: Vec::new(),
+                basis: Basis::Exact,
+                stale_lock: None,
+            });
+        }
         let locked = self
             .locked
             .filter(|it| it.is_prerelease() || self.allowed.allows(it));

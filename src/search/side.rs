@@ -164,7 +164,12 @@ impl<'a> Side<'a> {
 
     /// Picks among releases that are all untried: beside a suspect, else the next stride or the middle.
     fn split(&self, near: usize, far: usize) -> Option<usize> {
-        let middle = near.midpoint(far).min((near * STRIDE_FACTORS[0]).max(1));
+        let stride = if self.search.halves {
+            far
+        } else {
+            (near * STRIDE_FACTORS[0]).max(1)
+        };
+        let middle = near.midpoint(far).min(stride);
         let beside_a_suspect = |distance: &usize| {
             let release = self.release(*distance);
             [release, release + 1]

@@ -8,7 +8,7 @@ use clap::{Args, FromArgMatches};
 use crate::model::EngineCommand;
 use crate::model::{BisectSettings, ProviderId, StepKind, Version, bad_input};
 
-#[derive(Debug, Args)]
+#[derive(Clone, Debug, Args)]
 #[command(about = None, long_about = None)]
 pub(crate) struct BisectFlags {
     /// The provider whose releases are searched [default: worked out from the failure]

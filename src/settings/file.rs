@@ -9,6 +9,7 @@ use serde::de::IgnoredAny;
 use super::limits::LimitsTable;
 use super::*;
 use crate::model::{BisectSettings, bad_input};
+use crate::settings::Settings;
 use crate::text::pattern;
 
 pub(crate) const FILE_NAME: &str = "tfsleuth.toml";
@@ -86,6 +87,17 @@ impl SettingsFile {
         Ok(file)
     }
 
+    /// What a saved reproduction says of itself, over settings that it cannot change.
+    pub(crate) fn reproduction(folder: &Path, mut settings: Settings) -> Result<Settings> {
+        let file = if folder.join(FILE_NAME).exists() {
+            Self::read(folder)?
+        } else {
+            Self::default()
+        };
+        (settings.bisect, settings.engine) = (file.bisect, settings.engine.or(file.engine));
+        Ok(settings)
+    }
+
     pub(super) fn options(&self) -> Options {
         let options = Options {
             source: self.source.clone(),
@@ -100,6 +112,7 @@ impl SettingsFile {
             fresh: self.fresh,
             provider_host: self.provider_host,
             minimise: self.minimise,
+            provider_binaries: Vec::new(),
         };
         options.relative_to(&self.folder)
     }

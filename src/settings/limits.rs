@@ -24,6 +24,7 @@ pub(super) struct LimitsTable {
     probe_output: Option<Size>,
     run_time: Option<Period>,
     search_probes: Option<Count>,
+    build_time: Option<Period>,
 }
 
 impl LimitsTable {
@@ -45,6 +46,7 @@ impl LimitsTable {
             probe_scratch: size(self.probe_scratch, default.probe_scratch),
             probe_output: size(self.probe_output, default.probe_output),
             run_time: time(self.run_time, default.run_time),
+            build_time: time(self.build_time, default.build_time),
             search_probes: count(self.search_probes, default.search_probes),
         };
         if limits.config_nesting > DEEPEST_NESTING {

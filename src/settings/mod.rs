@@ -13,6 +13,7 @@ mod tests;
 mod trust;
 mod values;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -26,6 +27,7 @@ pub(crate) use self::github::*;
 pub(crate) use self::options::{Options, variable};
 pub(crate) use self::trust::{AllowList, Trust};
 pub(crate) use self::values::*;
+use crate::model::ProviderId;
 use crate::model::{BisectSettings, CustomService, Limits, bad_input};
 
 #[derive(Clone, Debug)]
@@ -44,10 +46,13 @@ pub(crate) struct Settings {
     pub(crate) is_jobs_given: bool,
     pub(crate) cache_dir: PathBuf,
     pub(crate) cache_limit: u64,
+    pub(crate) is_cache_limit_given: bool,
     pub(crate) fresh: bool,
     /// Off means that the engine starts providers the ordinary way.
     pub(crate) provider_host: bool,
     pub(crate) minimise: bool,
+    /// Local builds, each in place of all the releases of its provider.
+    pub(crate) provider_binaries: BTreeMap<ProviderId, PathBuf>,
     pub(crate) limits: Limits,
     pub(crate) allow: AllowList,
     pub(crate) services: Vec<CustomService>,
@@ -72,9 +77,11 @@ impl Settings {
             cache_dir,
             cache_limit: 8 << 30,
             is_jobs_given: false,
+            is_cache_limit_given: false,
             fresh: false,
             provider_host: true,
             minimise: true,
+            provider_binaries: BTreeMap::new(),
             limits: Limits::default(),
             allow: AllowList::default(),
             services: Vec::new(),
@@ -110,6 +117,17 @@ impl Settings {
         if let EngineSource::Directory(path) = &engine_source {
             require_folder(path, "the engine source", "registry, conda-forge")?;
         }
+        let provider_binaries: BTreeMap<_, _> = options
+            .provider_binaries
+            .into_iter()
+            .map(|it| (it.provider, it.path))
+            .collect();
+        if let Some((provider, path)) = provider_binaries.iter().find(|(_, path)| !path.is_file()) {
+            return Err(bad_input(format!(
+                "the build of {provider} must be a file, and there is no file {}",
+                path.display()
+            )));
+        }
         for service in &file.services {
             let refuse = |why| bad_input(format!("{FILE_NAME}: {why}"));
             service.validate().map_err(refuse)?;
@@ -124,6 +142,7 @@ impl Settings {
             image: options.image,
             jobs: options.jobs.map_or(defaults.jobs, |jobs| jobs.0),
             is_jobs_given: options.jobs.is_some(),
+            is_cache_limit_given: options.cache_limit.is_some(),
             cache_dir: defaults.cache_dir,
             cache_limit: options
                 .cache_limit
@@ -133,6 +152,7 @@ impl Settings {
                 .provider_host
                 .map_or(defaults.provider_host, |on| on.0),
             minimise: options.minimise.map_or(defaults.minimise, |on| on.0),
+            provider_binaries,
             limits: file.limits.resolve()?,
             allow: file.allow,
             services: file.services,

@@ -11,6 +11,7 @@ use super::{
     Count, EngineChoice, EngineSource, SandboxChoice, Size, Source, Switch, WebAddress, anchored,
 };
 use crate::model::bad_input;
+use crate::settings::ProviderBinary;
 
 /// One layer of settings. What it leaves unset comes from the layer below.
 #[derive(Clone, Debug, Default, PartialEq, clap::Args)]
@@ -52,6 +53,9 @@ pub(crate) struct Options {
     /// Do not look for the smallest configuration that fails
     #[arg(long = "no-minimise", alias = "no-minimize", global = true, action = ArgAction::Set, num_args = 0, default_missing_value = "false", value_parser = switch())]
     pub(crate) minimise: Option<Switch>,
+    /// A local build that stands in for this provider; may be repeated
+    #[arg(long = "provider-binary", global = true, value_name = "NS/NAME=PATH")]
+    pub(crate) provider_binaries: Vec<ProviderBinary>,
 }
 
 fn switch() -> impl TypedValueParser<Value = Switch> {
@@ -74,6 +78,7 @@ impl Options {
             fresh: variable(prefix, "FRESH")?,
             provider_host: variable(prefix, "PROVIDER_HOST")?,
             minimise: variable(prefix, "MINIMISE")?,
+            provider_binaries: provider_binaries(prefix)?,
         })
     }
 
@@ -91,6 +96,7 @@ impl Options {
             fresh: self.fresh.or(below.fresh),
             provider_host: self.provider_host.or(below.provider_host),
             minimise: self.minimise.or(below.minimise),
+            provider_binaries: [below.provider_binaries, self.provider_binaries].concat(),
         }
     }
 
@@ -100,6 +106,9 @@ impl Options {
         }
         if let Some(EngineSource::Directory(path)) = &mut self.engine_source {
             *path = anchored(folder, path);
+        }
+        for binary in &mut self.provider_binaries {
+            binary.path = anchored(folder, &binary.path);
         }
         self.cache_dir = self.cache_dir.map(|path| anchored(folder, &path));
         self
@@ -119,4 +128,17 @@ where
         .trim();
     let parsed = (!text.is_empty()).then(|| text.parse()).transpose();
     parsed.map_err(|error| bad_input(format!("{name} is {text:?}: {error}")))
+}
+
+/// One a line.
+fn provider_binaries(prefix: &str) -> Result<Vec<ProviderBinary>> {
+    let text: String = variable(prefix, "PROVIDER_BINARY")?.unwrap_or_default();
+    let lines = text.lines().filter(|line| !line.trim().is_empty());
+    lines
+        .map(|line| {
+            line.parse().map_err(|error| {
+                bad_input(format!("{prefix}PROVIDER_BINARY has {line:?}: {error}"))
+            })
+        })
+        .collect()
 }

@@ -61,7 +61,7 @@ fn with_a_mirror_the_engine_comes_from_the_path() {
 fn every_limit_can_be_set_in_human_units() {
     let text = "[limits]\nreport_size = '1 KiB'\nconfig_files = 2\nconfig_size = 3\nconfig_nesting = 4\n\
         probe_time = '1h 30m'\nprobe_memory = '1.5gib'\nprobe_tasks = 5\nprobe_scratch = '2MB'\n\
-        probe_output = '6 B'\nrun_time = '2 Days'\nsearch_probes = '7'";
+        probe_output = '6 B'\nrun_time = '2 Days'\nsearch_probes = '7'\nbuild_time = '8m'";
     let expected = Limits {
         report_bytes: 1024,
         config_files: 2,
@@ -74,6 +74,7 @@ fn every_limit_can_be_set_in_human_units() {
         probe_output: 6,
         run_time: Duration::from_hours(48),
         search_probes: 7,
+        build_time: Duration::from_mins(8),
     };
     assert_eq!(load(Options::default(), text).unwrap().limits, expected);
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer, de};
 use url::Url;
 
+use crate::model::ProviderId;
 use crate::model::{EngineKind, Version};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -215,5 +216,29 @@ impl fmt::Display for Source {
             Self::CondaForge => formatter.write_str("conda-forge"),
             Self::MirrorDirectory(_) | Self::MirrorUrl(_) => formatter.write_str("mirror"),
         }
+    }
+}
+
+/// `NS/NAME=PATH`: a local build of a provider.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct ProviderBinary {
+    pub(crate) provider: ProviderId,
+    pub(crate) path: PathBuf,
+}
+
+impl FromStr for ProviderBinary {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (provider, path) = text
+            .split_once('=')
+            .filter(|(_, path)| !path.trim().is_empty())
+            .ok_or("expected NS/NAME=PATH, such as hashicorp/aws=./terraform-provider-aws")?;
+        Ok(Self {
+            provider: provider
+                .parse::<ProviderId>()
+                .map_err(|error| error.to_string())?,
+            path: path.trim().into(),
+        })
     }
 }

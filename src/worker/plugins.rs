@@ -39,9 +39,14 @@ pub(super) fn file_name(provider: &ProviderId, version: &Version) -> String {
     format!("terraform-provider-{}_v{}", provider.name, core(version))
 }
 
-/// With no constraint, an engine never picks a prerelease.
+/// With no constraint, an engine never picks a prerelease, and it takes 0.0.0 for no release at all.
 fn core(version: &Version) -> Version {
-    Version::new(version.major, version.minor, version.patch)
+    let major = if version.is_build() {
+        9999
+    } else {
+        version.major
+    };
+    Version::new(major, version.minor, version.patch)
 }
 
 fn places(toolchain: &Toolchain, provider: &ProviderId, version: &Version) -> Vec<PathBuf> {

@@ -1,7 +1,9 @@
 //! Tests of the built program, with real engines and providers.
 #![allow(clippy::unwrap_used, clippy::print_stderr)]
 
+mod action_scripts;
 mod bisecting;
+mod builds;
 mod canary;
 mod check;
 mod cli;

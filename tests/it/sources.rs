@@ -313,3 +313,44 @@ fn a_report_s_git_module_follows_only_allowed_redirects() {
     );
     assert_eq!(server.requests_with("/theirs"), 0);
 }
+
+#[test]
+fn a_search_and_the_canary_skip_a_release_that_cannot_be_verified() {
+    let registry = Registry::with(&["3.4.3", "3.5.0", "3.5.1", "3.6.0", "3.9.0"]);
+    for version in ["3.5.1", "3.9.0"] {
+        registry.site.replies(
+            &format!("/files/random/{version}/sums.sig"),
+            [Reply::Status(404)],
+        );
+    }
+    let found = report_of(triage_example(&mut registry.tfsleuth()), 0)["bisection"].take();
+    assert_eq!(
+        [&found["fixed_in"], &found["fix_is_range"]],
+        [&serde_json::json!("3.6.0"), &true.into()],
+        "{found:#}"
+    );
+    assert!(
+        found["warnings"].to_string().contains("3.5.1 was not run"),
+        "{found:#}"
+    );
+
+    let lock = "provider \"registry.terraform.io/hashicorp/random\" {\n  version = \"3.4.3\"\n}\n";
+    let root = folder_with(&[
+        ("main.tf", PET),
+        (".terraform.lock.hcl", lock),
+        ("tfsleuth.toml", "[canary]\nminimum_age = \"7d\"\n"),
+    ]);
+    let upgrade =
+        report_of(registry.tfsleuth().arg("canary").arg(root.path()), 0)["upgrades"][0].take();
+    assert_eq!(upgrade["latest"], "3.6.0");
+    let notes = upgrade["notes"].to_string();
+    assert!(
+        notes.contains("3.9.0 was not run") && notes.contains("minimum_age was not applied"),
+        "{notes}"
+    );
+    assert_eq!(
+        registry.site.requests_with("3.5.1/provider.zip")
+            + registry.site.requests_with("3.9.0/provider.zip"),
+        0
+    );
+}

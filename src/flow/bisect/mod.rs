@@ -12,6 +12,7 @@ use futures_util::future::LocalBoxFuture;
 
 use super::Context;
 use crate::model::{Bisection, Calls, EngineKind, Judgement, Outcome, Subject, Toolchain, Version};
+use crate::model::{Fetched, unless_unverifiable};
 use crate::search::{BisectState, Trial};
 use crate::settings::{EngineSource, Source};
 use crate::system::stop;
@@ -47,18 +48,29 @@ pub(super) async fn bisect(
     let suspects = explain::suspects(context, toolchain.engine, subject, bad, &types).await;
     let mut state = BisectState::new(subject, versions, bad, good, &suspects);
     let calls = RefCell::new(BTreeMap::from([(bad.clone(), calls)]));
+    let warnings = RefCell::new(BTreeMap::new());
     let announced = async |version: Version, attempt| {
         let _task = context.progress.task(format!("Trying {subject} {version}"));
-        let (judgement, made) = judge(version.clone(), attempt).await?;
-        let outcome = match judgement.outcome {
-            Outcome::Fails => "fails",
-            Outcome::Passes => "passes",
-            Outcome::Differs => "fails another way",
-            Outcome::Skipped => "cannot be tested",
+        let (judgement, made) = match unless_unverifiable(judge(version.clone(), attempt).await)? {
+            Fetched::Ready(judged) => judged,
+            Fetched::Unavailable(why) => {
+                warnings.borrow_mut().insert(
+                    version.clone(),
+                    format!("{subject} {version} was not run, since it cannot be verified: {why}."),
+                );
+                (
+                    Judgement {
+                        outcome: Outcome::Skipped,
+                        note: Some(why),
+                    },
+                    Calls::default(),
+                )
+            }
         };
-        context
-            .progress
-            .note(format!("{subject} {version} {outcome}"));
+        context.progress.note(format!(
+            "{subject} {version} {}",
+            judgement.outcome.in_words()
+        ));
         calls.borrow_mut().insert(version, made);
         Ok(judgement)
     };
@@ -76,9 +88,17 @@ pub(super) async fn bisect(
     let stopped = context.in_time(search).await.unwrap_or_else(out_of_time)?;
     let lists_every_release = match subject {
         Subject::Engine(_) => context.settings.engine_source == EngineSource::Registry,
-        Subject::Provider(_) => context.settings.source == Source::Registry,
+        // OpenTofu's registry lacks some.
+        Subject::Provider(_) => {
+            context.settings.source == Source::Registry && toolchain.engine == EngineKind::Terraform
+        }
     };
     let mut found = state.conclude(lists_every_release, stopped);
+    let counted = warnings
+        .take()
+        .into_iter()
+        .filter(|(version, _)| found.outcomes.contains_key(version));
+    found.warnings = counted.map(|(_, warning)| warning).collect();
     if let Some(cause) = found.cause.as_ref().filter(|_| !stop::is_asked()) {
         found.explanation =
             explain::explain(context, toolchain, subject, cause, &types, &calls.take()).await;

@@ -11,6 +11,7 @@ use super::Request;
 use crate::flow::Context;
 use crate::flow::compare::compare;
 use crate::model::{Depth, Version};
+use crate::model::{Fetched, unless_unverifiable};
 use crate::runner::Key;
 use crate::verdict::canary::choices::Choices;
 use crate::verdict::canary::judgement::Safety;
@@ -152,7 +153,9 @@ async fn works(context: &Context, pair: &Pair, budget: &Cell<usize>) -> Result<b
     };
     budget.set(left);
 
-    let built = compare(context, pair).await?;
+    let Fetched::Ready(built) = unless_unverifiable(compare(context, pair).await)? else {
+        return Ok(false);
+    };
     let is_broken = !built.breaks().is_empty();
 
     Ok(!is_broken && (built.doubt.is_none() || built.depth > Depth::Validate))

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use crate::flow::compare::{bisect, compare};
 use crate::flow::context::Context;
+use crate::model::unless_unverifiable;
 use crate::model::{Depth, Fetched, Listed, Subject, Version, ready};
 use crate::settings::Settings;
 use crate::verdict::canary::choices::Choices;
@@ -16,7 +17,7 @@ pub(super) async fn choices(
     side: &Side,
     subject: &Subject,
 ) -> Result<Fetched<Choices>> {
-    let releases = ready!(
+    let mut releases = ready!(
         context
             .releases
             .list(side.toolchain.engine, subject)
@@ -29,15 +30,58 @@ pub(super) async fn choices(
     }
     let Settings { canary, engine, .. } = &context.settings;
     let chosen = engine.as_ref().and_then(|it| it.version.as_ref());
+    let mut notes = Vec::new();
+    if !canary.minimum_age.0.is_zero() {
+        context
+            .releases
+            .date(side.toolchain.engine, subject, &mut releases)
+            .await;
+        if releases.last().is_some_and(|it| it.published.is_none()) {
+            notes.push(format!("canary.minimum_age was not applied, since the source gives no date for the newest release of {subject}."));
+        }
+    }
     let is_offered = |it: &Listed| canary.offers(subject, it, jiff::Timestamp::now());
-    Ok(Fetched::Ready(Choices::new(
-        subject.clone(),
-        &side.requirements,
-        chosen,
-        &releases,
-        canary.prereleases,
-        is_offered,
-    )))
+    loop {
+        let mut choices = Choices::new(
+            subject.clone(),
+            &side.requirements,
+            chosen,
+            &releases,
+            canary.prereleases,
+            is_offered,
+        );
+        let Some((version, why)) = first_unverifiable(context, side, &choices).await? else {
+            choices.notes = notes;
+            return Ok(Fetched::Ready(choices));
+        };
+        notes.push(format!(
+            "{subject} {version} was not run, since it cannot be verified: {why}."
+        ));
+        releases.retain(|it| it.version != version);
+    }
+}
+
+/// Among the releases that will be tried. A locked one was asked for, so it stops the run when its turn comes.
+async fn first_unverifiable(
+    context: &Context,
+    side: &Side,
+    choices: &Choices,
+) -> Result<Option<(Version, String)>> {
+    for version in choices
+        .newest_allowed()
+        .into_iter()
+        .chain(choices.latest())
+        .filter(|it| Some(*it) > choices.locked.as_ref())
+    {
+        let fetched = context
+            .releases
+            .fetch(side.toolchain.engine, &choices.subject, version)
+            .await;
+        if let Fetched::Unavailable(why) = unless_unverifiable(fetched)? {
+            return Ok(Some((version.clone(), why)));
+        }
+    }
+    Ok(None)
 }
 
 /// Both sides of `pair` have the current releases.
@@ -85,7 +129,7 @@ pub(super) async fn try_newer(
         },
         newest_allowed,
         bisection: None,
-        notes: pair.head.notes.clone(),
+        notes: [&pair.head.notes[..], &choices.notes].concat(),
     };
     // With nowhere to go within the constraints, a root is safe only if it plans at all.
     if allowed == current {

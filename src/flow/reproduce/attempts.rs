@@ -7,6 +7,7 @@ use crate::failure::signature::{Resource, Signature};
 use crate::flow::Context;
 use crate::hcl;
 use crate::hcl::references::declared_by;
+use crate::model::unless_unverifiable;
 use crate::model::{Observation, Scenario, Schemas, Step, StepResult, errors};
 use crate::rewrite::repair::{Complaint, Draft};
 use crate::runner::Session;
@@ -70,8 +71,8 @@ pub(super) async fn reproduce(
         if variation.repeat > 0 {
             attempts.session = context.runner.session_for(variation.repeat);
         }
-        let attempt = attempts.attempt(&variation, draft).await?;
-        if matches!(attempt.ending, Ending::Reproduced(_)) {
+        let attempt = unless_unverifiable(attempts.attempt(&variation, draft).await)?.ready();
+        if let Some(attempt) = attempt.filter(|it| matches!(it.ending, Ending::Reproduced(_))) {
             return Ok(attempt);
         }
     }
@@ -160,6 +161,7 @@ impl Attempts<'_> {
                         result: observation.steps[step].clone(),
                         conditions: variation.sentences.clone(),
                         is_guess: variation.is_guess,
+                        whole: experiment.clone(),
                     };
                     return Ok((Ending::Reproduced(Box::new(reproduction)), Some(step)));
                 }

@@ -5,10 +5,14 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::time::timeout;
 
+use crate::failure::signature::Signature;
 use crate::flow::Context;
 use crate::flow::bisect::{BisectRequest, bisect};
+use crate::model::Calls;
+use crate::model::Judgement;
 use crate::model::{Bisection, Fetched, Outcome, Subject, Version};
 use crate::verdict::reproduction::claim::Claim;
+use crate::verdict::reproduction::experiment::Experiment;
 use crate::verdict::reproduction::suspects::{
     Reproduced, floor, ranked, relevant_types, said_good,
 };
@@ -60,6 +64,10 @@ async fn search(
         return Ok(None);
     };
     let floor = floor(experiment, subject);
+    // A build stands in for every release, so there are no others.
+    if bad.is_build() {
+        return Ok(None);
+    }
     versions
         .retain(|version| !version.is_prerelease() && floor.is_none_or(|floor| version >= floor));
     let request = BisectRequest {
@@ -70,25 +78,42 @@ async fn search(
         types: relevant_types(reproduced, subject),
     };
     let judge = async |version: Version, attempt| {
-        let experiment = experiment.on(subject, &version);
-        let seen = context
-            .runner
-            .probe(&experiment.scenario(), attempt)
-            .await?;
-        let mut judgement = experiment.judge(signature, &seen, version > *bad);
-        if judgement.outcome == Outcome::Passes
-            && let Some(whole) = experiment.applied()
-        {
-            let later = timeout(
-                MOST_TIME_TO_APPLY,
-                context.runner.probe(&whole.scenario(), 0),
-            )
-            .await;
-            if let Ok(later) = later {
-                judgement = whole.judge_later(signature, &later?).unwrap_or(judgement);
-            }
-        }
-        Ok((judgement, experiment.calls(&seen)))
+        judge_run(
+            context,
+            &experiment.on(subject, &version),
+            signature,
+            version > *bad,
+            attempt,
+        )
+        .await
     };
     bisect(context, request, judge).await.map(Some)
+}
+
+/// One run of one release or build. `is_later` than the release that was reported.
+pub(in crate::flow) async fn judge_run(
+    context: &Context,
+    experiment: &Experiment,
+    signature: &Signature,
+    is_later: bool,
+    attempt: usize,
+) -> Result<(Judgement, Calls)> {
+    let seen = context
+        .runner
+        .probe(&experiment.scenario(), attempt)
+        .await?;
+    let mut judgement = experiment.judge(signature, &seen, is_later);
+    if judgement.outcome == Outcome::Passes
+        && let Some(whole) = experiment.applied()
+    {
+        let later = timeout(
+            MOST_TIME_TO_APPLY,
+            context.runner.probe(&whole.scenario(), 0),
+        )
+        .await;
+        if let Ok(later) = later {
+            judgement = whole.judge_later(signature, &later?).unwrap_or(judgement);
+        }
+    }
+    Ok((judgement, experiment.calls(&seen)))
 }

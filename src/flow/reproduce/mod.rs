@@ -6,15 +6,21 @@ mod difference;
 mod minimise;
 mod preparation;
 
+pub(super) use self::bisection::judge_run;
+
 use std::path::Path;
 
 use anyhow::Result;
 use itertools::Itertools;
 
 use super::Context;
+use crate::failure::signature::Signature;
 use crate::failure::signature::Symptom;
+use crate::flow::commits::{self, Commits};
+use crate::model::CommitSearch;
 use crate::model::{Fetched, errors, ready};
 use crate::project::save;
+use crate::report;
 use crate::report::Triage;
 use crate::report::json::hide;
 use crate::settings::{Settings, Source};
@@ -35,6 +41,33 @@ use crate::verdict::secrets;
 pub(super) struct Extras<'a> {
     pub(super) minimise: bool,
     pub(super) save: Option<&'a Path>,
+    pub(super) commits: Option<&'a Commits>,
+    /// The releases are searched only if the failure cannot count without one that passes.
+    pub(super) skips_search: bool,
+}
+
+/// A failure that has had its control, ready to be looked for on a build.
+pub(super) struct Established {
+    pub(super) whole: Experiment,
+    pub(super) signature: Signature,
+    pub(super) is_intermittent: bool,
+}
+
+pub(super) struct Investigation {
+    pub(super) triage: Triage,
+    pub(super) established: Option<Established>,
+    /// For whatever more is said of the same configuration.
+    pub(super) redactor: Redactor,
+}
+
+impl Investigation {
+    pub(super) fn unrun(triage: Triage, redactor: Redactor) -> Result<Self> {
+        Ok(Self {
+            triage: hide(triage, &redactor)?,
+            established: None,
+            redactor,
+        })
+    }
 }
 
 /// Completes `triage` with the verdict and all that it rests on. `missing` is what the claim lacks.
@@ -44,10 +77,23 @@ pub(super) async fn investigate(
     missing: Vec<Missing>,
     extras: Extras<'_>,
     triage: Triage,
-) -> Result<Triage> {
+) -> Result<Investigation> {
+    let mut established = None;
     let mut redactor = secrets::redactor(&claim.revisions);
-    let triage = examine(context, claim, missing, extras, triage, &mut redactor).await?;
-    hide(triage, &redactor)
+    let triage = examine(
+        context,
+        claim,
+        missing,
+        extras,
+        triage,
+        &mut redactor,
+        &mut established,
+    )
+    .await?;
+    Ok(Investigation {
+        established,
+        ..Investigation::unrun(triage, redactor)?
+    })
 }
 
 async fn examine(
@@ -57,6 +103,7 @@ async fn examine(
     extras: Extras<'_>,
     mut triage: Triage,
     redactor: &mut Redactor,
+    established: &mut Option<Established>,
 ) -> Result<Triage> {
     let tried = context.in_time(async {
         if let Some(refusal) = beyond_reach(&claim) {
@@ -124,6 +171,7 @@ async fn examine(
     let control = control::needed(&claim, &prepared, &attempt, found);
     let search = match control {
         Control::Impossible(_) => None,
+        Control::None if extras.skips_search => None,
         _ => bisection::search_suspects(context, &claim, &prepared.suspects, &reproduced).await?,
     };
     let doubt = match control {
@@ -168,8 +216,19 @@ async fn examine(
             )?;
         }
         triage.minimised = smallest.as_ref().map(Experiment::listing);
-        triage.bisection = Some(search.into());
+        let commits = match extras.commits {
+            Some(commits) => commits::search(context, commits, &reproduced, &search).await?,
+            None => CommitSearch::default(),
+        };
+        triage.bisection = Some(report::Bisection::from(search).with_commits(commits));
+    } else if let Some(folder) = extras.save {
+        save::write(folder, experiment, &signature, &prepared.suspects[0])?;
     }
+    *established = Some(Established {
+        whole: found.whole.clone(),
+        signature: signature.clone(),
+        is_intermittent: claim.is_intermittent,
+    });
     Ok(triage.concluded(conclusion))
 }
 
@@ -181,6 +240,9 @@ pub(super) fn command_line(mut words: Vec<String>, settings: &Settings) -> Strin
         Source::MirrorDirectory(_) | Source::MirrorUrl(_) => {
             words.extend(["--source".into(), "MIRROR".into()])
         }
+    }
+    for provider in settings.provider_binaries.keys() {
+        words.extend(["--provider-binary".into(), format!("{provider}=BUILD")]);
     }
     if let Some(engine) = &settings.engine {
         let version = engine

@@ -211,6 +211,13 @@ impl Client {
                 .await
                 .map_err(|_| Failure::Unanswered("the request timed out".into()))??;
             let Some(wait) = reply.rate_limit(waited) else {
+                // Whoever tries again must first look whether a write arrived, so this only waits.
+                if let Some(seconds) = reply
+                    .number("retry-after")
+                    .filter(|_| reply.status.is_server_error())
+                {
+                    sleep(Duration::from_secs(seconds).min(self.patience / ATTEMPTS)).await;
+                }
                 return reply.successful();
             };
             waited = waited.saturating_add(wait);
@@ -280,6 +287,10 @@ impl Reply {
         self.headers.get(name)?.to_str().ok()
     }
 
+    fn number(&self, header: &str) -> Option<u64> {
+        self.header(header)?.trim().parse().ok()
+    }
+
     fn message(&self) -> String {
         let parsed: Value = serde_json::from_slice(&self.body).unwrap_or_default();
         let whole = String::from_utf8_lossy(&self.body);
@@ -297,7 +308,7 @@ impl Reply {
         if ![StatusCode::FORBIDDEN, StatusCode::TOO_MANY_REQUESTS].contains(&self.status) {
             return None;
         }
-        let number = |name| self.header(name)?.trim().parse::<u64>().ok();
+        let number = |name| self.number(name);
         let until_reset = || {
             let now = jiff::Timestamp::now().as_second().unsigned_abs();
             let reset = number("x-ratelimit-reset")?;

@@ -8,11 +8,12 @@ use itertools::Itertools as _;
 use serde::Deserialize;
 use url::Url;
 
-use crate::github::api::{Credentials, Failure, OrRefused as _, Repository, http_client};
+use crate::github::api::{Credentials, Repository, http_client};
 use crate::text::{decode, pattern};
 
 const GISTS: usize = 5;
 const FILES_IN_A_GIST: usize = 20;
+const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(5)];
 
 #[derive(Deserialize)]
 struct Gist {
@@ -28,7 +29,7 @@ struct File {
     raw_url: Option<String>,
 }
 
-/// Their files as Markdown, within `room` bytes. A gist that is gone or a file too large is left out.
+/// Their files as Markdown, within `room` bytes. What cannot be had is left out, with a warning: the issue may be enough.
 pub(super) async fn linked(
     repository: &Repository,
     server: &Url,
@@ -37,16 +38,20 @@ pub(super) async fn linked(
 ) -> Result<String> {
     let mut gathered = String::new();
     for (id, page) in links(server, text) {
-        let files = files(repository, &id, &page).await;
-        let files = files.with_context(|| format!("reading the gist {page}"))?;
-        for (name, file) in files.into_iter().take(FILES_IN_A_GIST) {
+        for (name, file) in files(repository, &id, &page)
+            .await?
+            .into_iter()
+            .take(FILES_IN_A_GIST)
+        {
             let left = room.saturating_sub(gathered.len() as u64);
-            let section = content(server, file, left)
-                .await?
-                .map(|it| section(&name, &it));
-            match section.filter(|section| section.len() as u64 <= left) {
-                Some(section) => gathered.push_str(&section),
-                None => tracing::warn!("{name} in {page} is gone or over limits.report_size"),
+            let section = content(server, file, left).await.map(|it| {
+                it.map(|it| section(&name, &it))
+                    .filter(|it| it.len() as u64 <= left)
+            });
+            match section {
+                Ok(Some(section)) => gathered.push_str(&section),
+                Ok(None) => tracing::warn!("{name} in {page} is gone or over limits.report_size"),
+                Err(error) => tracing::warn!("{name} in {page} was left out: {error:#}"),
             }
         }
     }
@@ -91,9 +96,9 @@ fn is_gist(server: &Url, url: &Url) -> bool {
 async fn files(repository: &Repository, id: &str, page: &Url) -> Result<Vec<(String, File)>> {
     let path = format!("/gists/{id}");
     let anonymous = Credentials::None.client(&repository.api)?.impatient();
-    let gist = match repository.client.get::<Gist>(&path).await.unless_denied()? {
-        Some(gist) => Ok(gist),
-        None => anonymous.get::<Gist>(&path).await,
+    let gist = match repository.client.get::<Gist>(&path).await {
+        Ok(gist) => Ok(gist),
+        Err(_) => anonymous.get::<Gist>(&path).await,
     };
     match gist {
         Ok(gist) => {
@@ -102,8 +107,8 @@ async fn files(repository: &Repository, id: &str, page: &Url) -> Result<Vec<(Str
                 .filter_map(|(name, file)| Some((name, file?)))
                 .collect())
         }
-        Err(error) if matches!(error.downcast_ref(), Some(Failure::Unanswered(_))) => Err(error),
-        Err(_) => {
+        Err(error) => {
+            tracing::warn!("only the first file of {page} can be read: {error:#}");
             let raw = File {
                 content: None,
                 truncated: true,
@@ -136,10 +141,25 @@ async fn download(server: Url, raw: &Url, limit: u64) -> Result<Option<String>> 
             attempt.stop()
         }
     });
-    let request = http_client(redirects)?.get(raw.clone());
-    let mut response = request.timeout(Duration::from_mins(2)).send().await?;
+    let client = http_client(redirects)?;
+    let ask = || {
+        client
+            .get(raw.clone())
+            .timeout(Duration::from_mins(2))
+            .send()
+    };
+    let is_outage = |status: http::StatusCode| {
+        status.is_server_error() || status == http::StatusCode::TOO_MANY_REQUESTS
+    };
+    let mut response = ask().await?;
+    for pause in PAUSES {
+        if is_outage(response.status()) {
+            tokio::time::sleep(pause).await;
+            response = ask().await?;
+        }
+    }
     let status = response.status();
-    if status.is_server_error() || status == http::StatusCode::TOO_MANY_REQUESTS {
+    if is_outage(status) {
         anyhow::bail!("GitHub answered {status}");
     }
     let mut bytes = Vec::new();

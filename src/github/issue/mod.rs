@@ -1,5 +1,6 @@
 //! Issues: when to run one, and where its answer goes.
 
+pub(super) mod commits;
 mod gist;
 mod recheck;
 mod text;
@@ -15,6 +16,7 @@ use super::command;
 use super::command::Command;
 use super::event::{CommentEvent, Event, IssueEvent};
 use super::job::Job;
+use crate::flow;
 use crate::report::{Report, Triage};
 use crate::settings::Settings;
 
@@ -60,13 +62,15 @@ async fn visit(
     let mut thread = Thread::read(job, &settings, issue, None).await?;
     match occasion {
         Occasion::Changed if thread.is_answered() => {
+            thread.restore_labels(&settings).await?;
             return job.skip("nothing that matters has changed");
         }
         Occasion::Opened | Occasion::Changed => {}
         Occasion::Command(Command::Retry) => settings.fresh = true,
         Occasion::Command(Command::Bisect(options)) => thread.memory.options = options,
     }
-    let triage = thread.run(&settings, None).await?;
+    let mut triage = thread.run(&settings, None).await?;
+    thread.question().offer(job, &mut triage)?;
     let report = Report::Triage(triage.clone());
     job.record(&report)?;
     thread.answer(&settings, &triage, commanded).await?;
@@ -108,4 +112,16 @@ pub(super) async fn publish(
         thread.memory.options = options;
     }
     thread.answer(settings, triage, commanded).await
+}
+
+/// An issue as a report to run, with the options of its last `/tfsleuth bisect`.
+pub(super) async fn request(
+    job: &Job,
+    settings: &Settings,
+    issue: Issue,
+) -> Result<(Settings, flow::triage::Request)> {
+    Thread::read(job, settings, issue, None)
+        .await?
+        .question()
+        .request(job, settings)
 }

@@ -5,16 +5,18 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
+use super::commits::Question;
 use super::recheck::Watch;
 use super::text;
 use crate::failure::diagnosis::diagnose;
 use crate::flow;
 use crate::github::api::{Comment, Issue, OrRefused as _, Repository};
-use crate::github::command::bisect_options;
 use crate::github::comment::Sticky;
 use crate::github::job::Job;
 use crate::github::labels;
+use crate::github::labels::Earned;
 use crate::github::marker::Marker;
+use crate::github::marker::visible;
 use crate::report::{Report, Triage, TriageVerdict};
 use crate::settings::{Settings, Trust};
 
@@ -29,6 +31,9 @@ pub(super) struct Memory {
     pub(super) options: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) watch: Option<Watch>,
+    /// The labels that the answer earned, until they are known to be on the issue.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unlabelled: Option<Earned>,
 }
 
 pub(super) struct Thread<'a> {
@@ -98,20 +103,20 @@ impl<'a> Thread<'a> {
         self.memory.reading == self.reading
     }
 
+    pub(super) fn question(&self) -> Question {
+        Question {
+            number: self.issue.number,
+            text: self.text.clone(),
+            options: self.memory.options.clone(),
+        }
+    }
+
     /// With a `watch`, the search starts where the last one did.
     pub(super) async fn run(&self, settings: &Settings, watch: Option<&Watch>) -> Result<Triage> {
-        let (mut options, engine) = bisect_options(&self.memory.options)?;
-        let mut settings = settings.clone();
-        settings.engine = engine.or(settings.engine);
+        let (settings, mut request) = self.question().request(self.job, settings)?;
         if let Some(watch) = watch {
-            watch.pin(&mut options);
+            watch.pin(&mut request.options);
         }
-        let request = flow::triage::Request {
-            text: self.text.clone(),
-            origin: format!("{}/issues/{}", self.job.runner.home(), self.issue.number),
-            options,
-            ..Default::default()
-        };
         flow::triage::run(&self.job.context(settings, Trust::Untrusted)?, &request).await
     }
 
@@ -128,31 +133,71 @@ impl<'a> Thread<'a> {
         triage: &Triage,
         commanded: bool,
     ) -> Result<()> {
-        let (job, repository) = (self.job, self.sticky.repository);
+        let job = self.job;
         if triage.verdict == TriageVerdict::NotABugReport && !self.has_comment && !commanded {
             return Ok(());
         }
-        let memory = Memory {
+        let mut memory = Memory {
             reading: self.reading.clone(),
             options: self.memory.options.clone(),
             watch: Watch::after(triage, self.memory.watch.as_ref()),
+            unlabelled: None,
         };
-        let body = job.body(
-            &self.sticky.marker,
-            &memory,
-            &Report::Triage(triage.clone()),
-        );
         let write = async {
             if self.is_superseded(settings).await? {
                 job.progress
                     .note("A later run has answered the issue as it is now.");
                 return Ok(());
             }
-            self.sticky.put(&body).await?;
-            let issue = repository.issue(self.issue.number).await.unless_denied()?;
-            let issue = issue.as_ref().unwrap_or(&self.issue);
-            labels::follow(repository, issue, &settings.github.labels, triage).await
+            let labelled = self.label(settings, Earned::by(triage)).await;
+            memory.unlabelled = labelled.is_err().then(|| Earned::by(triage));
+            self.sticky
+                .put(&job.body(
+                    &self.sticky.marker,
+                    &memory,
+                    &Report::Triage(triage.clone()),
+                ))
+                .await?;
+            labelled
         };
         job.post("the comment and labels", "issues", write).await
+    }
+
+    async fn label(&self, settings: &Settings, earned: Earned) -> Result<()> {
+        let repository = self.sticky.repository;
+        let issue = repository.issue(self.issue.number).await.unless_denied()?;
+        labels::follow(
+            repository,
+            issue.as_ref().unwrap_or(&self.issue),
+            &settings.github.labels,
+            earned,
+        )
+        .await
+    }
+
+    /// Only those that an earlier run failed to set: a label that a person removed stays off.
+    pub(super) async fn restore_labels(&self, settings: &Settings) -> Result<()> {
+        let Some(earned) = self.memory.unlabelled else {
+            return Ok(());
+        };
+        let write = async {
+            self.label(settings, earned).await?;
+            let Some(comment) = self.sticky.find().await? else {
+                return Ok(());
+            };
+            let memory = Memory {
+                unlabelled: None,
+                ..self.memory.clone()
+            };
+            self.sticky
+                .put(
+                    &self
+                        .sticky
+                        .marker
+                        .body(&memory, |_| visible(&comment.body).to_owned()),
+                )
+                .await
+        };
+        self.job.post("the labels", "issues", write).await
     }
 }

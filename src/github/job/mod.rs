@@ -23,6 +23,8 @@ use crate::system::progress::Progress;
 
 /// GitHub sends no larger payload.
 const EVENT_BYTES: u64 = 25 << 20;
+/// The store and its archive must both fit in a stock runner's 14 GB.
+const CACHE_BYTES: u64 = 5 << 30;
 
 pub(super) struct Job {
     pub(super) runner: Runner,
@@ -66,7 +68,11 @@ impl Job {
 
     /// The inputs act as flags.
     pub(super) fn settings_over(file: Option<SettingsFile>) -> Result<Settings> {
-        Settings::resolve(Options::from_variables("INPUT_")?, file)
+        let mut settings = Settings::resolve(Options::from_variables("INPUT_")?, file)?;
+        if !settings.is_cache_limit_given {
+            settings.cache_limit = CACHE_BYTES;
+        }
+        Ok(settings)
     }
 
     pub(super) fn context(&self, mut settings: Settings, trust: Trust) -> Result<Context> {

@@ -8,6 +8,7 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use super::Job;
+use crate::github::api::Sha;
 use crate::model::Version;
 use crate::report::Report;
 
@@ -30,12 +31,27 @@ impl Job {
         for name in ["last_good", "first_bad", "fixed_in"] {
             outputs.extend(version(&fields, name).map(|version| (name, version)));
         }
+        for name in ["first_bad_commit", "fixed_in_commit"] {
+            let commit = fields["bisection"][name]
+                .as_str()
+                .and_then(|it| Sha::try_from(it.to_owned()).ok());
+            outputs.extend(commit.map(|it| (name, it.to_string())));
+        }
         if self.runner.output.is_some() {
             outputs.push(("report", save("json", &json)?));
             if let Some(sarif) = report.to_sarif() {
                 outputs.push(("sarif", save("sarif", &sarif)?));
             }
         }
+        self.set_outputs(outputs)
+    }
+
+    /// For the Action's next step.
+    pub(in crate::github) fn hand_over(&self, text: &str) -> Result<()> {
+        self.set_outputs(vec![("handover", save("handover", text)?)])
+    }
+
+    fn set_outputs(&self, outputs: Vec<(&str, String)>) -> Result<()> {
         let end = Uuid::new_v4();
         let entry = |(name, value)| format!("{name}<<{end}\n{value}\n{end}\n");
         let entries: String = outputs.into_iter().map(entry).collect();

@@ -49,6 +49,11 @@ pub(in crate::github) struct Inputs {
     reports: String,
     #[serde(default, deserialize_with = "parsed")]
     pub(in crate::github) on_schedule: Scheduled,
+    provider_binary: Option<String>,
+    pub(in crate::github) reproductions: Option<String>,
+    pub(in crate::github) build: Option<String>,
+    /// What an earlier step of the Action left for the step that builds.
+    pub(in crate::github) handover: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -141,7 +146,7 @@ impl Runner {
     }
 
     /// Both registries publish `OWNER/terraform-provider-NAME` as `OWNER/NAME`.
-    pub(super) fn own_provider(&self) -> Option<String> {
+    pub(in crate::github) fn own_provider(&self) -> Option<String> {
         let name = self.repository.to_string().to_lowercase();
         let parts = pattern!("^(.+)/terraform-provider-([a-z0-9_-]+)$").captures(&name)?;
         Some(format!("{}/{}", &parts[1], &parts[2]))
@@ -151,6 +156,14 @@ impl Runner {
 impl Inputs {
     pub(super) fn read() -> Result<Self> {
         read("INPUT_")
+    }
+
+    pub(in crate::github) fn verifies(&self) -> bool {
+        self.provider_binary.is_some()
+    }
+
+    pub(in crate::github) fn has_secrets(&self) -> bool {
+        self.github_token.is_some() || self.app_private_key.is_some()
     }
 
     /// A shard knows only part of the result.

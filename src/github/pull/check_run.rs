@@ -11,6 +11,7 @@ use crate::github::job::Job;
 use crate::github::marker::BODY_BYTES;
 use crate::model::contained_path;
 use crate::report::{Annotation, Check, CheckVerdict, FindingSeverity, Report};
+use crate::report::{Verification, VerifyVerdict};
 use crate::text::harmless;
 
 const ANNOTATIONS_IN_A_REQUEST: usize = 50;
@@ -45,16 +46,58 @@ pub(super) fn annotate_log(job: &Job, check: &Check) {
 }
 
 pub(super) async fn create(job: &Job, commit: &Sha, check: &Check) -> Result<()> {
+    let all: Vec<Value> = annotations(check).take(ANNOTATIONS).map(as_json).collect();
+    send(
+        job,
+        commit,
+        "tfsleuth",
+        (conclusion(check), check.headline()),
+        &Report::Check(check.clone()),
+        &all,
+    )
+    .await
+}
+
+pub(super) async fn of_verification(
+    job: &Job,
+    commit: &Sha,
+    verification: &Verification,
+) -> Result<()> {
+    let (conclusion, title) = match verification.verdict {
+        VerifyVerdict::Fixed => ("success", "Fixed"),
+        VerifyVerdict::Inconclusive if verification.cases.is_empty() => {
+            ("skipped", "Nothing to verify")
+        }
+        VerifyVerdict::Inconclusive => ("neutral", "Inconclusive"),
+        VerifyVerdict::StillFails => ("failure", "Still fails"),
+    };
+    send(
+        job,
+        commit,
+        "tfsleuth verify",
+        (conclusion, title.to_owned()),
+        &Report::Verify(verification.clone()),
+        &[],
+    )
+    .await
+}
+
+async fn send(
+    job: &Job,
+    commit: &Sha,
+    name: &str,
+    (conclusion, title): (&str, String),
+    report: &Report,
+    all: &[Value],
+) -> Result<()> {
     let repository = job.repository().await?;
     let name = match job.directory.as_str() {
-        "" => "tfsleuth".to_owned(),
-        directory => format!("tfsleuth ({directory})"),
+        "" => name.to_owned(),
+        directory => format!("{name} ({directory})"),
     };
-    let (conclusion, title) = (conclusion(check), check.headline());
-    let summary = Report::Check(check.clone()).to_markdown(BODY_BYTES);
+    let summary = report.to_markdown(BODY_BYTES);
     let output =
         |batch: &[Value]| json!({"title": title, "summary": summary, "annotations": batch});
-    let all: Vec<Value> = annotations(check).take(ANNOTATIONS).map(as_json).collect();
     let mut batches = all.chunks(ANNOTATIONS_IN_A_REQUEST);
 
     let key = Uuid::new_v4().to_string();

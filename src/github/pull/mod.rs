@@ -2,6 +2,7 @@
 
 mod check_run;
 mod checkout;
+pub(super) mod fixes;
 mod git;
 
 use anyhow::Result;
@@ -137,13 +138,28 @@ pub(super) async fn post(job: &Job, target: &Target, check: &Check) -> Result<()
         check_run::annotate_log(job, check);
     }
     if let Some(number) = target.pull_request {
-        let comment = comment(job, number, &target.commit, check);
+        let report = Report::Check(check.clone());
+        let comment = comment(
+            job,
+            number,
+            &target.commit,
+            "check",
+            &report,
+            check.roots.is_empty() && check.unread_files.is_empty(),
+        );
         job.post("the comment", "pull-requests", comment).await?;
     }
     check_run
 }
 
-async fn comment(job: &Job, number: u64, commit: &Sha, check: &Check) -> Result<()> {
+async fn comment(
+    job: &Job,
+    number: u64,
+    commit: &Sha,
+    kind: &str,
+    report: &Report,
+    is_empty: bool,
+) -> Result<()> {
     let repository = job.repository().await?;
     let now = repository.pull_request(number).await.unless_denied()?;
     if now.is_some_and(|now| now.head.sha != *commit) {
@@ -151,15 +167,15 @@ async fn comment(job: &Job, number: u64, commit: &Sha, check: &Check) -> Result<
             .note("The pull request has a newer commit, so its comment is left alone.");
         return Ok(());
     }
-    let marker = Marker::new("check", &job.directory);
-    let body = job.body(&marker, &(), &Report::Check(check.clone()));
+    let marker = Marker::new(kind, &job.directory);
+    let body = job.body(&marker, &(), report);
     let sticky = Sticky {
         repository,
         number,
         marker,
     };
-    // A change that touches no root needs no comment, but an earlier result must not stand.
-    if check.roots.is_empty() && check.unread_files.is_empty() && sticky.find().await?.is_none() {
+    // A result with nothing in it needs no comment, but an earlier result must not stand.
+    if is_empty && sticky.find().await?.is_none() {
         return Ok(());
     }
     sticky.put(&body).await

@@ -139,6 +139,15 @@ fn git(mut url: Url) -> Result<Package, String> {
     {
         return Err("it is not the address of a git repository".to_owned());
     }
+    // Without the ending, GitHub may answer only a client that says that it is git.
+    if url.host_str() == Some("github.com") {
+        let repository = url
+            .path()
+            .trim_end_matches('/')
+            .trim_end_matches(".git")
+            .to_owned();
+        url.set_path(&format!("{repository}.git"));
+    }
     Ok(Package::Git { url, reference })
 }
 
@@ -267,6 +276,15 @@ mod tests {
         assert_eq!(
             shown("git::https://me:p@ss@example.com/b.git?sshkey=x"),
             "git::https://example.com/b.git"
+        );
+    }
+
+    #[test]
+    fn a_repository_on_github_always_ends_in_git() {
+        let parsed = |source| Address::parse(source, None).unwrap();
+        assert_eq!(
+            parsed("git::https://github.com/acme/vpc?ref=v1"),
+            parsed("git::https://github.com/acme/vpc.git?ref=v1")
         );
     }
 }

@@ -296,7 +296,7 @@ impl Modules {
         let token = self
             .context
             .credentials
-            .git_token(url.host_str().unwrap_or_default());
+            .git_token(url.host_str().unwrap_or_default(), url.scheme() == "ssh");
         let mut url = self.usable(url);
         // A token works only over HTTPS, and an untrusted run has no key.
         if url.scheme() == "ssh" && (token.is_some() || self.trust == Trust::Untrusted) {
@@ -321,7 +321,10 @@ impl Modules {
             folder,
             most_bytes: self.most_bytes(),
         };
-        self.context.http.retrying(|| git.export(reference)).await
+        self.context
+            .http
+            .retrying(&url, || git.export(reference))
+            .await
     }
 
     /// Git cannot check redirects against the allow-list, so it is given their end and follows none.
@@ -339,6 +342,7 @@ impl Modules {
             .http
             .final_address(Get {
                 gate: Some(&gate),
+                user_agent: Some("git/2 (tfsleuth)"),
                 ..references.into()
             })
             .await?;

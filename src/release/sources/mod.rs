@@ -1,9 +1,15 @@
 //! Sends each request to the one source that the settings name. There is no fall-back.
 
+mod builds;
+mod dates;
 mod notes;
 
+pub(crate) use self::builds::Builder;
+
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::Mutex;
 
 use anyhow::Result;
 use url::Url;
@@ -41,6 +47,7 @@ struct Sources {
     listings: Memo<(EngineKind, Subject), Fetched<Vec<Listed>>>,
     local_engines: Memo<EngineKind, LocalReleases>,
     programs: Memo<Program, Installed>,
+    builds: Mutex<HashMap<(ProviderId, Version), Installed>>,
 }
 
 /// Where one subject comes from.
@@ -93,6 +100,7 @@ impl Releases {
             listings: Memo::default(),
             local_engines: Memo::default(),
             programs: Memo::default(),
+            builds: Mutex::default(),
             changelogs: Memo::default(),
         }))
     }
@@ -107,6 +115,10 @@ impl Releases {
         engine: EngineKind,
         subject: &Subject,
     ) -> Result<Fetched<Vec<Listed>>> {
+        if matches!(subject, Subject::Provider(it) if self.0.settings.provider_binaries.contains_key(it))
+        {
+            return Ok(Fetched::Ready(undated([Version::of_build(None)])));
+        }
         ready!(self.0.admit(subject));
         let listing = self
             .0
@@ -126,6 +138,9 @@ impl Releases {
         subject: &Subject,
         version: &Version,
     ) -> Result<Fetched<Installed>> {
+        if let Some(build) = self.local_build(subject, version).await? {
+            return Ok(Fetched::Ready(build));
+        }
         ready!(self.0.admit(subject));
         let fetched = Box::pin(self.0.fetch(engine, subject, version)).await;
         fetched.map_err(|error| self.0.advise(subject, error))

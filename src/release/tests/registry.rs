@@ -3,6 +3,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use crate::model::Listed;
 use crate::model::{EngineKind, Fetched, Version};
 use crate::release::Installed;
 use crate::release::fixtures::*;
@@ -265,4 +266,67 @@ async fn an_abandoned_download_leaves_nothing() {
     }
     assert!(bench.stored().is_empty());
     assert_eq!(content_of(fetch(&bench).await), "real");
+}
+
+#[tokio::test]
+async fn dates_come_from_each_registrys_own_api() {
+    let (bench, date) = (published(archive("real")), "2024-05-01T00:00:00Z");
+    bench.site.json(
+        "/v2/providers/hashicorp/thing",
+        &json!({"included": [{"attributes": {"version": "1.0.0", "published-at": date}}]}),
+    );
+    bench.site.json(
+        "/registry/docs/providers/hashicorp/thing/index.json",
+        &json!({"versions": [{"id": "v1.0.0", "published": date}]}),
+    );
+    for engine in [EngineKind::Terraform, EngineKind::OpenTofu] {
+        let mut listed = [Listed {
+            version: ONE,
+            published: None,
+        }];
+        bench
+            .run(Trust::Trusted)
+            .date(engine, &provider("thing"), &mut listed)
+            .await;
+        assert_eq!(listed[0].published, date.parse().ok());
+    }
+}
+
+#[tokio::test]
+async fn a_rate_limit_gets_longer_pauses_and_a_dead_address_is_given_up_once() {
+    let bench = published(archive("real"));
+    bench.site.replies(ARCHIVE, [Reply::Status(429)]);
+    let (releases, started) = (bench.run(Trust::Trusted), std::time::Instant::now());
+    for _ in 0..3 {
+        assert_says(
+            &failure(
+                releases
+                    .fetch(EngineKind::Terraform, &provider("thing"), &ONE)
+                    .await,
+            ),
+            "429",
+        );
+    }
+    assert!(started.elapsed() >= Duration::from_millis(60));
+    assert_eq!(bench.site.requests_with(ARCHIVE), 3);
+}
+
+#[tokio::test]
+async fn terragrunt_is_checked_against_its_own_checksums() {
+    let bench = Bench::new();
+    let (context, releases) = (
+        bench.context(Trust::Trusted),
+        bench.site.url.parse().unwrap(),
+    );
+    let name = format!("terragrunt_linux_{ARCHITECTURE}");
+    bench.site.file(
+        "/v1.0.0/SHA256SUMS",
+        format!("{}  {name}\n", sha256(b"real")),
+    );
+    let pinned = ONE;
+    let fetch = || crate::release::terragrunt::fetch(&context, &releases, Some(&pinned));
+    bench.site.file(&format!("/v1.0.0/{name}"), "other");
+    assert_says(&failure(fetch().await), "SHA-256 checksum");
+    bench.site.file(&format!("/v1.0.0/{name}"), "real");
+    assert_eq!(content_of(fetch().await), "real");
 }

@@ -6,6 +6,7 @@ use crate::model::{EngineKind, Version};
 use crate::release::fixtures::*;
 use crate::release::layout::platform;
 use crate::release::release_index::ReleaseIndex;
+use crate::release::release_index::SigningKey;
 use crate::release::verify::{check_signature, has_fingerprint, public_keys};
 use crate::settings::Trust;
 
@@ -16,7 +17,6 @@ async fn an_engine_is_trusted_only_under_the_pinned_key() {
             EngineKind::Terraform,
             "terraform",
             json!({"1.6.0": {}}),
-            "zip",
             "72D7468F.sig",
             zip_of(&[("terraform", b"real")]),
         ),
@@ -24,15 +24,14 @@ async fn an_engine_is_trusted_only_under_the_pinned_key() {
             EngineKind::OpenTofu,
             "tofu",
             json!([{"id": "1.6.0"}]),
-            "tar.gz",
             "gpgsig",
-            gzip(&tar_of(&[("tofu", "real")])),
+            zip_of(&[("tofu", b"real")]),
         ),
     ];
-    for (engine, command, versions, packing, suffix, archive) in engines {
+    for (engine, command, versions, suffix, archive) in engines {
         let (bench, pinned, other) = (Bench::new(), Signer::new(), Signer::new());
         let (site, context) = (&bench.site, bench.context(Trust::Trusted));
-        let name = format!("{command}_1.6.0_{}.{packing}", platform());
+        let name = format!("{command}_1.6.0_{}.zip", platform());
         let (sums, sums_path) = (
             format!("{}  {name}\n", sha256(&archive)),
             format!("/v1.6.0/{command}_1.6.0_SHA256SUMS"),
@@ -46,11 +45,12 @@ async fn an_engine_is_trusted_only_under_the_pinned_key() {
         site.file(&sums_path, sums.clone());
         let [index, releases, key] =
             ["index", "v", "key"].map(|path| format!("{}/{path}", site.url));
+        let addresses = [&*format!("{}/absent", site.url), &*key];
         let index = ReleaseIndex {
             engine,
             index: &index,
             releases: &releases,
-            key: &key,
+            key: SigningKey::At(&addresses),
             fingerprint: &pinned.fingerprint(),
         };
         let fetch = async |minor| {
@@ -77,6 +77,7 @@ async fn an_engine_is_trusted_only_under_the_pinned_key() {
         );
         assert_eq!(content_of(fetch(6).await), "real");
         assert_says(&reason(fetch(7).await), "was not released");
+        assert_eq!(site.requests_with("GET /key"), 1);
     }
 }
 
@@ -91,11 +92,11 @@ fn a_real_signature_by_hashicorp_s_subkey_is_good() {
         read("terraform_1.6.6_SHA256SUMS"),
         read("terraform_1.6.6_SHA256SUMS.sig"),
     );
-    for file in [
-        "hashicorp-key-current.asc",
-        "hashicorp-key-expired-2026.asc",
+    for key in [
+        include_bytes!("../hashicorp.asc").to_vec(),
+        read("hashicorp-key-expired-2026.asc"),
     ] {
-        let keys = public_keys(str::from_utf8(&read(file)).unwrap());
+        let keys = public_keys(str::from_utf8(&key).unwrap());
         assert!(has_fingerprint(
             &keys[0],
             ReleaseIndex::of(EngineKind::Terraform).fingerprint

@@ -65,7 +65,7 @@ fn quarantined(line: &Line) -> Line {
 
 fn markdown(Span(style, text): &Span, place: Place) -> String {
     match style {
-        Style::Plain => escaped(text),
+        Style::Plain | Style::Issue => escaped(text),
         Style::Strong if text.trim().is_empty() => text.clone(),
         Style::Strong => text.replacen(text.trim(), &format!("**{}**", escaped(text.trim())), 1),
         Style::Code if place == Place::Cell => {
@@ -80,7 +80,7 @@ fn markdown(Span(style, text): &Span, place: Place) -> String {
 fn html(Span(style, text): &Span) -> String {
     let text = html_escape::encode_text(text);
     match style {
-        Style::Plain => text.into_owned(),
+        Style::Plain | Style::Issue => text.into_owned(),
         Style::Strong => format!("<b>{text}</b>"),
         Style::Code => format!("<code>{text}</code>"),
         Style::Link(address) => format!("<a href=\"{address}\">{text}</a>"),

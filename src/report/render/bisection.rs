@@ -56,7 +56,16 @@ impl Bisection {
             }
             (None, _) => Line::default(),
         };
-        say![cause, fix, "."]
+        say![
+            cause,
+            fix,
+            ".",
+            self.unreleased_fix.as_ref().map(|tip| say![
+                " The newest commit, ",
+                abbreviated(tip),
+                ", has a fix that is not released yet."
+            ])
+        ]
     }
 
     /// Whatever makes the answer less than it seems.
@@ -114,6 +123,7 @@ impl Bisection {
         [stopped, flaky, no_good, cause, reworded, fix, partly_fixed]
             .into_iter()
             .flatten()
+            .chain(self.warnings.iter().map(text))
             .collect()
     }
 
@@ -150,6 +160,39 @@ impl Bisection {
             Block::Paragraph(searched),
             Block::Table(columns, rows),
         ]
+    }
+
+    /// The commits with the cause and the fix.
+    pub(crate) fn commits(&self) -> Vec<Block> {
+        let lines = [
+            ("Cause: ", &self.cause_commits),
+            ("Fix: ", &self.fix_commits),
+        ]
+        .into_iter()
+        .filter_map(|(label, range)| {
+            let range = range.as_ref()?;
+            let doubt = (range.untested > 0).then(|| {
+                say![
+                    ", or one of the ",
+                    range.untested,
+                    " before it, since ",
+                    abbreviated(&range.after),
+                    ", that could not be tested"
+                ]
+            });
+            Some(say![
+                label,
+                abbreviated(&range.commit),
+                " ",
+                brief(&range.title),
+                doubt,
+                range
+                    .url
+                    .as_ref()
+                    .map(|url| say![" (", link("view", url), ")"])
+            ])
+        });
+        Block::headed_list("Commits", lines)
     }
 
     /// The constraint that avoids the bad releases.
@@ -258,4 +301,8 @@ fn summary<'a>(runs: &[&'a Probe]) -> (Tone, &'static str, Option<&'a str>) {
         _ => (Tone::Warning, "flaky"),
     };
     (tone, word, runs.iter().find_map(|run| run.note.as_deref()))
+}
+
+fn abbreviated(commit: &str) -> Line {
+    code(format!("{commit:.12}"))
 }

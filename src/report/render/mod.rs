@@ -7,3 +7,4 @@ mod pins;
 mod sarif;
 mod triage;
 mod upstream;
+mod verification;

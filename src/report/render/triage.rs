@@ -13,6 +13,7 @@ impl Triage {
         document.add(Priority::Essential, self.verdict_blocks());
         document.add(Priority::High, self.errors());
         if let Some(bisection) = &self.bisection {
+            document.add(Priority::High, bisection.commits());
             document.add(Priority::High, bisection.strip());
             document.add(Priority::High, bisection.remedy());
             document.add(Priority::Normal, bisection.changes());

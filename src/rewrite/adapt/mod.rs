@@ -200,7 +200,7 @@ pub(crate) fn add_required_blocks(configuration: &mut Configuration, toolchain: 
             .facts()
             .required_block
             .as_ref()
-            .filter(|(_, since)| version >= since)
+            .filter(|(_, since)| version >= since || version.is_build())
         else {
             continue;
         };

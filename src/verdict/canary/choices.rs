@@ -22,6 +22,8 @@ pub(crate) struct Choices {
     pub(crate) lacks_allowed: bool,
     /// The constraints as written.
     written: Vec<String>,
+    /// What a reader should know of the listing.
+    pub(crate) notes: Vec<String>,
 }
 
 impl Choices {
@@ -66,6 +68,7 @@ impl Choices {
             allowed: offered.clone().filter(|it| constraint.allows(it)).collect(),
             offered: offered.collect(),
             lacks_allowed: !releases.iter().any(|it| constraint.allows(&it.version)),
+            notes: Vec::new(),
             written: written.map(|(_, text)| text.clone()).collect(),
             subject,
         }

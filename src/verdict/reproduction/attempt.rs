@@ -36,6 +36,8 @@ pub(crate) struct Reproduction {
     pub(crate) conditions: Vec<String>,
     /// Nothing in the report shows that the conditions held.
     pub(crate) is_guess: bool,
+    /// With the steps that follow the failing one.
+    pub(crate) whole: Experiment,
 }
 
 impl Attempt {

@@ -105,6 +105,7 @@ impl Case {
             result,
             conditions: vec![],
             is_guess: false,
+            whole: self.attempt.experiment.clone(),
         };
         control::needed(&self.claim, &self.prepared, &self.attempt, &found)
     }

@@ -161,3 +161,52 @@ fn a_reports_text_becomes_no_command_output_or_marker() {
     let job = on_issue(&github, "opened").publish(&[refused], 2);
     assert!(only(job.commands()).starts_with("::error title=tfsleuth::"));
 }
+
+#[test]
+fn an_outage_that_names_its_length_is_waited_out() {
+    let github = with_issue();
+    github.fail_once(CREATE, Fault::Unavailable(4));
+    let started = Instant::now();
+    publish(&github, "needs-info");
+    assert!(started.elapsed().as_secs() >= 4);
+    only(github.comments(1));
+}
+
+#[test]
+fn labels_lost_to_an_outage_come_with_the_next_event_and_those_that_a_person_removed_do_not() {
+    let github = with_issue();
+    (0..4).for_each(|_| github.fail_once("POST .*/issues/1/labels", Fault::Refuse(500)));
+    on_issue(&github, "opened").action(3);
+    assert_eq!((github.comments(1).len(), github.labels(1).len()), (1, 0));
+    on_issue(&github, "edited").action(0);
+    assert_eq!(github.labels(1), ["tfsleuth:needs-info"]);
+    github.set_labels(1, &[]);
+    on_issue(&github, "edited").action(0);
+    assert_eq!(github.labels(1), [""; 0]);
+}
+
+#[test]
+fn a_gist_is_read_whole_after_a_401_and_left_out_after_an_outage() {
+    const ID: &str = "0123456789abcdef0123";
+    let github = GitHub::start();
+    github.open_issue(
+        "Apply fails",
+        &format!("Apply fails. The log: {}/gist/{ID}", github.server_url()),
+    );
+    let file = |summary: &str| json!({"content": format!("Error: {summary}\n")});
+    github.state().gists.insert(
+        ID.into(),
+        json!({"files": {"a.log": file("First"), "b.log": file("Second")}}),
+    );
+    let errors = || {
+        on_issue(&github, "opened").action(0).report()["reading"]["errors"]
+            .as_array()
+            .unwrap()
+            .len()
+    };
+    github.fail_once("GET /gists/", Fault::Refuse(401));
+    assert_eq!(errors(), 2);
+    github.state().gists.clear();
+    (0..3).for_each(|_| github.fail_once("GET .*/raw", Fault::Refuse(429)));
+    assert_eq!(errors(), 0);
+}

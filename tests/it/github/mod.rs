@@ -4,6 +4,7 @@ mod access;
 mod canary;
 mod faults;
 mod issues;
+mod providers;
 mod pull_requests;
 mod saved_checks;
 

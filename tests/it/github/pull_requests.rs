@@ -1,34 +1,24 @@
 //! `action` on git repositories, with real providers.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use serde_json::json;
 use tempfile::TempDir;
 
 use super::*;
 use crate::support::github::{ACTIONS_BOT, Fault, MAINTAINER, REPOSITORY};
-use crate::support::{finished, write_files};
+use crate::support::history::git;
+use crate::support::write_files;
 
-const FORK: &str = "stranger/widgets";
-const MERGE: &str = "refs/pull/1/merge";
+pub(super) const FORK: &str = "stranger/widgets";
+pub(super) const MERGE: &str = "refs/pull/1/merge";
 const STRICT: (&str, &str) = ("tfsleuth.toml", "[check]\ndeletions = \"fail\"\n");
 const IGNORING: (&str, &str) = ("tfsleuth.toml", "[[roots]]\npath = \".\"\nignore = true\n");
 
 /// Pull request 1, and the server that git fetches it from.
-struct Change {
-    github: GitHub,
+pub(super) struct Change {
+    pub(super) github: GitHub,
     server: TempDir,
-}
-
-fn git(folder: &Path, arguments: &str) -> String {
-    let mut command = Command::new("git");
-    command
-        .current_dir(folder)
-        .env("GIT_CONFIG_GLOBAL", "/dev/null");
-    command.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"]);
-    let output = finished(command.args(arguments.split(' ')), 0);
-    String::from_utf8(output.stdout).unwrap().trim().to_owned()
 }
 
 fn pet(name: &str) -> String {
@@ -38,7 +28,7 @@ fn pet(name: &str) -> String {
 }
 
 impl Change {
-    fn new(from: &str, base: &[(&str, &str)], head: &[(&str, &str)]) -> Self {
+    pub(super) fn new(from: &str, base: &[(&str, &str)], head: &[(&str, &str)]) -> Self {
         Self::made_by(from, base, |origin| write_files(origin, head))
     }
 
@@ -83,11 +73,11 @@ impl Change {
         job.env("TFSLEUTH_FRESH", "false")
     }
 
-    fn on(&self, event: &str, checked_out: &str) -> Job {
+    pub(super) fn on(&self, event: &str, checked_out: &str) -> Job {
         self.job(event, &self.github.pull_request_event(1), checked_out)
     }
 
-    fn conclusions(&self) -> Vec<Value> {
+    pub(super) fn conclusions(&self) -> Vec<Value> {
         let runs = self.github.state().check_runs.clone();
         runs.iter().map(|run| run["conclusion"].clone()).collect()
     }

@@ -8,16 +8,19 @@ mod docker {
 
     use crate::sandbox::IMAGE;
     use crate::sandbox::ending::{GRACE, Straggler, eventually};
-    use crate::support::github::{GitHub, REPOSITORY, TOKEN};
+    use crate::support::github::{ACTIONS_BOT, GitHub, MAINTAINER, REPOSITORY, TOKEN};
+    use crate::support::history::{BUILD, commit_named, write_history};
     use crate::support::{finished, folder_with, project_file, shared_cache, write_files};
 
     const WORKFLOW: &str = r#"
-on: issues
+on: [issues, issue_comment]
 jobs:
   triage:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v6
+      - if: env.HISTORY != ''
+        run: git init -q && git fetch -q --tags "$HISTORY" main && git update-ref HEAD FETCH_HEAD
       - id: tfsleuth
         uses: ./
         with:
@@ -27,6 +30,7 @@ jobs:
           cache: ${{ env.CACHE }}
           cache_dir: ${{ env.STORE }}
           cache_limit: 20GiB
+          build: ${{ env.BUILD }}
       - run: echo "$OUTPUTS" >"$RESULTS/outputs.json" && cp "$REPORT" "$RESULTS/report.json"
         env:
           OUTPUTS: ${{ toJSON(steps.tfsleuth.outputs) }}
@@ -45,13 +49,31 @@ runs:
 
     /// Opens an issue, and returns the command that handles it and the folder of its results.
     fn act_on_issue(github: &GitHub, title: &str, body: &str, cache: bool) -> (Command, TempDir) {
-        let event = github.issue_event("opened", github.open_issue(title, body));
+        act_on(
+            github,
+            "issues",
+            &github.issue_event("opened", github.open_issue(title, body)),
+            cache,
+        )
+    }
+
+    fn act_on(
+        github: &GitHub,
+        name: &str,
+        event: &serde_json::Value,
+        cache: bool,
+    ) -> (Command, TempDir) {
         let folder = folder_with(&[
             ("event.json", &event.to_string()),
             ("workflow.yml", WORKFLOW),
         ]);
         let path = |name: &str| folder.path().join(name);
-        for file in ["action.yml", "action/prepare", "action/run"] {
+        for file in [
+            "action.yml",
+            "action/prepare",
+            "action/run",
+            "action/commits",
+        ] {
             write_files(
                 &path("repository"),
                 &[(file, &std::fs::read_to_string(project_file(file)).unwrap())],
@@ -71,7 +93,7 @@ runs:
         );
         act.env("HOME", folder.path())
             .env("ACT_DISABLE_VERSION_CHECK", "1");
-        act.current_dir(path("repository")).arg("issues");
+        act.current_dir(path("repository")).arg(name);
         act.args([
             "--platform",
             "ubuntu-latest=-self-hosted",
@@ -127,13 +149,48 @@ runs:
         );
         let calls = std::fs::read_to_string(results.path().join("cache.log")).unwrap();
         let entry = calls.lines().next().unwrap().trim_start_matches("restore ");
-        assert_eq!(calls, format!("restore {entry}\nsave {entry}\n"));
+        assert_eq!(calls, format!("restore {entry}\n"));
         assert!(entry.contains(" tfsleuth-v1-"), "{entry}");
         let comments = github.comments(1);
         assert_eq!(comments.len(), 1);
         for part in ["Reproduced", "3.4.3", "3.5.0", "3.5.1"] {
             assert!(comments[0].contains(part), "{}", comments[0]);
         }
+    }
+
+    #[test]
+    #[ignore = "needs Docker, the image and act: .ci/docker"]
+    fn a_command_adds_the_commits_and_their_build_sees_no_token() {
+        let (github, history) = (GitHub::start(), TempDir::new().unwrap());
+        write_history(
+            history.path(),
+            "start=3.4.3 v3.4.3 cause=3.5.0 a v3.5.0 fix=3.5.1 v3.5.1",
+        );
+        github.open_issue(
+            "It fails",
+            &std::fs::read_to_string(project_file("examples/reports/random-password.md")).unwrap(),
+        );
+        let (mut act, results) = act_on(
+            &github,
+            "issue_comment",
+            &github.comment(1, MAINTAINER, "/tfsleuth bisect --commits"),
+            false,
+        );
+        let seen = results.path().join("variables");
+        act.arg(format!("--env=HISTORY={}", history.path().display()));
+        finished(
+            act.arg(format!(
+                "--env=BUILD=cat /proc/$$/environ /proc/$PPID/environ >>{}; {BUILD}",
+                seen.display()
+            )),
+            0,
+        );
+        assert!(!std::fs::read_to_string(seen).unwrap().contains(TOKEN));
+        let comments = github.comments_by(ACTIONS_BOT);
+        assert!(
+            comments.len() == 1 && comments[0].contains(&commit_named(history.path(), "cause")),
+            "{comments:?}"
+        );
     }
 
     #[test]

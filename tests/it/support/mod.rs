@@ -2,6 +2,7 @@
 #![allow(dead_code)]
 
 pub(crate) mod github;
+pub(crate) mod history;
 pub(crate) mod release;
 pub(crate) mod report;
 pub(crate) mod site;

@@ -25,6 +25,8 @@ pub(crate) enum Fault {
     SilenceAfter,
     /// A secondary rate limit of this many seconds.
     RateLimit(u64),
+    /// A 503 that names this many seconds.
+    Unavailable(u64),
     /// Every installation token expires just before the request.
     ExpireAppTokens,
     /// A second run sends the same request just before.
@@ -138,6 +140,9 @@ fn answer(state: &mut State, request: &Request, fault: Option<Fault>) -> Answer 
         Some(Fault::RateLimit(seconds)) => {
             return Answer::refusal(403, "You have exceeded a secondary rate limit.")
                 .with("retry-after", seconds.to_string());
+        }
+        Some(Fault::Unavailable(seconds)) => {
+            return Answer::refusal(503, "Unavailable").with("retry-after", seconds.to_string());
         }
         Some(Fault::Redirect(to)) => return Answer::refusal(307, "Moved").with("location", to),
         Some(Fault::BadGatewayAfter) => {
