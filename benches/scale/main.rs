@@ -4,6 +4,7 @@
 #![allow(clippy::print_stdout)]
 
 mod check;
+mod code;
 mod log;
 mod measure;
 
@@ -26,7 +27,7 @@ struct Job {
     is_done: fn(&Value, usize) -> bool,
 }
 
-const JOBS: &[Job] = &[log::JOB, check::ROOTS, check::RESOURCES];
+const JOBS: &[Job] = &[log::JOB, code::JOB, check::ROOTS, check::RESOURCES];
 
 #[derive(Parser)]
 struct Arguments {

@@ -58,7 +58,7 @@ pub(super) async fn investigate(
         ..Triage::default()
     };
     let claim = Claim::of_report(&reading, request.options.clone());
-    if !reading.is_bug_report && !claim.is_spelled_out() {
+    if !reading.is_bug_report && !reading.has_too_much_code && !claim.is_spelled_out() {
         triage.verdict = TriageVerdict::NotABugReport;
         return Investigation::unrun(triage, Redactor::default());
     }
@@ -74,6 +74,11 @@ pub(super) async fn investigate(
         );
     }
     let redactor = secrets::redactor(&claim.revisions);
+    if reading.has_too_much_code {
+        triage.verdict = TriageVerdict::CannotRun;
+        triage.reason = Some("The report holds more than 1 MiB of configuration, which is not read. `tfsleuth bisect` runs it from a folder.".to_owned());
+        return Investigation::unrun(triage, redactor);
+    }
     if request.no_run {
         return Investigation::unrun(triage, redactor);
     }

@@ -150,7 +150,7 @@ mod tests {
     #[test]
     fn errors_name_the_cause() {
         let message = |name, payload| Event::parse(name, payload).unwrap_err().to_string();
-        assert!(message("push", "{}").contains("does not run on \"push\""));
+        assert!(message("release", "{}").contains("does not run on \"release\""));
         assert!(message("issues", r#"{"action":"opened"}"#).contains("missing field `issue`"));
         let option = r#"{"merge_group":{"head_sha":"--upload-pack=x","base_sha":""}}"#;
         assert!(message("merge_group", option).contains("not the full name of a commit"));

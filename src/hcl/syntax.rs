@@ -3,6 +3,7 @@
 use crate::hcl::scanner::Piece;
 use hcl_edit::structure::Body;
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::ops::Range;
 
 use super::scanner::scan;
@@ -13,11 +14,20 @@ const PARSER_STACK: usize = 64 << 20;
 
 /// `None` if the text is not HCL, or nests too deeply to parse safely. All parsing goes through here.
 pub(crate) fn parse(text: &str) -> Option<Body> {
-    let flat = without_large_objects(text);
+    // Flattening costs a scan, which most files need only if they do not parse.
+    let is_small = text.matches('=').nth(MOST_ENTRIES).is_none();
+    let as_written = || text.parse().ok();
+    let flattened = || without_awkward_objects(text).parse().ok();
     std::thread::scope(|scope| {
         std::thread::Builder::new()
             .stack_size(PARSER_STACK)
-            .spawn_scoped(scope, || flat.parse().or_else(|_| text.parse()).ok())
+            .spawn_scoped(scope, || {
+                if is_small {
+                    as_written().or_else(flattened)
+                } else {
+                    flattened().or_else(as_written)
+                }
+            })
             .ok()?
             .join()
             .ok()?
@@ -33,19 +43,20 @@ pub(crate) fn nests_deeper_than(text: &str, limit: usize) -> bool {
 /// The parser compares each key of an object with all before it.
 const MOST_ENTRIES: usize = 500;
 
-/// Turns each object with more entries into a tuple of its keys and values, offset for offset.
-fn without_large_objects(text: &str) -> Cow<'_, str> {
+/// Turns an object with more entries, or with a repeated key, which the engines allow and the parser
+/// does not, into a tuple of its keys and values, offset for offset.
+fn without_awkward_objects(text: &str) -> Cow<'_, str> {
     #[derive(Default)]
     struct Bracketed {
         is_object: bool,
         start: usize,
         in_value: bool,
-        entries: usize,
+        key: Vec<u8>,
+        keys: HashSet<Vec<u8>>,
+        repeats_a_key: bool,
         separators: Vec<Range<usize>>,
     }
-    if text.matches('=').nth(MOST_ENTRIES).is_none() {
-        return text.into();
-    }
+
     let (mut bytes, mut open, mut last) = (text.as_bytes().to_vec(), Vec::<Bracketed>::new(), b' ');
     scan(text, |at, piece, nesting| {
         let (byte, next) = (text.as_bytes()[at.start], text.as_bytes().get(at.end));
@@ -58,7 +69,7 @@ fn without_large_objects(text: &str) -> Cow<'_, str> {
         } else if nesting.depth() < open.len() {
             for object in open
                 .drain(nesting.depth()..)
-                .filter(|it| it.is_object && it.entries > MOST_ENTRIES)
+                .filter(|it| it.is_object && (it.repeats_a_key || it.keys.len() > MOST_ENTRIES))
             {
                 (bytes[object.start], bytes[at.start]) = (b'[', b']');
                 for separator in object.separators {
@@ -71,7 +82,8 @@ fn without_large_objects(text: &str) -> Cow<'_, str> {
                 (Piece::Code, b'=' | b':')
                     if !object.in_value && !matches!(next, Some(b'=' | b'>')) =>
                 {
-                    (object.in_value, object.entries) = (true, object.entries + 1);
+                    object.in_value = true;
+                    object.repeats_a_key |= !object.keys.insert(std::mem::take(&mut object.key));
                     object.separators.push(at.clone());
                 }
                 (Piece::Code, b',') => object.in_value = false,
@@ -82,6 +94,11 @@ fn without_large_objects(text: &str) -> Cow<'_, str> {
                 {
                     object.in_value = false;
                     object.separators.push(at.clone());
+                }
+                (Piece::Code | Piece::Text, _)
+                    if !object.in_value && !byte.is_ascii_whitespace() =>
+                {
+                    object.key.push(byte)
                 }
                 _ => {}
             }

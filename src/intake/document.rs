@@ -41,6 +41,7 @@ pub(super) struct Document<'a> {
     pub(super) roles: Vec<Role>,
     pub(super) fences: Vec<Fence<'a>>,
     pub(super) sections: Vec<Section<'a>>,
+    pub(super) has_too_much_code: bool,
 }
 
 impl<'a> Document<'a> {

@@ -42,6 +42,7 @@ pub(crate) fn read(text: &str) -> Reading {
         reading.errors = errors::within_sentences(&prose);
     }
     code::assemble(&snippets, &prose, &mut reading);
+    reading.has_too_much_code = document.has_too_much_code;
     versions::read(&document, &prose, &snippets, &mut reading);
     reading.stated_values = values::stated(&document, &prose, &reading);
     reading.wrong_outputs = values::wrong_outputs(&document, &prose, &reading);

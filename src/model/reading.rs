@@ -25,6 +25,8 @@ pub(crate) struct Reading {
     /// The HCL is as written, elisions and slips included. Files described in prose are here too.
     pub(crate) revisions: Vec<Files>,
     pub(crate) has_config: bool,
+    /// Some of it was not read.
+    pub(crate) has_too_much_code: bool,
     pub(crate) resource_types: BTreeSet<String>,
     pub(crate) errors: Vec<ReportedError>,
     /// Resource changes in a pasted plan.

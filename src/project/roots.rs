@@ -25,9 +25,19 @@ pub(crate) fn find_roots(
     let (mut folders, units) = survey(tree, within, limits)?;
     // What Terragrunt runs is not whole without what it generates.
     let mut sources = units.clone();
+    let mut copied = BTreeSet::new();
     for folder in &units {
-        sources.extend(unit::needs(tree, folder)?.modules);
+        let needs = unit::needs(tree, folder)?;
+        sources.extend(needs.modules);
+        copied.extend(needs.files);
     }
+    // Nor is a folder whose files a unit's `generate` blocks copy in.
+    sources.extend(
+        folders
+            .iter()
+            .filter(|(_, it)| it.sources.iter().any(|it| copied.contains(it)))
+            .map(|(path, _)| path.clone()),
+    );
     let sourced: Vec<_> = folders
         .extract_if(.., |path, _| sources.contains(path))
         .flat_map(|(_, it)| it.calls)

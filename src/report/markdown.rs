@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use self::inline::{Place, backticks_longer_than, symbol};
 use super::document::{Block, Document, Line, Listing};
+use crate::report::document::Priority;
 use crate::text::harmless::without_commands;
 
 const SHORTENED: &str = "_Shortened to fit. The JSON report has everything._\n";
@@ -29,7 +30,7 @@ const ALLOWANCES: [Allowance; 6] = [
 
 impl Document {
     /// Finished Markdown is never cut. Every section that can gets a little room, in order of
-    /// priority, and then more, so that one long section cannot push out the rest.
+    /// priority, and then more, the essential ones first, so that one long section cannot push out the rest.
     pub(crate) fn to_markdown(&self, budget: usize) -> String {
         let sections = self.sections.iter();
         let whole = sections
@@ -44,9 +45,28 @@ impl Document {
         let mut order = (0..self.sections.len()).collect_vec();
         order.sort_by_key(|&index| self.sections[index].0);
         let mut shown = vec![String::new(); order.len()];
-        for allowance in ALLOWANCES {
-            for (rank, index) in order.clone().into_iter().enumerate() {
+        let (little, more) = ALLOWANCES.split_at(2);
+        for (allowance, lowest) in [
+            (little, Priority::Low),
+            (more, Priority::Essential),
+            (more, Priority::Low),
+        ]
+        .into_iter()
+        .flat_map(|(each, lowest)| each.iter().map(move |it| (it, lowest)))
+        {
+            for (rank, index) in order
+                .clone()
+                .into_iter()
+                .enumerate()
+                .filter(|(_, it)| self.sections[*it].0 <= lowest)
+            {
                 let longer = allowance.blocks(&self.sections[index].1);
+                if longer.len() < shown[index].len()
+                    && lowest == Priority::Low
+                    && self.sections[index].0 == Priority::Essential
+                {
+                    continue;
+                }
                 if let Some(left) = (room + shown[index].len()).checked_sub(longer.len()) {
                     (room, shown[index]) = (left, longer);
                 } else if shown[index].is_empty() {

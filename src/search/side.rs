@@ -9,6 +9,7 @@ use crate::model::Outcome;
 const STRIDE_FACTORS: [usize; 2] = [4, 2];
 /// A boundary that holds this many untestable releases is reported as the range that it is.
 const SKIPS_IN_A_BOUNDARY: usize = 10;
+const SHORT_GAP: usize = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Direction {
@@ -115,6 +116,7 @@ impl<'a> Side<'a> {
             .find(|distance| self.untried(*distance))
             .or_else(|| self.change_of_outcome())
             .or_else(|| self.edge_of_the_untestable())
+            .or_else(|| self.past_a_short_gap())
             .or_else(|| {
                 self.strides(narrow)
                     .find(|distance| self.untried(*distance) && *distance < self.last_failure())
@@ -143,6 +145,13 @@ impl<'a> Side<'a> {
         let near = self.last_failure();
         let far = (near + 1..=self.end()).find(|distance| !self.untried(*distance))?;
         self.between(near, far)
+    }
+
+    /// A release or two may be untestable for reasons of their own, such as a missing signature.
+    fn past_a_short_gap(&self) -> Option<usize> {
+        (self.last_failure() + 1..)
+            .take(SHORT_GAP + 1)
+            .find(|distance| self.untried(*distance))
     }
 
     fn between(&self, near: usize, far: usize) -> Option<usize> {

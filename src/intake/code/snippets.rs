@@ -13,6 +13,8 @@ use crate::text::ascii_pattern;
 const MOST_SNIPPETS: usize = 200;
 /// Far more than a report holds; laying out more would take time out of proportion.
 const MOST_BLOCKS: usize = 20_000;
+/// Parsed, code takes forty times its size.
+const MOST_BYTES: usize = 1 << 20;
 const LONGEST_LABEL: usize = 400;
 
 #[derive(Debug)]
@@ -61,6 +63,7 @@ pub(in crate::intake) fn find(document: &mut Document) -> Vec<Snippet> {
         loose: String::new(),
         gap: String::new(),
         blocks_found: 0,
+        bytes_left: MOST_BYTES,
         at: 0,
     };
     while finder.at < finder.document.lines.len()
@@ -83,6 +86,7 @@ struct Finder<'d, 'a> {
     /// Comments and blank lines since the last block, kept so that line numbers match the error's.
     gap: String,
     blocks_found: usize,
+    bytes_left: usize,
     at: usize,
 }
 
@@ -292,6 +296,18 @@ impl Finder<'_, '_> {
     }
 
     fn push(&mut self, content: Content) {
+        let bytes = match &content {
+            Content::Blocks(blocks) => blocks.iter().map(|it| it.text.len()).sum(),
+            Content::Loose(text) => text.len(),
+            Content::Diff(diff) => diff.sides().iter().map(String::len).sum(),
+            Content::File(_) => 0,
+        };
+        let Some(left) = self.bytes_left.checked_sub(bytes) else {
+            // Loose lines of this size are a log's.
+            self.document.has_too_much_code |= !matches!(content, Content::Loose(_));
+            return;
+        };
+        self.bytes_left = left;
         let topic = self.document.section_at(self.at.saturating_sub(1)).topic;
         self.snippets.push(Snippet {
             name: self.name.clone(),

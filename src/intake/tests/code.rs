@@ -319,3 +319,12 @@ fn the_failing_step_is_named_only_when_clear() {
         assert_eq!(read(text).failing_step, step, "{text}");
     }
 }
+
+#[test]
+fn more_code_than_a_report_can_hold_is_not_parsed_and_that_is_known() {
+    let entries = "    name = { source = \"acme/name\", version = \"1.0.0\" }\n".repeat(20_000);
+    let reading = crate::intake::read(&format!(
+        "```hcl\nterraform {{\n  required_providers {{\n{entries}  }}\n}}\n```\n"
+    ));
+    assert!(reading.has_too_much_code && reading.revisions.is_empty());
+}

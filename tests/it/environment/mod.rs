@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::support::check::{lock_file, rows};
+use crate::support::report::{answer, triage};
 use crate::support::{folder_with, report_of, tfsleuth, write_files};
 
 const LOCK: &str = ".terraform.lock.hcl";
@@ -228,5 +229,47 @@ resource "terraform_data" "answered" {
             0,
         ),
         1,
+    );
+}
+
+#[track_caller]
+fn assert_azure_types_settle(version: &str) {
+    let folder = folder_with(&[("main.tf", include_str!("azure.tf"))]);
+    let report = one_probe(
+        &folder,
+        &["bisect", ".", "--bad", version, "--expect-change", "*"],
+    );
+    assert_eq!(
+        [&report["verdict"], &report["run"]["steps"]],
+        [&json!("not-reproduced"), &json!(["plan", "apply", "plan"])],
+        "{report:#}"
+    );
+    assert!(
+        !report["repairs"].to_string().contains("Left out"),
+        "{report:#}"
+    );
+}
+
+#[test]
+#[ignore = "slow"]
+fn common_types_apply_with_an_empty_second_plan_on_azure_3() {
+    assert_azure_types_settle("3.62.1");
+}
+
+#[test]
+#[ignore = "slow"]
+fn common_types_apply_with_an_empty_second_plan_on_azure_4() {
+    assert_azure_types_settle("4.74.0");
+}
+
+/// The provider's changelog for 3.15.1 names this regression.
+#[test]
+#[ignore = "slow"]
+fn an_azure_regression_is_reproduced_and_bisected() {
+    let report = triage(include_str!("azure-regression.md"), &["--no-minimise"]);
+    assert_eq!(
+        answer(&report),
+        "reproduced 3.14.0 3.15.0 3.15.1",
+        "{report:#}"
     );
 }

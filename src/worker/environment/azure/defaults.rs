@@ -1,6 +1,8 @@
 //! What Azure adds to objects of its own accord, where providers cannot do without it.
 
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use uuid::Uuid;
 
 use super::Id;
 use crate::model::AZURE_ID;
@@ -134,12 +136,26 @@ pub(super) fn action(name: &str) -> Option<Value> {
     }
 }
 
-/// What is listed without anyone having made it.
-pub(super) fn catalogue(collection: &Id, request: &Request) -> Option<Object> {
-    let role = request.parameter("$filter")?.split('\'').nth(1)?.to_owned();
-    let id = format!("/providers/Microsoft.Authorization/roleDefinitions/{AZURE_ID}");
-    collection
-        .last()
-        .eq_ignore_ascii_case("roleDefinitions")
-        .then(|| object(json!({"id": id, "name": AZURE_ID, "properties": {"roleName": role}})))
+/// Any role that is looked up by name exists, and is then read by its id.
+pub(super) fn built_in_role(collection: &Id, request: &Request) -> Option<(Id, Object)> {
+    let role = request
+        .parameter("$filter")
+        .filter(|_| collection.last().eq_ignore_ascii_case("roleDefinitions"))?
+        .split('\'')
+        .nth(1)?
+        .to_owned();
+    let name = Uuid::from_slice(&Sha256::digest(&role)[..16])
+        .ok()?
+        .to_string();
+    let id = Id([
+        "providers",
+        "Microsoft.Authorization",
+        "roleDefinitions",
+        &name,
+    ]
+    .map(str::to_owned)
+    .into());
+    let definition =
+        object(json!({"id": id.path(), "name": name, "properties": {"roleName": role}}));
+    Some((id, definition))
 }

@@ -93,7 +93,16 @@ impl StandIn {
             Method::GET | Method::HEAD if id.is_item() => Ok(self
                 .find(&id)
                 .map_or_else(|| missing(&id), |it| Response::of_json(200, &it.into()))),
-            Method::GET => Ok(Response::of_json(200, &self.list(request, &id))),
+            Method::GET => {
+                let listed = match defaults::built_in_role(&id, request) {
+                    Some((role, definition)) => {
+                        self.store.put(&role, &definition)?;
+                        json!({"value": [definition]})
+                    }
+                    None => self.list(request, &id),
+                };
+                Ok(Response::of_json(200, &listed))
+            }
             Method::PUT => self.put(&id, body),
             Method::PATCH => match self.find(&id) {
                 Some(mut current) => {
@@ -210,9 +219,7 @@ impl StandIn {
                 .filter(is_wanted)
                 .collect();
         }
-        if items.is_empty() {
-            items.extend(defaults::catalogue(collection, request));
-        }
+
         json!({"value": items})
     }
 
