@@ -314,7 +314,9 @@ fn excerpt(document: &mut Document) -> Option<Diagnostic> {
             .is_match(it)
             })
             && !texts().any(|it| it.contains(" = ") || it.ends_with('{'));
-        lines.clone().all(|it| document.is_unclaimed(it))
+        lines
+            .clone()
+            .all(|it| matches!(document.roles[it], Role::Unclaimed | Role::Error))
             && texts()
                 .map(|it| it.split_whitespace().count())
                 .sum::<usize>()

@@ -41,6 +41,8 @@ pub(crate) fn read(text: &str) -> Reading {
     if reading.errors.is_empty() {
         reading.errors = errors::within_sentences(&prose);
     }
+    reading.prose = prose.text();
+    steps::read(&document, &mut reading);
     code::assemble(&snippets, &prose, &mut reading);
     reading.has_too_much_code = document.has_too_much_code;
     versions::read(&document, &prose, &snippets, &mut reading);
@@ -48,7 +50,6 @@ pub(crate) fn read(text: &str) -> Reading {
     reading.wrong_outputs = values::wrong_outputs(&document, &prose, &reading);
     reading.failing_step = intent::failing_step(&document, &prose, &reading);
     reading.is_bug_report = intent::is_bug_report(&document, &prose, &reading);
-    reading.prose = prose.text();
-    steps::read(&document, &mut reading);
+
     reading
 }

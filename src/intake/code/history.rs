@@ -12,6 +12,7 @@ use super::{Content, Snippet, blocks};
 use crate::hcl::scanner::Nesting;
 use crate::intake::section::Topic;
 use crate::model::contained_path;
+use crate::model::{is_test_file, name_of};
 use crate::text::ascii_pattern;
 
 const MOST_REVISIONS: usize = 8;
@@ -23,13 +24,16 @@ const DEFAULT_FILE: &str = "main.tf";
 pub(super) struct History {
     pub(super) revisions: Vec<Revision>,
     duplicates_meant: bool,
+    /// The variable files that the report's commands name.
+    passed: Vec<String>,
     edits: usize,
 }
 
 impl History {
-    pub(super) fn of(snippets: &[Snippet], duplicates_meant: bool) -> Self {
+    pub(super) fn of(snippets: &[Snippet], duplicates_meant: bool, passed: Vec<String>) -> Self {
         let mut history = Self {
             duplicates_meant,
+            passed,
             ..Self::default()
         };
         let shown = |snippet: &&Snippet| matches!(snippet.content, Content::Blocks(_));
@@ -58,6 +62,15 @@ impl History {
         match &snippet.content {
             Content::Blocks(blocks) => self.add_blocks(snippet, blocks),
             Content::Diff(diff) => self.add_diff(diff),
+            Content::File(text) | Content::Loose(text)
+                if let Some(path) = self
+                    .passed
+                    .iter()
+                    .find(|it| name.is_some_and(|name| name_of(name) == name_of(it)))
+                    .cloned() =>
+            {
+                self.put_file(&path, text)
+            }
             Content::File(text) | Content::Loose(text)
                 if name.is_some_and(|name| name.ends_with(".tfvars")) =>
             {
@@ -252,7 +265,8 @@ impl History {
             Some(path.unwrap_or_else(|| name.to_owned()))
         });
         if let Some(path) = used.or_else(|| {
-            (name.ends_with(".tf.json") || name.ends_with(".tfvars.json")).then(|| name.to_owned())
+            (name.ends_with(".tf.json") || name.ends_with(".tfvars.json") || is_test_file(name))
+                .then(|| name.to_owned())
         }) {
             self.put_file(&path, text);
         }

@@ -12,6 +12,7 @@ pub(super) use self::snippets::{Content, Snippet, find};
 use super::prose::Prose;
 use super::section::Topic;
 use crate::model::Reading;
+use crate::model::contained_path;
 use crate::text::ascii_pattern;
 
 /// Fills in `revisions`, `has_config` and `resource_types`.
@@ -21,7 +22,11 @@ pub(super) fn assemble(snippets: &[Snippet], prose: &Prose, reading: &mut Readin
         .errors
         .iter()
         .any(|error| error.diagnostic.summary.starts_with("Duplicate "));
-    let mut history = history::History::of(snippets, duplicates_meant);
+    let flags = reading.commands.iter().flat_map(|it| &it.flags);
+    let passed = flags
+        .filter_map(|it| contained_path(it.strip_prefix("-var-file=")?))
+        .collect();
+    let mut history = history::History::of(snippets, duplicates_meant, passed);
     described::apply_edits(&mut history, prose);
     described::add_files(&mut history, prose);
     let shown = snippets

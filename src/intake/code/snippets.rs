@@ -8,6 +8,7 @@ use crate::hcl::scanner::{extent, is_comment, opening};
 use crate::intake::document::{Document, Fence, Role};
 use crate::intake::section::Topic;
 use crate::model::contained_path;
+use crate::model::is_test_file;
 use crate::text::ascii_pattern;
 
 const MOST_SNIPPETS: usize = 200;
@@ -136,7 +137,13 @@ impl Finder<'_, '_> {
             .and_then(|first| file_name(first));
         let several = lines.iter().skip(1).any(|line| names_file(line));
         let body = &lines[usize::from(titled.is_some())..];
-        let name = titled.or(self.name.clone());
+        let is_a_test = body
+            .iter()
+            .any(|it| ascii_pattern!(r#"^\s*run "[^"]+" \{"#).is_match(it));
+        let name = titled
+            .or(self.name.clone())
+            .filter(|it| !is_a_test || is_test_file(it))
+            .or_else(|| is_a_test.then(|| "main.tftest.hcl".to_owned()));
         let content = if let Some(diff) = Diff::parse(&lines, fence.language) {
             Content::Diff(diff)
         } else if !several && is_other_file(name.as_deref(), body) {

@@ -328,3 +328,13 @@ fn more_code_than_a_report_can_hold_is_not_parsed_and_that_is_known() {
     ));
     assert!(reading.has_too_much_code && reading.revisions.is_empty());
 }
+
+#[test]
+fn a_test_file_and_a_variable_file_that_a_command_names_keep_their_places() {
+    let report = "```hcl\nvariable \"a\" {}\n```\n\nlive.tfvars:\n```hcl\na = 1\n```\n\nThe test:\n```hcl\nrun \"first\" {\n  command = plan\n}\n```\n\n1. `terraform test -var-file=env/live.tfvars`\n";
+    let reading = crate::intake::read(report);
+    assert_eq!(
+        Vec::from_iter(reading.revisions[0].iter().map(|(path, _)| path)),
+        ["env/live.tfvars", "main.tf", "main.tftest.hcl"]
+    );
+}

@@ -10,6 +10,7 @@ use crate::hcl::modules::quoted;
 use crate::model::EngineCommand;
 use crate::model::PROVIDERS;
 use crate::model::contained_path;
+use crate::model::is_test_file;
 use crate::model::{
     Action, BisectSettings, Conditions, Configuration, EngineKind, Exchange, Fault, ProviderId,
     Reading, ReportedChange, ReportedError, StepKind, Version, WrongOutput,
@@ -68,7 +69,7 @@ impl Claim {
                 })
                 .collect(),
             signatures,
-            failing_step: reading.failing_step, other_step: reading.other_step.clone(), commands: if options.steps.is_empty() { commands(reading) } else { options.steps.clone() },
+            failing_step: reading.failing_step, other_step: reading.other_step.clone().or_else(|| unshown_test(reading)), commands: if options.steps.is_empty() { commands(reading) } else { options.steps.clone() },
             engine: reading.engine,
             engine_version: reading.engine_version.clone(),
             engine_known_good: reading.engine_known_good.clone(),
@@ -334,4 +335,15 @@ fn keys_in_errors(reading: &Reading) -> Vec<(String, String)> {
         (!keys.is_empty()).then(|| (name, format!("[{keys}]")))
     });
     found.collect()
+}
+
+/// With no test file, `test` passes.
+fn unshown_test(reading: &Reading) -> Option<String> {
+    let is_shown = reading
+        .revisions
+        .last()?
+        .iter()
+        .any(|(path, _)| is_test_file(path));
+    (!is_shown && reading.commands.iter().any(|it| it.verb == "test"))
+        .then(|| "a test that it does not show".to_owned())
 }

@@ -89,7 +89,8 @@ struct AzureSignIn {
 
 impl Backend for AzureSignIn {
     fn answers(&self, host: &str, _: u16) -> bool {
-        host == azure::SIGN_IN_HOST || (self.is_simulated && host == azure::MANAGEMENT_HOST)
+        [azure::SIGN_IN_HOST, azure::OLD_GRAPH_HOST].contains(&host)
+            || (self.is_simulated && host == azure::MANAGEMENT_HOST)
     }
 
     fn answer<'a>(&'a self, request: &'a Request, _: bool) -> BoxFuture<'a, Answer> {
