@@ -346,7 +346,16 @@ pub(super) fn within_sentences(prose: &Prose) -> Vec<ReportedError> {
     let quoted = ascii_pattern!(
         r#"`((?:Error|panic): [^`]+)`|["“]((?:Error|panic): [^"”]+)["”]|[\s:]((?:Error|panic): \S.*|Error (?:parsing|loading) \S+: .*)"#
     );
+    let unlabelled = ascii_pattern!(
+        r#"(?i)\b(?:error|fails with|errors with)(?: message)?:? +[`"“]((?:[^`"”\s]+ +){3}[^`"”]+)[`"”]"#
+    );
     let found = prose.remarks.iter().filter_map(|remark| {
+        if let Some(words) = unlabelled
+            .captures(remark.text)
+            .filter(|_| !quoted.is_match(remark.text))
+        {
+            return Some(read_printed(&format!("Error: {}", &words[1])));
+        }
         let error = quoted
             .captures(remark.text)?
             .iter()

@@ -330,7 +330,9 @@ fn a_search_and_the_canary_skip_a_release_that_cannot_be_verified() {
         "{found:#}"
     );
     assert!(
-        found["warnings"].to_string().contains("3.5.1 was not run"),
+        found["warnings"]
+            .to_string()
+            .contains("3.5.1 was skipped: refused"),
         "{found:#}"
     );
 
@@ -345,7 +347,8 @@ fn a_search_and_the_canary_skip_a_release_that_cannot_be_verified() {
     assert_eq!(upgrade["latest"], "3.6.0");
     let notes = upgrade["notes"].to_string();
     assert!(
-        notes.contains("3.9.0 was not run") && notes.contains("minimum_age was not applied"),
+        notes.contains("3.9.0 was skipped: refused")
+            && notes.contains("minimum_age was not applied"),
         "{notes}"
     );
     assert_eq!(

@@ -56,7 +56,7 @@ pub(super) async fn bisect(
             Fetched::Unavailable(why) => {
                 warnings.borrow_mut().insert(
                     version.clone(),
-                    format!("{subject} {version} was not run, since it cannot be verified: {why}."),
+                    format!("{subject} {version} was skipped: {why}."),
                 );
                 (
                     Judgement {

@@ -54,9 +54,7 @@ pub(super) async fn choices(
             choices.notes = notes;
             return Ok(Fetched::Ready(choices));
         };
-        notes.push(format!(
-            "{subject} {version} was not run, since it cannot be verified: {why}."
-        ));
+        notes.push(format!("{subject} {version} was skipped: {why}."));
         releases.retain(|it| it.version != version);
     }
 }

@@ -4,6 +4,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use crate::flow::Context;
+use crate::model::Version;
 use crate::model::{Constraint, EngineKind, Fetched, ProviderId, Subject, Toolchain, ready};
 use crate::release;
 use crate::rewrite::repair::{Draft, Hints};
@@ -61,7 +62,7 @@ pub(super) async fn prepare(
             providers: Default::default(),
         },
         history: Vec::new(),
-        previous: None,
+        previous: Vec::new(),
         fallbacks: Vec::new(),
         substitutes: Vec::new(),
         unnamed: Vec::new(),
@@ -100,10 +101,20 @@ pub(super) async fn prepare(
             claim.is_report,
         );
         if prepared.suspects[0] == subject {
-            let earlier = versions.iter().rfind(|it| {
-                !it.is_prerelease() && Some(*it) < prepared.toolchain.providers.get(provider)
-            });
-            prepared.previous = earlier.map(|it| (provider.clone(), it.clone()));
+            let running = &prepared.toolchain.providers[provider];
+            let before = |bound: &Version| {
+                versions
+                    .iter()
+                    .rfind(|it| !it.is_prerelease() && *it < bound)
+            };
+            let earlier = [
+                before(running),
+                before(&Version::new(running.major, running.minor, 0)),
+            ]
+            .into_iter()
+            .flatten()
+            .dedup();
+            prepared.previous = earlier.map(|it| (provider.clone(), it.clone())).collect();
         }
         for (_, wanted) in claim
             .state_written_by

@@ -174,3 +174,19 @@ fn the_way_a_report_was_saved_changes_nothing() {
         assert!(misread.is_empty(), "{misread}");
     }
 }
+
+#[test]
+fn an_error_quoted_in_a_sentence_needs_no_label() {
+    let errors = |text: &str| {
+        crate::intake::read(text)
+            .errors
+            .into_iter()
+            .map(|it| it.diagnostic.summary)
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        errors("Apply returns an error: `the queue is not ready yet`. Why?"),
+        ["the queue is not ready yet"]
+    );
+    assert_eq!(errors("There is an error: `name` is wrong."), [""; 0]);
+}

@@ -278,6 +278,9 @@ fn commands(reading: &Reading) -> Vec<EngineCommand> {
     let (Some(files), mut commands) = (reading.revisions.last(), reading.commands.clone()) else {
         return Vec::new();
     };
+    if fails_in_a_test(reading) && commands.iter().all(|it| it.verb != "test") {
+        return vec![EngineCommand::plain("test")];
+    }
     // The earlier configurations are applied as it is.
     for _ in 1..reading.revisions.len() {
         let applied = commands
@@ -344,6 +347,13 @@ fn unshown_test(reading: &Reading) -> Option<String> {
         .last()?
         .iter()
         .any(|(path, _)| is_test_file(path));
-    (!is_shown && reading.commands.iter().any(|it| it.verb == "test"))
+    (!is_shown && (fails_in_a_test(reading) || reading.commands.iter().any(|it| it.verb == "test")))
         .then(|| "a test that it does not show".to_owned())
+}
+
+fn fails_in_a_test(reading: &Reading) -> bool {
+    reading
+        .errors
+        .iter()
+        .any(|it| it.diagnostic.file.as_deref().is_some_and(is_test_file))
 }

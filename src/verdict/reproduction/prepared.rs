@@ -20,8 +20,8 @@ pub(crate) struct Prepared {
     pub(crate) toolchain: Toolchain,
     /// The claim's, as releases that can be had.
     pub(crate) history: Vec<(ProviderId, Version)>,
-    /// The likeliest suspect's release before the one that runs.
-    pub(crate) previous: Option<(ProviderId, Version)>,
+    /// The likeliest suspect's releases that people upgrade from: the one before, and the last of the minor version before.
+    pub(crate) previous: Vec<(ProviderId, Version)>,
     /// Whose releases may explain the failure, likeliest first. Never empty.
     pub(crate) suspects: Vec<Subject>,
     /// Other releases that the claim may mean, of the first suspect and of the engine.

@@ -58,7 +58,7 @@ fn case(argument: &str, summary: Option<&str>) -> Case {
             ..Claim::default()
         },
         prepared: Prepared {
-            previous: None,
+            previous: Vec::new(),
             draft: draft.clone(),
             toolchain: toolchain.clone(),
             history: vec![],

@@ -260,7 +260,7 @@ fn replay(claim: &Claim, base: &Variation) -> Option<Variation> {
 
 /// "It worked on the old release" often means that the old release wrote the state. So does a plan
 /// that changes what nobody edited.
-fn over_older_state(claim: &Claim, prepared: &Prepared, base: &Variation) -> Option<Variation> {
+fn over_older_state(claim: &Claim, prepared: &Prepared, base: &Variation) -> Vec<Variation> {
     let is_older = |(provider, good): &(_, _)| {
         prepared
             .toolchain
@@ -275,18 +275,24 @@ fn over_older_state(claim: &Claim, prepared: &Prepared, base: &Variation) -> Opt
         || claim.says(pattern!(r"(?i)upgrad\w+ .*state|state .*upgrad"));
     let previous = prepared
         .previous
-        .as_ref()
+        .iter()
         .map(|(provider, version)| (provider, version))
         .filter(|_| is_change);
-    let (provider, good) = claim
+    let writers = claim
         .known_good
         .iter()
         .find(is_older)
-        .or(previous)
-        .filter(|_| prepared.history.is_empty())?;
-    let mut variation = base.clone();
-    variation.outline.history = vec![(provider.clone(), good.clone())];
-    Some(variation)
+        .into_iter()
+        .chain(previous)
+        .unique()
+        .filter(|_| prepared.history.is_empty());
+    writers
+        .map(|(provider, good)| {
+            let mut variation = base.clone();
+            variation.outline.history = vec![(provider.clone(), good.clone())];
+            variation
+        })
+        .collect()
 }
 
 /// For a failure of validating, planning or upgrading state, where no service can build the resources.
