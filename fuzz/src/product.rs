@@ -9,5 +9,7 @@ mod hcl;
 mod intake;
 #[path = "../../src/model/mod.rs"]
 mod model;
+#[path = "../../src/rewrite/mod.rs"]
+mod rewrite;
 #[path = "../../src/text/mod.rs"]
 mod text;

@@ -99,7 +99,7 @@ pub(super) fn read(document: &Document, reading: &mut Reading) {
 /// Each from its verb on. One in a sentence counts only between backticks, or if it is a bare verb.
 fn commands_in(line: &str) -> impl Iterator<Item = &str> {
     let command = ascii_pattern!(
-        r"(?:(?:^[\s\d.)*$>%❯-]*(?:[Rr]un )?|`|&& |; |[$%>] )(?:[A-Z_]+=\S+ )*(?:[Tt]erraform|tofu|tf)(?:\.exe)? +([a-z][^`&;|#(>]*))|\b(?:[Tt]erraform|tofu) (plan|apply|destroy|refresh|validate|test)\b"
+        r"(?:(?:^[\s\d.)*$>%❯-]*(?:[Rr]un )?|`|&& |; |[$%>] )(?:[A-Z_]+=\S+ )*(?:\./)?(?:[Tt]erraform|tofu|tf)(?:[_-]?v?\d[\d.]*)?(?:\.exe)? +([a-z][^`&;|#(>]*))|\b(?:[Tt]erraform|tofu) (plan|apply|destroy|refresh|validate|test)\b"
     );
     command.captures_iter(line).map(|it| {
         it.extract::<1>().1[0]

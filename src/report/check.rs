@@ -332,6 +332,12 @@ impl Check {
             1 => Some("1 possible change".to_owned()),
             changes => Some(format!("{changes} possible changes")),
         };
+        let environments = self
+            .roots
+            .iter()
+            .filter_map(|it| it.environment.as_ref())
+            .unique()
+            .count();
         let summary = match errors
             .into_iter()
             .chain(changes)
@@ -339,6 +345,9 @@ impl Check {
             .chain(unread)
             .join(", ")
         {
+            summary if !summary.is_empty() && environments > 1 => {
+                format!("{summary}, across {environments} environments")
+            }
             summary if !summary.is_empty() => summary,
             _ if self.roots.is_empty() => "no root is affected".to_owned(),
             _ if self.verdict == CheckVerdict::Passed => "no resource changes".to_owned(),

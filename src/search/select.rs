@@ -74,7 +74,7 @@ impl ReleaseRequest<'_> {
                 let usual = self.usual.filter(|it| allowed.contains(it));
                 let sampled = SAMPLED
                     .iter()
-                    .filter_map(|back| allowed.iter().nth_back(*back));
+                    .filter_map(|back| allowed.get(allowed.len().saturating_sub(back + 1)));
                 let oldest = allowed
                     .first()
                     .filter(|_| *self.allowed != Constraint::default());

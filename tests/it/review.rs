@@ -132,3 +132,17 @@ fn moved_blocks_are_given_once_they_are_seen_to_work() {
             .contains(&"delete random_pet.gone".to_owned())
     );
 }
+
+#[test]
+fn an_edit_to_what_is_made_for_each_uncommitted_file_is_not_seen() {
+    let main = |input: &str| {
+        format!(
+            "resource \"terraform_data\" \"page\" {{\n  for_each = fileset(\"dist\", \"*\")\n  input    = \"{input}\"\n}}\n"
+        )
+    };
+    let repository = Repository::with(&[("main.tf", &main("a"))]);
+    assert_eq!(
+        repository.commit(&[("main.tf", &main("b"))]).check(0)["verdict"],
+        "inconclusive"
+    );
+}

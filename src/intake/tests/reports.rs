@@ -190,3 +190,9 @@ fn an_error_quoted_in_a_sentence_needs_no_label() {
     );
     assert_eq!(errors("There is an error: `name` is wrong."), [""; 0]);
 }
+
+#[test]
+fn the_engine_may_be_called_by_a_path_or_with_its_version() {
+    let reading = crate::intake::read("```\n$ ./terraform_1.5.7 import a_b.c id\n```\n");
+    assert_eq!(reading.commands[0].to_string(), "import a_b.c id");
+}

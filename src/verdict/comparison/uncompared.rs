@@ -157,6 +157,16 @@ impl Evidence<'_> {
             && self.planned.is_some_and(has_none)
         {
             parts.retain(|(.., it)| matches!(it.name.as_str(), "count" | "for_each"));
+            let behind = graph.behind(symbol, &["count", "for_each"]);
+            let mut written = parts
+                .iter()
+                .map(|(_, file, node)| (*file, *node))
+                .chain(behind.iter().flat_map(|it| graph.declarations(it)));
+            if written.any(|(file, node)| file.slice(&node.span).contains("fileset(")) {
+                return Some(
+                    "it is made for each of some files, and none is in the repository".to_owned(),
+                );
+            }
             return guess(&parts, graph.behind(symbol, &[])).map(|it| {
                 format!("whether it exists rests on `{it}`, whose real value is not known here")
             });

@@ -143,7 +143,7 @@ fn unlike_the_claim(
     let has_culprit = claim
         .culprits()
         .any(|culprit| shown.iter().any(|it| it.same_type(culprit)));
-    if let Some(subject) = prepared.stand_ins().first() {
+    if let Some(subject) = prepared.stand_ins().last() {
         cannot(format!(
             "the reported release of {subject} is not the one that ran"
         ))

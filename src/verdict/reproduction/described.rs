@@ -6,6 +6,7 @@ use crate::failure::signature::{Signature, Symptom};
 use crate::hcl::Node;
 use crate::hcl::modules::Module;
 use crate::model::{Action, Reading, ReportedChange};
+use crate::model::{Api, ProviderFacts};
 use crate::text::pattern;
 use crate::verdict::reproduction::claim::{MOST_SIGNATURES, of_change};
 use itertools::Itertools;
@@ -41,12 +42,12 @@ pub(super) fn words(reading: &Reading) -> String {
     )
 }
 
-/// A plan that never settles, told in words alone. An update counts only in an argument that
-/// they name, since a stand-in's noise is an update too.
+/// A plan that never settles, told in words alone. Against a stand-in, an update counts only
+/// in an argument that they name, since its noise is an update too.
 fn described_changes(reading: &Reading) -> Vec<Signature> {
     let words = words(reading);
     let endless = pattern!(
-        r"(?i)perpetual|perma-?diff|permanent diff|(?:every|each) (?:single )?(?:plan|apply|run|time)|never (?:settles|converges)|always (?:shows?|wants?|detects?|(?:be )?(?:re-?creat|replac|updat|chang))|(?:keeps?|constantly|continuously) (?:on )?(?:show|want|re-?creat|replac|updat|chang|try)"
+        r"(?i)perpetual|perma-?diff|permanent diff|(?:every|each) (?:single )?(?:plan|apply|run|time)|never (?:settles|converges)|always (?:shows?|gives?|has|wants?|detects?|(?:be )?(?:re-?creat|replac|updat|chang))|(?:keeps?|constantly|continuously) (?:on )?(?:show|want|re-?creat|replac|updat|chang|try)"
     );
     let Some(files) = reading
         .revisions
@@ -87,7 +88,11 @@ fn described_changes(reading: &Reading) -> Vec<Signature> {
             forcing: Vec::new(),
         }
     });
-    let telling = changes.filter(|change| replaces || !change.attributes.is_empty());
+    let telling = changes.filter(|change| {
+        replaces
+            || !change.attributes.is_empty()
+            || ProviderFacts::of(&change.address).api != Api::Cloud
+    });
     telling
         .take(MOST_SIGNATURES)
         .map(|change| of_change(&change))
