@@ -1,5 +1,7 @@
 //! What refers to what, across modules.
 
+mod changes;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
@@ -285,40 +287,6 @@ impl Graph {
         closure(&self.needs, start, stops)
     }
 
-    /// The symbols that are new, gone or written differently since `before`.
-    pub(crate) fn changed_since(&self, before: &Self) -> Symbols {
-        let counterpart = |module: &Module| {
-            let by = |same: &dyn Fn(&Module) -> bool| before.modules.iter().position(same);
-            by(&|it| it.prefix == module.prefix).or_else(|| by(&|it| it.folder == module.folder))
-        };
-        let mut changed = Symbols::new();
-        for (index, module) in self.modules.iter().enumerate() {
-            let old = counterpart(module);
-            let now = self.symbols().filter(|it| it.module == index);
-            for Symbol { name, .. } in
-                now.chain(before.symbols().filter(|it| Some(it.module) == old))
-            {
-                // A call's new source is no change in itself where its code is compared with the old one's.
-                let is_compared = name
-                    .strip_suffix(":source")
-                    .zip(old)
-                    .and_then(|(call, old)| {
-                        let callee = self.callees.get(&Symbol::new(index, call))?;
-                        Some(
-                            counterpart(&self.modules[*callee])?
-                                == *before.callees.get(&Symbol::new(old, call))?,
-                        )
-                    });
-                let symbol = Symbol::new(index, name);
-                let was = old.map(|old| before.meaning(&Symbol::new(old, name)));
-                if is_compared != Some(true) && was != Some(self.meaning(&symbol)) {
-                    changed.insert(symbol);
-                }
-            }
-        }
-        changed
-    }
-
     /// These, and everything that depends on them, but not through a symbol that `stops`.
     pub(crate) fn downstream_until(
         &self,
@@ -335,13 +303,6 @@ impl Graph {
             }
         }
         closure(&needed_by, start, stops)
-    }
-
-    fn meaning(&self, symbol: &Symbol) -> Vec<Vec<u8>> {
-        let parts = self.parts(symbol).into_iter();
-        parts
-            .map(|(file, span)| without_layout(file.slice(span)))
-            .collect()
     }
 
     /// The blocks that bear on resources without being referred to, each with its provider if it has one.
