@@ -45,7 +45,7 @@ impl Document {
         let mut order = (0..self.sections.len()).collect_vec();
         order.sort_by_key(|&index| self.sections[index].0);
         let mut shown = vec![String::new(); order.len()];
-        let (little, more) = ALLOWANCES.split_at(2);
+        let (little, more) = ALLOWANCES.split_at(1);
         for (allowance, lowest) in [
             (little, Priority::Low),
             (more, Priority::Essential),
