@@ -20,8 +20,11 @@ pub(super) fn read(document: &mut Document) -> Vec<ReportedError> {
     if let Some(actual) = without_expected(document) {
         printed = actual;
     }
-    let mut diagnostics = printed.diagnostics;
-    diagnostics.retain(|diagnostic| diagnostic.severity == Severity::Error);
+    let (mut diagnostics, warnings): (Vec<_>, Vec<_>) = (printed.diagnostics.into_iter())
+        .partition(|diagnostic| diagnostic.severity == Severity::Error);
+    if diagnostics.is_empty() && printed.panics.is_empty() && is_about_a_warning(document) {
+        diagnostics = warnings;
+    }
     if diagnostics.is_empty() && printed.panics.is_empty() {
         diagnostics = logged(document);
     }
@@ -48,6 +51,12 @@ pub(super) fn read(document: &mut Document) -> Vec<ReportedError> {
         .collect();
     errors.extend(grouped(diagnostics));
     errors
+}
+
+/// Most pasted warnings are bystanders. One is the failure only where the title says so.
+fn is_about_a_warning(document: &Document) -> bool {
+    ascii_pattern!(r"(?i)\bwarn(?:s|ings?)?\b|\bdeprecat")
+        .is_match(document.title.unwrap_or_default())
 }
 
 /// An error under "Expected" is the one that the reporter would like, unless it is the only one.

@@ -180,3 +180,24 @@ fn a_plan_that_never_settles_may_be_told_in_words_alone() {
     );
     assert_eq!(answer(&report), "reproduced - - 3.0.1");
 }
+
+#[test]
+fn curly_quotes_in_a_heading_do_not_hide_the_provider() {
+    let pasted = password("length = 96")
+        .replacen('"', "“", 1)
+        .replace('"', "”");
+    let report = triage(&password_report("", &pasted), &["--no-minimise"]);
+    assert_eq!(answer(&report), REGRESSION);
+}
+
+#[test]
+fn a_warning_is_the_failure_where_the_title_says_so() {
+    let text = format!(
+        "# TITLE\n\nrandom v3.5.0\n\n```hcl\n{}```\n\n```\nWarning: Attribute Deprecated\n\n**NOTE**: This is deprecated, use `numeric` instead.\n```\n",
+        password("length = 8\nnumber = true")
+    );
+    let verdict =
+        |title| triage(&text.replace("TITLE", title), &["--no-minimise"])["verdict"].clone();
+    assert_eq!(verdict("Bug: a needless warning"), "reproduced");
+    assert_eq!(verdict("Bug: the result is too short"), "needs-info");
+}

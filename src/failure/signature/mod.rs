@@ -11,7 +11,7 @@ use serde_json::Value;
 pub(crate) use self::resource::Resource;
 pub(crate) use self::wording::{MADE_UP, Wording};
 use crate::model::{
-    Action, Change, Diagnostic, Panic, ReportedChange, StepResult, WrongOutput, errors,
+    Action, Change, Diagnostic, Panic, ReportedChange, Severity, StepResult, WrongOutput, errors,
 };
 use crate::text::pattern;
 
@@ -64,8 +64,12 @@ impl Signature {
     }
 
     pub(crate) fn find(&self, step: &StepResult) -> Option<Sighting> {
+        let severity = match &self.symptom {
+            Symptom::Error(reported) => reported.severity,
+            _ => Severity::Error,
+        };
         let error = |matches: &dyn Fn(&Diagnostic) -> bool| {
-            errors(step)
+            (step.diagnostics.iter().filter(|it| it.severity == severity))
                 .filter(|error| self.covers(Resource::of(error).as_ref()) && matches(error))
                 .min_by_key(|error| (&error.file, error.line, &error.summary, &error.detail))
                 .map(Sighting::of_error)
@@ -231,7 +235,11 @@ pub(crate) fn describe_failure(step: &StepResult) -> String {
 }
 
 pub(crate) fn describe(error: &Diagnostic) -> String {
-    format!("Error: {}\n\n{}", error.summary, error.detail)
+    let label = match error.severity {
+        Severity::Error => "Error",
+        Severity::Warning => "Warning",
+    };
+    format!("{label}: {}\n\n{}", error.summary, error.detail)
         .trim_end()
         .to_owned()
 }

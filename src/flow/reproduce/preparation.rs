@@ -51,7 +51,7 @@ pub(super) async fn prepare(
     name_sources(claim, &mut draft);
     ready!(make_do_with_providers(context, engine, claim, &mut draft).await?);
 
-    let required = requirements(&draft.configurations());
+    let required = requirements(&draft.legible_configurations());
     let suspects = suspects(claim, engine, &required)?;
     apply_options(claim, &suspects[0]);
     let mut prepared = Prepared {
@@ -163,7 +163,7 @@ async fn make_do_with_providers(
     claim: &mut Claim,
     draft: &mut Draft,
 ) -> Result<Fetched<()>> {
-    let required = requirements(&draft.configurations());
+    let required = requirements(&draft.legible_configurations());
     for provider in required.providers.keys() {
         let Fetched::Unavailable(why) = context
             .versions(engine, &Subject::Provider(provider.clone()))
@@ -195,7 +195,7 @@ async fn make_do_with_providers(
         if is_bystander {
             draft.leave_out_provider(provider);
         }
-        if requirements(&draft.configurations())
+        if requirements(&draft.legible_configurations())
             .providers
             .contains_key(provider)
         {

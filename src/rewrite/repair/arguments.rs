@@ -9,7 +9,7 @@ use crate::failure::signature::{MADE_UP, describe};
 use crate::hcl::references::Site;
 use crate::hcl::{Edit, Node, Outline};
 use crate::model::{Diagnostic, Schemas, join};
-use crate::rewrite::values::{Need, shape_at};
+use crate::rewrite::values::{Need, is_block, shape_at};
 use crate::text::pattern;
 
 impl Draft {
@@ -66,15 +66,18 @@ impl Draft {
             path: Vec::new(),
             ..block.clone()
         };
+        let site_of = |name: &str| Site {
+            path: [&block.path[..], &[name.to_owned()]].concat(),
+            ..block.clone()
+        };
+        let choices = named(pattern!(r": one of `([\w,]+)` must be specified")).unwrap_or_default();
         if let Some(name) = named(pattern!(
-            r#"The argument "(\w+)" is required|"(\w+)": required field is not set|Must set a configuration value for the (\w+) attribute|: one of `(\w+)[\w,]*` must be specified"#
-        )) {
-            let mut site = block.clone();
-            site.path.push(name.clone());
-            let expression = self.guess_argument(&site, "the required", schemas);
+            r#"The argument "(\w+)" is required|"(\w+)": required field is not set|Must set a configuration value for the (\w+) attribute"#
+        )).or_else(|| choices.split(',').find(|it| !it.is_empty() && !is_block(&site_of(it), schemas)).map(str::to_owned)) {
+            let expression = self.guess_argument(&site_of(&name), "the required", schemas);
             self.add_to(&block, &name, &format!("{name} = {expression}"))
         } else if let Some(name) = named(pattern!(
-            r#"At least \d+ "(\w+)" blocks? (?:are|is) required"#
+            r#"At least \d+ "(\w+)" blocks? (?:are|is) required|: one of `(\w+)[\w,]*` must be specified"#
         )) {
             self.repairs.push(format!(
                 "Added the required block {name} to {}",

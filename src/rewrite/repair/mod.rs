@@ -228,6 +228,13 @@ impl Draft {
         !left_out.is_empty()
     }
 
+    /// What the configurations will need once they parse: a slip may hide a block's provider.
+    pub(crate) fn legible_configurations(&self) -> Vec<Configuration> {
+        let mut mended = self.clone();
+        mended.mend_syntax();
+        mended.configurations()
+    }
+
     fn mend_syntax(&mut self) -> bool {
         let mut changed = false;
         for revision in &mut self.revisions {

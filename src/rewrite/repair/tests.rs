@@ -180,3 +180,25 @@ fn the_value_in_the_reported_error_beats_a_made_up_one() {
         ]
     );
 }
+
+#[test]
+fn of_alternatives_an_argument_is_added_or_else_a_block() {
+    let schemas: Schemas = serde_json::from_str(r#"{"providers": {}, "data_sources": {}, "resources": {"x_y": {"block_types": {"rule": {"block": {}}, "zone": {"block": {}}}}}}"#).unwrap();
+    for (choices, added) in [("rule,size", "size = "), ("rule,zone", "rule { }")] {
+        let mut draft = draft_of(&["resource \"x_y\" \"a\" {}"], &[]);
+        let error = Diagnostic {
+            summary: format!("\"rule\": one of `{choices}` must be specified"),
+            file: Some("main.tf".into()),
+            line: Some(1),
+            ..Diagnostic::default()
+        };
+        assert!(draft.mend(
+            &Complaint {
+                revision: 0,
+                errors: vec![&error]
+            },
+            &schemas
+        ));
+        assert!(text(&draft, 0).contains(added), "{}", text(&draft, 0));
+    }
+}

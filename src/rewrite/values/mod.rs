@@ -15,6 +15,7 @@ use self::text::{number, text};
 use crate::failure::signature::MADE_UP;
 use crate::hcl::modules::quoted;
 use crate::hcl::references::{Access, Reference, Shape, Site};
+use crate::model::BlockSchema;
 use crate::model::{GOOGLE_PROJECT, Schemas};
 use crate::text::pattern;
 
@@ -206,6 +207,18 @@ fn shape_by_name(name: &str) -> Shape {
 
 /// From the provider's schema.
 pub(crate) fn shape_at(site: &Site, schemas: &Schemas) -> Option<Shape> {
+    let (block, argument) = schema_around(site, schemas)?;
+    match &block.attributes.get(argument)?.value_type {
+        Value::Array(parts) => shape_of_type(parts.first()?.as_str()?),
+        other => shape_of_type(other.as_str()?),
+    }
+}
+
+pub(crate) fn is_block(site: &Site, schemas: &Schemas) -> bool {
+    schema_around(site, schemas).is_some_and(|(block, name)| block.block_types.contains_key(name))
+}
+
+fn schema_around<'a>(site: &'a Site, schemas: &'a Schemas) -> Option<(&'a BlockSchema, &'a str)> {
     let types = match site.kind.as_str() {
         "resource" => &schemas.resources,
         "data" => &schemas.data_sources,
@@ -217,10 +230,7 @@ pub(crate) fn shape_at(site: &Site, schemas: &Schemas) -> Option<Shape> {
     for name in blocks {
         block = &block.block_types.get(name)?.block;
     }
-    match &block.attributes.get(argument)?.value_type {
-        Value::Array(parts) => shape_of_type(parts.first()?.as_str()?),
-        other => shape_of_type(other.as_str()?),
-    }
+    Some((block, argument))
 }
 
 /// From a type as a variable or a schema writes it.

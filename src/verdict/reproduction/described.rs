@@ -47,7 +47,7 @@ pub(super) fn words(reading: &Reading) -> String {
 fn described_changes(reading: &Reading) -> Vec<Signature> {
     let words = words(reading);
     let endless = pattern!(
-        r"(?i)perpetual|perma-?diff|permanent diff|(?:every|each) (?:single )?(?:plan|apply|run|time)|never (?:settles|converges)|always (?:shows?|gives?|has|wants?|detects?|(?:be )?(?:re-?creat|replac|updat|chang))|(?:keeps?|constantly|continuously) (?:on )?(?:show|want|re-?creat|replac|updat|chang|try)"
+        r"(?i)perpetual|perma-?diff|permanent diff|(?:every|each) (?:single )?(?:plan|apply|run|time)|never (?:settles|converges)|(?:plan|apply)`? again\b[^.\n]*\b(?:says|shows|wants|needs|still)|(?:subsequent|second|next|repeated) (?:`?(?:terraform |tofu )?(?:plans?|appl(?:y|ies))`?|runs?)[^.\n]*\b(?:shows?|wants?|diffs?|chang|updat|replac|re-?creat)|always (?:shows?|gives?|has|wants?|detects?|(?:be )?(?:re-?creat|replac|updat|chang))|(?:keeps?|constantly|continuously) (?:on )?(?:show|want|re-?creat|replac|updat|chang|try)"
     );
     let Some(files) = reading
         .revisions

@@ -259,7 +259,7 @@ fn replay(claim: &Claim, base: &Variation) -> Option<Variation> {
 }
 
 /// "It worked on the old release" often means that the old release wrote the state. So does a plan
-/// that changes what nobody edited.
+/// that changes what nobody edited, or that fails only for the reporter.
 fn over_older_state(claim: &Claim, prepared: &Prepared, base: &Variation) -> Vec<Variation> {
     let is_older = |(provider, good): &(_, _)| {
         prepared
@@ -268,16 +268,17 @@ fn over_older_state(claim: &Claim, prepared: &Prepared, base: &Variation) -> Vec
             .get(*provider)
             .is_some_and(|bad| *good < bad)
     };
-    let is_change = claim
-        .signatures
-        .iter()
-        .any(|it| matches!(it.symptom, Symptom::Change(_)))
+    let may_need_state = claim.failing_step == Some(StepKind::Plan)
+        || claim
+            .signatures
+            .iter()
+            .any(|it| matches!(it.symptom, Symptom::Change(_)))
         || claim.says(pattern!(r"(?i)upgrad\w+ .*state|state .*upgrad"));
     let previous = prepared
         .previous
         .iter()
         .map(|(provider, version)| (provider, version))
-        .filter(|_| is_change);
+        .filter(|_| may_need_state);
     let writers = claim
         .known_good
         .iter()
