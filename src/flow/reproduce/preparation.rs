@@ -47,7 +47,7 @@ pub(super) async fn prepare(
         &mut draft,
         unavailable_modules
     ));
-    ready!(anchor_signatures(claim));
+    ready!(anchor_signatures(claim, &draft));
     name_sources(claim, &mut draft);
     ready!(make_do_with_providers(context, engine, claim, &mut draft).await?);
 

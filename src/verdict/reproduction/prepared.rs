@@ -145,7 +145,7 @@ pub(crate) fn leave_out_absent_modules(
     let left_out = draft.leave_out("its code is not to be had", |module, _, node| {
         node.name == "module" && !has_folder(module, node)
     });
-    let shown = shown_resources(&draft.configurations());
+    let shown = shown_resources(&draft.legible_configurations());
     let culprit_is_shown = claim
         .culprits()
         .any(|culprit| shown.iter().any(|resource| resource.same_type(culprit)));
@@ -158,8 +158,8 @@ pub(crate) fn leave_out_absent_modules(
 }
 
 /// Ties each signature to the resources that the configuration shows.
-pub(crate) fn anchor_signatures(claim: &mut Claim) -> Fetched<(), Refusal> {
-    let shown = shown_resources(&claim.revisions);
+pub(crate) fn anchor_signatures(claim: &mut Claim, draft: &Draft) -> Fetched<(), Refusal> {
+    let shown = shown_resources(&draft.legible_configurations());
     let unshown = claim.culprits().next().map(ToString::to_string);
     claim.signatures.retain_mut(|signature| {
         signature.by_name = signature
@@ -183,7 +183,7 @@ pub(crate) fn anchor_signatures(claim: &mut Claim) -> Fetched<(), Refusal> {
 }
 
 pub(crate) fn name_sources(claim: &Claim, draft: &mut Draft) {
-    let required = requirements(&claim.revisions).providers;
+    let required = requirements(&draft.legible_configurations()).providers;
     let named =
         (claim.providers.keys().chain(claim.constraints.keys())).chain(&claim.options.provider);
     let elsewhere = named.filter(|provider| {
