@@ -8,15 +8,19 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Period;
+use super::values::any_case;
 use crate::model::Depth;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct CheckSettings {
     /// What a deletion or a replacement does to the verdict.
+    #[serde(deserialize_with = "any_case")]
     pub(crate) deletions: Policy,
     /// Whether an inconclusive check has exit status 1.
+    #[serde(deserialize_with = "any_case")]
     pub(crate) inconclusive: Policy,
+    #[serde(deserialize_with = "any_case")]
     pub(crate) depth: Depth,
     /// Whether to warn of files that `fmt` would change.
     pub(crate) format: bool,
@@ -57,6 +61,7 @@ pub(crate) struct RootSettings {
     #[serde(default)]
     pub(crate) variables: BTreeMap<String, Value>,
     pub(crate) workspace: Option<String>,
+    #[serde(default, deserialize_with = "any_case")]
     pub(crate) depth: Option<Depth>,
     /// The folder of a configuration that is applied first, relative to the settings file.
     pub(crate) setup: Option<String>,

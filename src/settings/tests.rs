@@ -151,3 +151,11 @@ fn a_comment_has_the_command_lines_options_but_no_folder() {
         assert!(parse(refused).is_err(), "{refused}");
     }
 }
+
+#[test]
+fn a_policy_or_a_depth_may_be_in_any_case() {
+    let text = "[check]\ndeletions = 'FAIL'\n[[roots]]\npath = 'a'\ndepth = 'Plan'";
+    let settings = load(Options::default(), text).unwrap();
+    assert_eq!(settings.check.deletions, Policy::Fail);
+    assert_eq!(settings.roots[0].depth, Some(crate::model::Depth::Plan));
+}

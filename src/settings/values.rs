@@ -196,6 +196,15 @@ fn spelled<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Erro
     }
 }
 
+/// One of an enum's words, in any case.
+pub(super) fn any_case<'de, D: Deserializer<'de>, T: de::DeserializeOwned>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    let word = toml::Value::String(keyword(&spelled(deserializer)?));
+    word.try_into()
+        .map_err(|error: toml::de::Error| de::Error::custom(error.message()))
+}
+
 macro_rules! deserialize_as_spelled {
     ($($value:ty),*) => {$(
         impl<'de> Deserialize<'de> for $value {
