@@ -67,11 +67,11 @@ def cold(tfsleuth: Tfsleuth, case: Case) -> str:
 
 def compare_searches(tfsleuth: Tfsleuth, case: Case, runs: int, with_cold: bool) -> bool:
     """Returns whether every search found the same boundaries."""
-    # Each side runs once untimed, which fetches its releases and brings them into the page cache.
+    # The untimed run fetches tfsleuth's releases. The baseline fetches its own with the clock stopped.
     tfsleuth.bisect(case, "--fresh", may_download=True)
     ours = [tfsleuth.bisect(case, "--fresh") for _ in range(runs)]
     repeats = [tfsleuth.bisect(case) for _ in range(runs)]
-    theirs = [baseline.bisect(tfsleuth, case) for _ in range(runs + 1)][1:]
+    theirs = [baseline.bisect(tfsleuth, case) for _ in range(runs)]
     row(
         case.name,
         f"{median(theirs):.1f} s ({theirs[0].probes})",

@@ -52,11 +52,18 @@ fn block_on<T>(command: impl Future<Output = Result<T>>) -> Result<Ended<T>> {
         .build()
         .context("starting the runtime")?;
     let ended = runtime.block_on(async {
-        let signalled = watch_signals().context("listening for signals")?; let mut command = std::pin::pin!(command);
+        let signalled = watch_signals().context("listening for signals")?;
+        let mut command = std::pin::pin!(command);
         tokio::select! {
             // Ctrl-C reaches child processes too, and their deaths are not a result.
             biased;
-            Ok(status) = signalled => { if status == TERMINATED && stop::ask() { drop(tokio::time::timeout(TIME_TO_ANSWER, command).await); } Ok(Ended::Signalled(status)) } result = &mut command => result.map(Ended::Finished),
+            Ok(status) = signalled => {
+                if status == TERMINATED && stop::ask() {
+                    drop(tokio::time::timeout(TIME_TO_ANSWER, command).await);
+                }
+                Ok(Ended::Signalled(status))
+            }
+            result = &mut command => result.map(Ended::Finished),
         }
     });
     runtime.shutdown_timeout(TIME_FOR_HELPERS);

@@ -31,8 +31,11 @@ pub(super) fn read(document: &Document, reading: &mut Reading) {
             verdict(text) != Some(Verdict::Works)
         }
     });
+    let other_tool = ascii_pattern!(
+        r"(?:^[\s\d.)*$>%-]*(?:[Rr]un )?`?|`)((?:aws|az|gcloud|gsutil|bq|kubectl|helm|vault|nomad|curl) [a-z-]+(?: [a-z-]+)?)"
+    );
     for (topic, text) in steps {
-        let outside = ascii_pattern!(r"(?:^[\s\d.)*$>%-]*(?:[Rr]un )?`?|`)((?:aws|az|gcloud|gsutil|bq|kubectl|helm|vault|nomad|curl) [a-z-]+(?: [a-z-]+)?)").captures(text).filter(|_| *topic == Topic::Steps);
+        let outside = other_tool.captures(text).filter(|_| *topic == Topic::Steps);
         let changes_something = |it: &regex::Captures| {
             !ascii_pattern!(
                 r" (?:get|list|ls|describe|show|read|status|version|login|auth|provider|resource)"

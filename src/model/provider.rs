@@ -204,7 +204,12 @@ pub(crate) const PROVIDERS: &[ProviderFacts] = &[
         ],
         ..UNKNOWN
     },
-    ProviderFacts { names: &["azurerm"], has_resource_manager_ids: true, required_block: Some(("features", Version::new(2, 0, 0))), ..ON_AZURE },
+    ProviderFacts {
+        names: &["azurerm"],
+        has_resource_manager_ids: true,
+        required_block: Some(("features", Version::new(2, 0, 0))),
+        ..ON_AZURE
+    },
     ProviderFacts { names: &["azuread", "azapi"], ..ON_AZURE },
     // With no token it calls nothing as it is configured.
     ProviderFacts {

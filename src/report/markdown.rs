@@ -45,34 +45,20 @@ impl Document {
         let mut order = (0..self.sections.len()).collect_vec();
         order.sort_by_key(|&index| self.sections[index].0);
         let mut shown = vec![String::new(); order.len()];
-        let (little, more) = ALLOWANCES.split_at(1);
-        for (allowance, lowest) in [
-            (little, Priority::Low),
-            (more, Priority::Essential),
-            (more, Priority::Low),
-        ]
-        .into_iter()
-        .flat_map(|(each, lowest)| each.iter().map(move |it| (it, lowest)))
-        {
-            for (rank, index) in order
-                .clone()
-                .into_iter()
-                .enumerate()
-                .filter(|(_, it)| self.sections[*it].0 <= lowest)
-            {
-                let longer = allowance.blocks(&self.sections[index].1);
-                if longer.len() < shown[index].len()
-                    && lowest == Priority::Low
-                    && self.sections[index].0 == Priority::Essential
-                {
-                    continue;
-                }
-                if let Some(left) = (room + shown[index].len()).checked_sub(longer.len()) {
-                    (room, shown[index]) = (left, longer);
-                } else if shown[index].is_empty() {
-                    order.truncate(rank);
-                    break;
-                }
+        let [little, more @ ..] = ALLOWANCES;
+        let mut show = |index: usize, allowance: Allowance| {
+            let longer = allowance.blocks(&self.sections[index].1);
+            let left = (room + shown[index].len()).checked_sub(longer.len());
+            left.map(|left| (room, shown[index]) = (left, longer))
+                .is_some()
+        };
+        let (essential, rest): (Vec<_>, Vec<_>) = order
+            .into_iter()
+            .take_while(|index| show(*index, little))
+            .partition(|index| self.sections[*index].0 == Priority::Essential);
+        for sections in [essential, rest] {
+            for (allowance, index) in more.into_iter().cartesian_product(sections) {
+                show(index, allowance);
             }
         }
         shown.concat() + SHORTENED

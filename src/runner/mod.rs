@@ -91,6 +91,11 @@ impl Runner {
         self.0.slots.widen_when_idle().await;
     }
 
+    /// For work beside a search, which gains no width by it.
+    pub(crate) async fn add_place_when_idle(&self) {
+        self.0.slots.add_place_when_idle().await;
+    }
+
     pub(crate) fn session(&self) -> Session {
         self.session_for(0)
     }

@@ -1,6 +1,7 @@
 //! How many probes may run at once.
 
 use anyhow::Result;
+use std::future::pending;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 use tokio::sync::{Semaphore, SemaphorePermit};
@@ -8,15 +9,17 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use crate::text::pattern;
 
 const MIB: u64 = 1 << 20;
-const MOST_PROBES_A_CORE: usize = 4;
-const WATCH: Duration = Duration::from_secs(2);
+/// Each may hold a release of its own on disk.
+const WIDEST: usize = 12;
+const WATCH: Duration = Duration::from_secs(1);
 
 pub(super) struct Slots {
     jobs: Semaphore,
     width: AtomicUsize,
-    most_width: usize,
+    may_widen: bool,
     mebibytes: Semaphore,
     all_mebibytes: u32,
+    largest_probe: AtomicUsize,
 }
 
 impl Slots {
@@ -26,13 +29,10 @@ impl Slots {
         Self {
             jobs: Semaphore::new(jobs.clamp(1, Semaphore::MAX_PERMITS)),
             width: jobs.into(),
-            most_width: if may_widen {
-                jobs.saturating_mul(MOST_PROBES_A_CORE)
-            } else {
-                jobs
-            },
+            may_widen,
             mebibytes: Semaphore::new(all_mebibytes as usize),
             all_mebibytes,
+            largest_probe: 0.into(),
         }
     }
 
@@ -40,38 +40,51 @@ impl Slots {
         self.width.load(Ordering::Relaxed)
     }
 
-    /// A probe that sleeps holds no core. Resolves once one has been idle for a while, and another probe may run.
+    /// Resolves once a search may run another probe.
     pub(super) async fn widen_when_idle(&self) {
-        let idle_seconds = || {
-            std::fs::read_to_string("/proc/uptime")
-                .ok()?
-                .split_whitespace()
-                .nth(1)?
-                .parse::<f64>()
-                .ok()
-        };
-        while self.width() < self.most_width
+        if self.width() >= WIDEST {
+            return pending().await;
+        }
+        self.add_place_when_idle().await;
+        self.width.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// A probe that sleeps holds no core, so one that stays idle makes room for another.
+    pub(super) async fn add_place_when_idle(&self) {
+        while self.may_widen
             && let Some(before) = idle_seconds()
         {
             tokio::time::sleep(WATCH).await;
-            if self.jobs.available_permits() == 0
-                && idle_seconds().is_some_and(|it| it - before > 0.8 * WATCH.as_secs_f64())
-            {
-                self.width.fetch_add(1, Ordering::Relaxed);
+            let was_idle = idle_seconds().is_some_and(|it| it - before > 0.7 * WATCH.as_secs_f64());
+            if was_idle && self.lacks_only_a_place() {
                 return self.jobs.add_permits(1);
             }
         }
-        std::future::pending().await
+        pending().await
+    }
+
+    /// A probe that had to wait for memory would hold up the ones that are needed more.
+    fn lacks_only_a_place(&self) -> bool {
+        self.jobs.available_permits() == 0
+            && self.mebibytes.available_permits() >= self.largest_probe.load(Ordering::Relaxed)
     }
 
     /// A probe that wants more memory than there is runs alone.
     pub(super) async fn take(&self, memory: u64) -> Result<[SemaphorePermit<'_>; 2]> {
         let mebibytes = (memory / MIB).min(self.all_mebibytes.into()) as u32;
+        self.largest_probe
+            .fetch_max(mebibytes as usize, Ordering::Relaxed);
         Ok([
             self.jobs.acquire().await?,
             self.mebibytes.acquire_many(mebibytes).await?,
         ])
     }
+}
+
+/// Summed over the cores, since the machine started.
+fn idle_seconds() -> Option<f64> {
+    let uptime = std::fs::read_to_string("/proc/uptime").ok()?;
+    uptime.split_whitespace().nth(1)?.parse().ok()
 }
 
 /// What the machine has free, or the container's limit if that is less.
@@ -109,5 +122,14 @@ mod tests {
         assert_eq!(admitted(&slots, 10), 4);
         assert_eq!(admitted(&slots, 400), 2);
         assert_eq!(admitted(&slots, 5000), 1);
+    }
+
+    #[test]
+    fn a_place_is_added_only_when_all_are_taken_and_another_probe_fits() {
+        for (jobs, mebibytes, expected) in [(1, 400, true), (1, 600, false), (2, 400, false)] {
+            let slots = Slots::new(jobs, true, 1000 * MIB);
+            let _taken = slots.take(mebibytes * MIB).now_or_never();
+            assert_eq!(slots.lacks_only_a_place(), expected, "{jobs} {mebibytes}");
+        }
     }
 }

@@ -4,6 +4,7 @@
 //! recorded so far, never on the order in which they finished.
 
 mod conclusion;
+mod forecast;
 mod runs;
 pub(crate) mod select;
 mod side;
@@ -29,7 +30,7 @@ pub(crate) struct Search {
 }
 
 /// One run of one release. `attempt` counts from 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Trial {
     pub(crate) release: usize,
     pub(crate) attempt: usize,
@@ -95,24 +96,6 @@ impl Search {
                 attempt: self.runs[release].count(),
             })
             .collect()
-    }
-
-    /// What may be wanted after the runs needed now, likeliest first.
-    pub(crate) fn forecast(&self) -> Vec<Trial> {
-        let wanted = self.wanted();
-        let mut later = Vec::new();
-        for outcome in [Outcome::Fails, Outcome::Passes] {
-            for trial in wanted.iter().filter(|trial| trial.attempt == 0) {
-                let mut future = self.clone();
-                future.record(trial.release, outcome);
-                for next in future.wanted() {
-                    if !wanted.contains(&next) && !later.contains(&next) {
-                        later.push(next);
-                    }
-                }
-            }
-        }
-        later
     }
 
     pub(crate) fn cause(&self) -> Option<Boundary> {

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -99,6 +101,36 @@ fn a_flaky_failure_is_repeated_until_the_true_boundary_shows() {
     assert_eq!(search.fix(), Some(Boundary { good: 10, bad: 9 }));
     let flaky = search.flaky().unwrap();
     assert!(0 < flaky.failures && flaky.failures < flaky.runs);
+}
+
+/// How many rounds a search takes if `width` runs go side by side and all take as long.
+fn rounds(history: &str, width: usize) -> usize {
+    let mut search = Search::new(history.len(), history.find('R').unwrap());
+    let mut made = BTreeMap::new();
+    for round in 0.. {
+        while let Some(trial) = search.wanted().into_iter().find(|it| made.contains_key(it)) {
+            search.record(trial.release, made[&trial]);
+        }
+        let mut queue = search.wanted();
+        if queue.is_empty() {
+            return round;
+        }
+        queue.extend(search.forecast(|trial| made.get(trial).copied()));
+        queue.retain(|trial| !made.contains_key(trial));
+        for trial in queue.into_iter().take(width) {
+            made.insert(trial, outcome_of(history.as_bytes()[trial.release]));
+        }
+    }
+    unreachable!()
+}
+
+#[test]
+fn running_the_forecast_side_by_side_saves_rounds() {
+    let [good, bad] = [".", "x"].map(|it| it.repeat(40));
+    assert_eq!(rounds(&format!("{good}R{good}"), 2), 3);
+    assert_eq!(rounds(&format!("{good}R{good}"), 12), 1);
+    let long = format!("{good}{bad}R{bad}{good}");
+    assert!(rounds(&long, 12) * 2 <= rounds(&long, 2));
 }
 
 fn any_outcome() -> impl Strategy<Value = Outcome> {

@@ -18,7 +18,11 @@ pub(super) fn read(text: &str) -> Option<Vec<Diagnostic>> {
     }
     let object: Value = serde_json::from_str(text).ok()?;
     // A provider's own log has the parts at the top.
-    let logged = json!({"severity": object["diagnostic_severity"].as_str().map(str::to_lowercase), "summary": object["diagnostic_summary"], "detail": object["diagnostic_detail"]});
+    let logged = json!({
+        "severity": object["diagnostic_severity"].as_str().map(str::to_lowercase),
+        "summary": object["diagnostic_summary"],
+        "detail": object["diagnostic_detail"],
+    });
     let listed = object["diagnostics"].as_array().into_iter().flatten();
     Some(
         listed

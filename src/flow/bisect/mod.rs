@@ -139,8 +139,11 @@ async fn follow(
         }
 
         let slots = context.runner.width().max(wanted.len());
-        let mut queue = wanted;
-        queue.extend(state.search.forecast());
+        let seen = |trial: &Trial| Some(finished.get(trial)?.as_ref().ok()?.outcome);
+        let mut forecast = state.search.forecast(seen);
+        // What has begun goes on for as long as it may be wanted.
+        forecast.sort_by_key(|trial| running.iter().all(|(other, _)| other != trial));
+        let mut queue = [wanted, forecast].concat();
         queue.retain(|trial| !finished.contains_key(trial));
         let waiting = queue.split_off(slots.min(queue.len()));
         running.retain(|(trial, _)| queue.contains(trial));
@@ -180,9 +183,10 @@ async fn follow(
                     poll.map(|result| (index, result))
                 })
         });
+        let has_more = !waiting.is_empty() || queue.len() > context.runner.width();
         tokio::select! {
             (index, result) = next => drop(finished.insert(running.swap_remove(index).0, result)),
-            () = context.runner.widen_when_idle(), if !waiting.is_empty() || queue.len() > context.runner.width() => {}
+            () = context.runner.widen_when_idle(), if has_more => {}
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use tokio::sync::SetOnce;
 
 use crate::flow::Context;
 use crate::flow::compare::compare;
@@ -73,7 +74,7 @@ async fn smallest(
         revisions: std::slice::from_ref(whole),
         culprits: culprits(whole, broken),
         grains: &[Grain::Arguments],
-        bisection,
+        bisection: &SetOnce::from(bisection.clone()),
     };
     let smaller = minimise(context, request, still_fails, &judge).await?;
     Ok(Some(rewrite::detach(

@@ -35,7 +35,13 @@ pub(in crate::flow) async fn prepare(
         .iter()
         .filter(|(_, it)| **it == Omission::TooLarge)
         .collect_vec();
-    let mut notes = Vec::from_iter(too_large.first().map(|(path, _)| format!("Files that do not fit in limits.config_size or limits.config_files were left out: {}, such as `{path}`.", too_large.len())));
+    let mut notes = Vec::new();
+    if let Some((path, _)) = too_large.first() {
+        notes.push(format!(
+            "Files that do not fit in limits.config_size or limits.config_files were left out: {}, such as `{path}`.",
+            too_large.len()
+        ));
+    }
     notes.extend(
         configuration
             .terragrunt

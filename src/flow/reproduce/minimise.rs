@@ -1,6 +1,7 @@
 //! Minimises a reproduction.
 
 use anyhow::Result;
+use tokio::sync::SetOnce;
 
 use crate::failure::signature::Symptom;
 use crate::flow::Context;
@@ -14,7 +15,7 @@ use crate::verdict::reproduction::suspects::Reproduced;
 pub(super) async fn smallest(
     context: &Context,
     reproduced: &Reproduced<'_>,
-    bisection: &Bisection,
+    bisection: &SetOnce<Bisection>,
 ) -> Result<Option<Experiment>> {
     let Reproduced {
         experiment,
@@ -22,6 +23,9 @@ pub(super) async fn smallest(
         sighting,
         observation,
     } = *reproduced;
+    if experiment.has_setup || matches!(signature.symptom, Symptom::Ignored) {
+        return Ok(None);
+    }
     let (culprits, grains) = match &signature.symptom {
         // A wrong value can become the right one when an argument goes, and look just the same.
         Symptom::Output(output) => (
@@ -56,6 +60,7 @@ pub(super) async fn smallest(
         anyhow::Ok(experiment.judge(signature, &seen, is_later).outcome)
     };
     let judge = async |revisions, version: &Version| {
+        let bisection = bisection.wait().await;
         outcome(
             with(revisions).on(&bisection.subject, version),
             *version > bisection.reported,

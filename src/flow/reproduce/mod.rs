@@ -8,14 +8,18 @@ mod preparation;
 
 pub(super) use self::bisection::judge_run;
 
+use std::future::pending;
 use std::path::Path;
+use std::pin::pin;
 
 use anyhow::Result;
+use futures_util::FutureExt as _;
+use futures_util::future::maybe_done;
 use itertools::Itertools;
+use tokio::sync::SetOnce;
 
 use super::Context;
 use crate::failure::signature::Signature;
-use crate::failure::signature::Symptom;
 use crate::flow::commits::{self, Commits};
 use crate::model::CommitSearch;
 use crate::model::{Fetched, errors, ready};
@@ -169,10 +173,24 @@ async fn examine(
         observation: &attempt.observation,
     };
     let control = control::needed(&claim, &prepared, &attempt, found);
+    let searched = SetOnce::new();
+    let mut minimising = pin!(maybe_done(minimise::smallest(
+        context,
+        &reproduced,
+        &searched
+    )));
     let search = match control {
         Control::Impossible(_) => None,
         Control::None if extras.skips_search => None,
-        _ => bisection::search_suspects(context, &claim, &prepared.suspects, &reproduced).await?,
+        _ => {
+            let searching =
+                bisection::search_suspects(context, &claim, &prepared.suspects, &reproduced);
+            let beside = minimising.as_mut().then(|()| pending());
+            tokio::select! {
+                search = searching => search?,
+                never = beside, if extras.minimise => never,
+            }
+        }
     };
     let doubt = match control {
         Control::None => None,
@@ -199,13 +217,10 @@ async fn examine(
         conclusion.reason = whose_doing(&attempt, &found.sighting, &search);
         let mut smallest = None;
         // A flaky failure would lose parts by chance.
-        if extras.minimise
-            && search.flaky.is_none()
-            && !experiment.has_setup
-            && !matches!(signature.symptom, Symptom::Ignored)
-        {
-            let minimising = minimise::smallest(context, &reproduced, &search);
-            smallest = context.in_time(minimising).await.unwrap_or(Ok(None))?;
+        if extras.minimise && search.flaky.is_none() {
+            searched.set(search.clone()).ok();
+            context.in_time(minimising.as_mut()).await;
+            smallest = minimising.take_output().unwrap_or(Ok(None))?;
         }
         if let Some(folder) = extras.save {
             save::write(

@@ -233,11 +233,17 @@ fn described_file(sentence: &str) -> Option<(Option<&str>, String, String)> {
         let content = command.get(1).map(|text| format!("{}\n", text.as_str()));
         return Some((None, file_name(&command[2])?, content.unwrap_or_default()));
     }
-    let content = ascii_pattern!(r"(?i)\b(?:contain\w*|holds|holding|with(?: the)? (?:content|text|line)s?|content is|is just)(?: just| only)?:? `([^`]+)`").captures(sentence).and_then(|found| found.get(1));
+    let holding = ascii_pattern!(
+        r"(?i)\b(?:contain\w*|holds|holding|with(?: the)? (?:content|text|line)s?|content is|is just)(?: just| only)?:? `([^`]+)`"
+    );
+    let content = holding.captures(sentence).and_then(|found| found.get(1));
     let content =
         content.filter(|content| file_name(content.as_str()).as_deref() != Some(content.as_str()));
     let name = file_name(&sentence[..content.map_or(sentence.len(), |content| content.start())])?;
-    let folder = ascii_pattern!(r"(?i)\b(?:folder|directory|dir) (?:named |called )?`([\w./-]+)`|`([\w./-]+)` (?:folder|directory)").captures(sentence);
+    let in_folder = ascii_pattern!(
+        r"(?i)\b(?:folder|directory|dir) (?:named |called )?`([\w./-]+)`|`([\w./-]+)` (?:folder|directory)"
+    );
+    let folder = in_folder.captures(sentence);
     let folder = folder
         .and_then(|found| found.get(1).or(found.get(2)))
         .map(|folder| {

@@ -14,9 +14,12 @@ pub(super) fn is_aside(snippet: &Snippet, all: &[Snippet]) -> bool {
     let remedy = ascii_pattern!(
         r"(?i)work(?:ed|ing)?.?around|\b(?:to fix|fixed (?:it|this|by)|the fix|(?:re)?solved? (?:it|this|by)|instead I had to|generated config)"
     );
+    let next_step = ascii_pattern!(
+        r"(?i)^\W*\d+[.)]|\b(?:then|after\w*|chang\w+|updat\w+|modif\w+|add(?:ed|ing)?|remov\w+|first|second|again)\b"
+    );
     // "Apply this. It works." is followed by the edit that does not.
     let is_step = |other: &Snippet| {
-        matches!(other.content, Content::Diff(_)) || ascii_pattern!(r"(?i)^\W*\d+[.)]|\b(?:then|after\w*|chang\w+|updat\w+|modif\w+|add(?:ed|ing)?|remov\w+|first|second|again)\b").is_match(&other.label)
+        matches!(other.content, Content::Diff(_)) || next_step.is_match(&other.label)
     };
     let works = verdict(&snippet.label) == Some(Verdict::Works)
         && ascii_pattern!(r"(?i)\bwork(?:s|ed|ing)\b|\bfine\b").is_match(&snippet.label)

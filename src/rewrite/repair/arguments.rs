@@ -71,9 +71,15 @@ impl Draft {
             ..block.clone()
         };
         let choices = named(pattern!(r": one of `([\w,]+)` must be specified")).unwrap_or_default();
-        if let Some(name) = named(pattern!(
+        let required = pattern!(
             r#"The argument "(\w+)" is required|"(\w+)": required field is not set|Must set a configuration value for the (\w+) attribute"#
-        )).or_else(|| choices.split(',').find(|it| !it.is_empty() && !is_block(&site_of(it), schemas)).map(str::to_owned)) {
+        );
+        let any_argument = || {
+            choices
+                .split(',')
+                .find(|it| !it.is_empty() && !is_block(&site_of(it), schemas))
+        };
+        if let Some(name) = named(required).or_else(|| any_argument().map(str::to_owned)) {
             let expression = self.guess_argument(&site_of(&name), "the required", schemas);
             self.add_to(&block, &name, &format!("{name} = {expression}"))
         } else if let Some(name) = named(pattern!(

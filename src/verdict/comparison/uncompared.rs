@@ -181,14 +181,32 @@ impl Evidence<'_> {
         let mut touched = parts
             .into_iter()
             .filter(|part| is_shown && part.2.name != "validation" && is_touched(part));
+        let choosing = pattern!(
+            r#"[^\n=]*(?:[=!<>]=[^\n]*?)?\s\?\s|[\w)}\]]\[[^\]"\d*][^\]]*\]|\blookup\([^,]*,[^,)]*|\sif\s[^\n]*"#
+        );
         let chooser = touched.find_map(|part @ (module, file, node)| {
-            let mut choices = pattern!(r#"[^\n=]*(?:[=!<>]=[^\n]*?)?\s\?\s|[\w)}\]]\[[^\]"\d*][^\]]*\]|\blookup\([^,]*,[^,)]*|\sif\s[^\n]*"#).find_iter(file.slice(&node.span));
+            let mut choices = choosing.find_iter(file.slice(&node.span));
             choices.find_map(|choice| {
                 // Of a look-up in a collection, only the key chooses.
-                let skipped = choice.as_str().strip_prefix("lookup(").and_then(|it| it.find(',')).map_or(0, |it| it + "lookup(".len());
-                let span = node.span.start + choice.start() + skipped..node.span.start + choice.end();
-                let behind = graph.upstream_until(graph.mentioned(module, file.references_in(&span)), |it| provenance.is_resource(it));
-                guess(if choice.as_str().contains("terraform.workspace") { std::slice::from_ref(&part) } else { &[] }, behind)
+                let skipped = choice
+                    .as_str()
+                    .strip_prefix("lookup(")
+                    .and_then(|it| it.find(','))
+                    .map_or(0, |it| it + "lookup(".len());
+                let span =
+                    node.span.start + choice.start() + skipped..node.span.start + choice.end();
+                let behind = graph
+                    .upstream_until(graph.mentioned(module, file.references_in(&span)), |it| {
+                        provenance.is_resource(it)
+                    });
+                guess(
+                    if choice.as_str().contains("terraform.workspace") {
+                        std::slice::from_ref(&part)
+                    } else {
+                        &[]
+                    },
+                    behind,
+                )
             })
         })?;
         Some(format!(

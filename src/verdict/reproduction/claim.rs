@@ -60,6 +60,9 @@ impl Claim {
         for (name, value) in keys_in_errors(reading) {
             stated_values.entry(name).or_insert(value);
         }
+        let now_and_then = pattern!(
+            r"(?i)sometimes|intermittent|flak[ye]|occasional|sporadic|now and then|not every (?:time|run)"
+        );
         Self {
             revisions: revisions
                 .map(|files| Configuration {
@@ -69,7 +72,13 @@ impl Claim {
                 })
                 .collect(),
             signatures,
-            failing_step: reading.failing_step, other_step: reading.other_step.clone().or_else(|| unshown_test(reading)), commands: if options.steps.is_empty() { commands(reading) } else { options.steps.clone() },
+            failing_step: reading.failing_step,
+            other_step: reading.other_step.clone().or_else(|| unshown_test(reading)),
+            commands: if options.steps.is_empty() {
+                commands(reading)
+            } else {
+                options.steps.clone()
+            },
             engine: reading.engine,
             engine_version: reading.engine_version.clone(),
             engine_known_good: reading.engine_known_good.clone(),
@@ -79,8 +88,8 @@ impl Claim {
             state_written_by: reading.state_written_by.clone(),
             stated_values,
             exchanges: reading.exchanges.clone(),
-            is_intermittent: pattern!(r"(?i)sometimes|intermittent|flak[ye]|occasional|sporadic|now and then|not every (?:time|run)").is_match(&words(reading)),
-is_report: true,
+            is_intermittent: now_and_then.is_match(&words(reading)),
+            is_report: true,
             options,
         }
     }

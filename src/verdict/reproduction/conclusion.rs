@@ -119,12 +119,7 @@ pub(crate) fn conclude(
             }
         }
         Ending::Untestable(why) => Refusal::CannotRun(why.clone()).conclude(missing),
-        Ending::Passed => match unlike_the_claim(claim, prepared, attempt) {
-            Some((refusal, why)) => refusal
-                .conclude(missing)
-                .because(format!("The failure did not appear, but {why}.")),
-            None => passed(claim, prepared, attempt, missing),
-        },
+        Ending::Passed => passed(claim, prepared, attempt, missing),
         Ending::Failed(index) => Conclusion {
             observed: Some(describe_failure(&attempt.observation.steps[*index])),
             ..failed(claim, prepared, attempt, *index, missing)
@@ -177,6 +172,18 @@ fn passed(
     mut missing: Vec<Missing>,
 ) -> Conclusion {
     let used_an_api = attempt.used_an_api() && claim.is_report;
+    let wanted_log = (used_an_api && claim.exchanges.is_empty())
+        .then(|| missing_info::debug_log(attempt.experiment.toolchain.engine));
+    if let Some((refusal, why)) = unlike_the_claim(claim, prepared, attempt) {
+        let reason = format!("The failure did not appear, but {why}.");
+        // The right release or step alone might change nothing.
+        let api =
+            used_an_api.then_some("It may also need the real API, for which a stand-in answered.");
+        missing.extend(wanted_log);
+        return refusal
+            .conclude(missing)
+            .because([reason.as_str()].into_iter().chain(api).join(" "));
+    }
     let mut lacks_version = missing
         .iter()
         .any(|it| it.id == missing_info::PROVIDER_VERSION);
@@ -184,9 +191,7 @@ fn passed(
         missing.push(missing_info::versions(claim.engine));
         lacks_version = true;
     }
-    if used_an_api && claim.exchanges.is_empty() {
-        missing.push(missing_info::debug_log(attempt.experiment.toolchain.engine));
-    }
+    missing.extend(wanted_log);
     if attempt.draft.has_guesses() || attempt.ran_a_redaction() {
         missing.push(missing_info::configuration(
             "The values that had to be guessed, since the failure may depend on one",
@@ -257,7 +262,14 @@ pub(crate) fn whose_doing(
     sighting: &Sighting,
     found: &Bisection,
 ) -> Option<String> {
-    let unknown = sighting.diagnostic.iter().filter(|it| is_schema_mismatch(it)).find_map(|it| Some(pattern!(r#"(?:argument named|Blocks of type|support (?:resource type|data source)) "([\w-]+)""#).captures(&it.detail)?[1].to_owned()));
+    let named = pattern!(
+        r#"(?:argument named|Blocks of type|support (?:resource type|data source)) "([\w-]+)""#
+    );
+    let mismatch = sighting
+        .diagnostic
+        .as_ref()
+        .filter(|it| is_schema_mismatch(it));
+    let unknown = mismatch.and_then(|it| Some(named.captures(&it.detail)?[1].to_owned()));
     if let Some(name) = unknown {
         let by = |edge: &Edge| if edge.is_range { "by" } else { "in" };
         let added = found

@@ -139,6 +139,24 @@ fn only_the_reported_release_steps_and_blocks_can_speak_against_a_report() {
 }
 
 #[test]
+fn a_substitute_release_does_not_hide_that_a_stand_in_answered() {
+    let mut case = case("", None);
+    let engine = Subject::Engine(EngineKind::Terraform);
+    case.prepared.substitutes.push((engine, String::new()));
+    let calls = &mut case.attempt.observation.steps[0].record.calls;
+    calls.push(Call {
+        name: "iam GetRole".into(),
+        status: 200,
+        is_write: false,
+    });
+    let found = conclude(&case.claim, &case.prepared, &case.attempt, Vec::new());
+    assert_eq!(found.verdict, Verdict::CannotRun);
+    assert!(found.reason.unwrap().contains("the real API"));
+    let log = super::missing_info::debug_log(EngineKind::Terraform);
+    assert!(found.missing.iter().any(|it| it.id == log.id));
+}
+
+#[test]
 fn what_the_reporter_did_not_show_is_no_different_failure() {
     for (argument, summary, expected) in [
         ("a = 1", "Insufficient features blocks", Verdict::NeedsInfo),
