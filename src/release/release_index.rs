@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
-use pgp::composed::SignedPublicKey;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use url::Url;
@@ -13,7 +12,7 @@ use super::SourceContext;
 use super::download::{Expected, SignedSums};
 use super::layout::{command_of, platform};
 use super::store::{Contents, Key, Staging};
-use super::verify::{has_fingerprint, public_keys};
+use super::verify::public_keys;
 use crate::model::{EngineKind, Fetched, Subject, Version};
 
 #[derive(Clone, Copy)]
@@ -22,16 +21,8 @@ pub(super) struct ReleaseIndex<'a> {
     pub(super) index: &'a str,
     /// Followed by the version, it is the folder of a release's files.
     pub(super) releases: &'a str,
-    pub(super) key: SigningKey<'a>,
-    /// A key is trusted only if it has this one.
-    pub(super) fingerprint: &'a str,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum SigningKey<'a> {
-    BuiltIn(&'a str),
-    /// Fetched from the first of these addresses that has it, and then kept in the store.
-    At(&'a [&'a str]),
+    /// Armoured. It is built in, since the pages that publish it have had outages.
+    pub(super) signing_key: &'a str,
 }
 
 #[derive(Deserialize)]
@@ -56,18 +47,13 @@ impl ReleaseIndex<'_> {
                 engine,
                 index: "https://releases.hashicorp.com/terraform/index.json",
                 releases: "https://releases.hashicorp.com/terraform/",
-                key: SigningKey::BuiltIn(include_str!("hashicorp.asc")),
-                fingerprint: "C874011F0AB405110D02105534365D9472D7468F",
+                signing_key: include_str!("hashicorp.asc"),
             },
             EngineKind::OpenTofu => Self {
                 engine,
                 index: "https://get.opentofu.org/tofu/api.json",
                 releases: "https://github.com/opentofu/opentofu/releases/download/v",
-                key: SigningKey::At(&[
-                    "https://get.opentofu.org/opentofu.asc",
-                    "https://keys.openpgp.org/vks/v1/by-keyid/0C0AF313E5FD9F80",
-                ]),
-                fingerprint: "E3E6E43D84CB852EADB0051D0C0AF313E5FD9F80",
+                signing_key: include_str!("opentofu.asc"),
             },
         }
     }
@@ -96,37 +82,6 @@ impl ReleaseIndex<'_> {
                 .collect(),
         };
         Ok(names.iter().filter_map(|name| name.parse().ok()).collect())
-    }
-
-    async fn signing_keys(&self, context: &SourceContext) -> Result<Vec<SignedPublicKey>> {
-        let pinned = |armoured: &[u8]| {
-            let mut keys = public_keys(&String::from_utf8_lossy(armoured));
-            keys.retain(|key| has_fingerprint(key, self.fingerprint));
-            Some(keys).filter(|keys| !keys.is_empty())
-        };
-        let addresses = match self.key {
-            SigningKey::BuiltIn(armoured) => {
-                return pinned(armoured.as_bytes()).context("the built-in key is unreadable");
-            }
-            SigningKey::At(addresses) => addresses,
-        };
-        let name = format!("signing key {}", self.fingerprint);
-        if let Some(keys) = context.store.recall(&name).and_then(|it| pinned(&it)) {
-            return Ok(keys);
-        }
-        for address in addresses {
-            if let Ok(Some(page)) = context.http.document(Url::parse(address)?).await
-                && let Some(keys) = pinned(&page.body)
-            {
-                context.store.keep(&name, &page.body);
-                return Ok(keys);
-            }
-        }
-        anyhow::bail!(
-            "the signing key of {} cannot be had from {}",
-            self.engine,
-            addresses.join(" or ")
-        )
     }
 
     pub(super) async fn fill(
@@ -158,11 +113,10 @@ impl ReleaseIndex<'_> {
                 platform()
             )));
         };
-        let keys = self.signing_keys(context).await?;
         let signed = SignedSums {
             sums,
             signature: file(&format!("{stem}_SHA256SUMS.{signature}"))?,
-            keys,
+            keys: public_keys(self.signing_key),
         };
         let expected = Expected::Sha256(context.signed_sha256(signed, &archive).await?);
         context

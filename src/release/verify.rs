@@ -5,7 +5,6 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use pgp::composed::{Deserializable as _, DetachedSignature, SignedPublicKey};
-use pgp::types::KeyDetails as _;
 use sha2::{Digest as _, Sha256};
 
 use super::archive;
@@ -42,10 +41,6 @@ pub(super) fn public_keys(armoured: &str) -> Vec<SignedPublicKey> {
         .filter_map(|block| SignedPublicKey::from_string_many(block.as_str()).ok())
         .flat_map(|(keys, _)| keys.flatten())
         .collect()
-}
-
-pub(super) fn has_fingerprint(key: &SignedPublicKey, fingerprint: &str) -> bool {
-    hex::encode(key.fingerprint().as_bytes()).eq_ignore_ascii_case(fingerprint)
 }
 
 /// Expiry is ignored, as the engines ignore it: old releases are never signed again.

@@ -162,7 +162,9 @@ async fn follow(
                 .chain(&waiting)
                 .any(|trial| trial.release == *release)
         });
+        // While the store has had all that was needed, a guess would only take a core from a probe.
         if download.is_none()
+            && context.releases.store().has_installed()
             && let Some(next) = waiting.iter().find(|trial| trial.attempt == 0)
         {
             let in_turn = queue.iter().chain([next]);

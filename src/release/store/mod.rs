@@ -40,6 +40,7 @@ struct Layout {
     limit: u64,
     /// This run added something, so it trims the store once it has let go of its entries.
     grown: AtomicBool,
+    has_installed: AtomicBool,
 }
 
 /// Names an entry. It is known without the network, so a warm run downloads nothing.
@@ -85,7 +86,13 @@ impl Store {
             root: std::path::absolute(cache_dir.join(LAYOUT))?,
             limit,
             grown: AtomicBool::new(false),
+            has_installed: AtomicBool::new(false),
         })))
+    }
+
+    /// Whether this run has had to add a release or a program.
+    pub(crate) fn has_installed(&self) -> bool {
+        self.0.has_installed.load(Ordering::Relaxed)
     }
 
     pub(super) fn holds(&self, key: &Key) -> bool {
@@ -110,6 +117,7 @@ impl Store {
             blocking(move |wanted| {
                 let installed = store.seal(&key, &staging, contents, wanted)?;
                 store.0.grown.store(true, Ordering::Relaxed);
+                store.0.has_installed.store(true, Ordering::Relaxed);
                 store.prune()?;
                 Ok(Fetched::Ready(installed))
             })

@@ -1,13 +1,13 @@
 use std::path::Path;
 
+use pgp::types::KeyDetails as _;
 use serde_json::json;
 
 use crate::model::{EngineKind, Version};
 use crate::release::fixtures::*;
 use crate::release::layout::platform;
 use crate::release::release_index::ReleaseIndex;
-use crate::release::release_index::SigningKey;
-use crate::release::verify::{check_signature, has_fingerprint, public_keys};
+use crate::release::verify::{check_signature, public_keys};
 use crate::settings::Trust;
 
 #[tokio::test]
@@ -37,21 +37,14 @@ async fn an_engine_is_trusted_only_under_the_pinned_key() {
             format!("/v1.6.0/{command}_1.6.0_SHA256SUMS"),
         );
         site.json("/index", &json!({"versions": versions}));
-        site.file(
-            "/key",
-            format!("{}\n{}", other.public_key(), pinned.public_key()),
-        );
         site.file(&format!("/v1.6.0/{name}"), archive);
         site.file(&sums_path, sums.clone());
-        let [index, releases, key] =
-            ["index", "v", "key"].map(|path| format!("{}/{path}", site.url));
-        let addresses = [&*format!("{}/absent", site.url), &*key];
+        let [index, releases] = ["index", "v"].map(|path| format!("{}/{path}", site.url));
         let index = ReleaseIndex {
             engine,
             index: &index,
             releases: &releases,
-            key: SigningKey::At(&addresses),
-            fingerprint: &pinned.fingerprint(),
+            signing_key: &pinned.public_key(),
         };
         let fetch = async |minor| {
             let version = Version::new(1, minor, 0);
@@ -77,7 +70,27 @@ async fn an_engine_is_trusted_only_under_the_pinned_key() {
         );
         assert_eq!(content_of(fetch(6).await), "real");
         assert_says(&reason(fetch(7).await), "was not released");
-        assert_eq!(site.requests_with("GET /key"), 1);
+    }
+}
+
+#[test]
+fn the_built_in_keys_have_the_published_fingerprints() {
+    for (engine, published) in [
+        (
+            EngineKind::Terraform,
+            "C874011F0AB405110D02105534365D9472D7468F",
+        ),
+        (
+            EngineKind::OpenTofu,
+            "E3E6E43D84CB852EADB0051D0C0AF313E5FD9F80",
+        ),
+    ] {
+        let keys = public_keys(ReleaseIndex::of(engine).signing_key);
+        let found: Vec<_> = keys
+            .iter()
+            .map(|it| hex::encode_upper(it.fingerprint()))
+            .collect();
+        assert_eq!(found, [published]);
     }
 }
 
@@ -97,10 +110,6 @@ fn a_real_signature_by_hashicorp_s_subkey_is_good() {
         read("hashicorp-key-expired-2026.asc"),
     ] {
         let keys = public_keys(str::from_utf8(&key).unwrap());
-        assert!(has_fingerprint(
-            &keys[0],
-            ReleaseIndex::of(EngineKind::Terraform).fingerprint
-        ));
         check_signature("sums", &sums, &signature, &keys).unwrap();
         assert!(check_signature("sums", &sums[1..], &signature, &keys).is_err());
     }

@@ -11,7 +11,7 @@ use std::time::Duration;
 use pgp::composed::{DetachedSignature, KeyType, SecretKeyParamsBuilder, SignedSecretKey};
 use pgp::crypto::hash::HashAlgorithm;
 use pgp::ser::Serialize as _;
-use pgp::types::{KeyDetails as _, Password};
+use pgp::types::Password;
 use serde_json::{Value, json};
 use sha2::{Digest as _, Sha256};
 
@@ -268,10 +268,6 @@ impl Signer {
             .to_public_key()
             .to_armored_string(Default::default())
             .unwrap()
-    }
-
-    pub(crate) fn fingerprint(&self) -> String {
-        hex::encode(self.0.fingerprint().as_bytes())
     }
 
     pub(crate) fn sign(&self, content: &[u8]) -> Vec<u8> {
