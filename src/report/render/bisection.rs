@@ -44,6 +44,7 @@ impl Bisection {
             }
             (Some(good), Some(bad)) => say!["Last good ", text(good), ", first bad ", text(bad)],
             _ if self.stopped.is_some() => "No good release found before the search stopped".into(),
+            _ if self.oldest_tested().is_none() => "No earlier release could be tested".into(),
             _ => "No regression found".into(),
         };
         let fix = match (&self.fixed_in, self.newest_failing()) {
@@ -71,17 +72,13 @@ impl Bisection {
     /// Whatever makes the answer less than it seems.
     pub(crate) fn caveats(&self) -> Vec<Line> {
         let no_good = (self.last_good.is_none() && self.stopped.is_none()).then(|| {
-            let tested = self
-                .probes
-                .iter()
-                .filter(|probe| probe.outcome != Outcome::Skipped);
-            let oldest = tested.min_by_key(|probe| probe.version.parse::<Version>().ok());
-            let Some(oldest) = oldest.filter(|probe| probe.version != self.reported) else {
-                return "No earlier release could be tested, so nothing shows a regression.".into();
+            let Some(oldest) = self.oldest_tested() else {
+                return "With no earlier release to compare, it may or may not be a regression."
+                    .into();
             };
             say![
                 "No earlier release that was tried passes, back to ",
-                text(&oldest.version),
+                text(oldest),
                 ", so nothing shows a regression."
             ]
         });
@@ -238,6 +235,16 @@ impl Bisection {
             releases.entry(release).or_default().push(probe);
         }
         releases
+    }
+
+    /// `None` if no release before the reported one gave an outcome.
+    fn oldest_tested(&self) -> Option<&str> {
+        let tested = self
+            .probes
+            .iter()
+            .filter(|probe| probe.outcome != Outcome::Skipped);
+        let oldest = tested.min_by_key(|probe| probe.version.parse::<Version>().ok())?;
+        Some(oldest.version.as_str()).filter(|version| *version != self.reported)
     }
 
     fn newest_failing(&self) -> Option<&str> {
