@@ -17,7 +17,7 @@ use self::cache::Cache;
 pub(crate) use self::cache::Key;
 use self::mounts::Need;
 pub(crate) use self::session::Session;
-use self::slots::Slots;
+use self::slots::{Footprint, Slots};
 use self::worker_client::WorkerClient;
 use crate::model::Fetched;
 use crate::model::Program;
@@ -71,7 +71,10 @@ impl Runner {
             slots: Slots::new(
                 settings.jobs,
                 !settings.is_jobs_given,
-                slots::available_memory(),
+                Footprint {
+                    memory: slots::available_memory(),
+                    disk: settings.cache_limit,
+                },
             ),
             sandbox: OnceCell::new(),
         }))
@@ -177,7 +180,7 @@ impl Runner {
         if let Some(rendered) = self.0.cache.recall_result(&key) {
             return Ok(Fetched::Ready(rendered));
         }
-        let _slot = self.0.slots.take(mounts.estimated_memory()).await?;
+        let _slot = self.0.slots.take(mounts.footprint()).await?;
         let mut client = WorkerClient::start(&self.0, mounts).await?;
         let answer: Result<Result<Rendered, Untestable>> =
             client.ask(&Request::Render(Box::new(rendering))).await;

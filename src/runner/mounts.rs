@@ -8,6 +8,7 @@ use futures_util::future::try_join_all;
 use super::Shared;
 use super::blueprint::programs;
 use super::cache::Key;
+use super::slots::Footprint;
 use crate::model::protocol::TERRAGRUNT;
 use crate::model::protocol::{Description, WorkerConfig, release_name};
 use crate::model::{Blueprint, EngineKind, Fetched, Program, Subject, Toolchain, Version};
@@ -67,15 +68,18 @@ impl Mounts {
         self.ready.iter().map(|(_, entry)| entry.clone()).collect()
     }
 
-    /// About how much memory a probe with these will take.
-    pub(super) fn estimated_memory(&self) -> u64 {
-        let each = self.ready.iter().map(|(need, entry)| match need {
-            Need::Program(_) => SERVICE_MEMORY,
-            Need::Release(..) | Need::Terragrunt(_) => {
-                std::fs::metadata(entry.directory.join(&entry.executable)).map_or(0, |it| it.len())
+    /// An estimate. The probes of a search differ in one release, so only the largest counts on disk.
+    pub(super) fn footprint(&self) -> Footprint {
+        let (mut memory, mut disk) = (BASE_MEMORY, 0);
+        for (need, entry) in &self.ready {
+            if matches!(need, Need::Program(_)) {
+                memory += SERVICE_MEMORY;
+            } else if let Ok(file) = entry.directory.join(&entry.executable).metadata() {
+                memory += file.len();
+                disk = disk.max(file.len());
             }
-        });
-        BASE_MEMORY + each.sum::<u64>()
+        }
+        Footprint { memory, disk }
     }
 
     fn entry(&self, wanted: &Need) -> Option<&Installed> {

@@ -107,7 +107,7 @@ impl Session {
             match recall(mounts.digests(&needs).map_err(Untestable::Unavailable)?) {
                 (key, Some(recalled)) => (key, recalled),
                 (key, None) => {
-                    let _slot = runner.slots.take(mounts.estimated_memory()).await?;
+                    let _slot = runner.slots.take(mounts.footprint()).await?;
                     let _task = runner.progress.task(script.label());
                     let client = self.ready(script, &blueprint, &needs, mounts).await?;
                     let observation = self.play(client, script).await?;

@@ -2,37 +2,50 @@
 
 use anyhow::Result;
 use std::future::pending;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::time::Duration;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::text::pattern;
 
 const MIB: u64 = 1 << 20;
-/// Each may hold a release of its own on disk.
 const WIDEST: usize = 12;
 const WATCH: Duration = Duration::from_secs(1);
 
+/// In bytes: what a probe holds while it runs, or what all of them may.
+#[derive(Clone, Copy)]
+pub(super) struct Footprint {
+    pub(super) memory: u64,
+    /// Of the store, which cannot evict a release that is running.
+    pub(super) disk: u64,
+}
+
 pub(super) struct Slots {
     jobs: Semaphore,
+    places: AtomicU64,
     width: AtomicUsize,
     may_widen: bool,
     mebibytes: Semaphore,
     all_mebibytes: u32,
     largest_probe: AtomicUsize,
+    disk: u64,
+    largest_release: AtomicU64,
 }
 
 impl Slots {
     /// Without `may_widen`, `jobs` is a hard limit.
-    pub(super) fn new(jobs: usize, may_widen: bool, memory: u64) -> Self {
-        let all_mebibytes = (memory / MIB).clamp(1, 1 << 28) as u32;
+    pub(super) fn new(jobs: usize, may_widen: bool, room: Footprint) -> Self {
+        let all_mebibytes = (room.memory / MIB).clamp(1, 1 << 28) as u32;
         Self {
             jobs: Semaphore::new(jobs.clamp(1, Semaphore::MAX_PERMITS)),
+            places: (jobs as u64).into(),
             width: jobs.into(),
             may_widen,
             mebibytes: Semaphore::new(all_mebibytes as usize),
             all_mebibytes,
             largest_probe: 0.into(),
+            disk: room.disk,
+            largest_release: 0.into(),
         }
     }
 
@@ -57,6 +70,7 @@ impl Slots {
             tokio::time::sleep(WATCH).await;
             let was_idle = idle_seconds().is_some_and(|it| it - before > 0.7 * WATCH.as_secs_f64());
             if was_idle && self.lacks_only_a_place() {
+                self.places.fetch_add(1, Ordering::Relaxed);
                 return self.jobs.add_permits(1);
             }
         }
@@ -67,11 +81,20 @@ impl Slots {
     fn lacks_only_a_place(&self) -> bool {
         self.jobs.available_permits() == 0
             && self.mebibytes.available_permits() >= self.largest_probe.load(Ordering::Relaxed)
+            && self.fits_another_release()
+    }
+
+    /// Beside one for each place, and one that is being fetched ahead.
+    fn fits_another_release(&self) -> bool {
+        let releases = self.places.load(Ordering::Relaxed).saturating_add(2);
+        releases.saturating_mul(self.largest_release.load(Ordering::Relaxed)) <= self.disk
     }
 
     /// A probe that wants more memory than there is runs alone.
-    pub(super) async fn take(&self, memory: u64) -> Result<[SemaphorePermit<'_>; 2]> {
-        let mebibytes = (memory / MIB).min(self.all_mebibytes.into()) as u32;
+    pub(super) async fn take(&self, probe: Footprint) -> Result<[SemaphorePermit<'_>; 2]> {
+        let mebibytes = (probe.memory / MIB).min(self.all_mebibytes.into()) as u32;
+        self.largest_release
+            .fetch_max(probe.disk, Ordering::Relaxed);
         self.largest_probe
             .fetch_max(mebibytes as usize, Ordering::Relaxed);
         Ok([
@@ -111,14 +134,21 @@ mod tests {
 
     use super::*;
 
+    fn footprint(memory: u64, disk: u64) -> Footprint {
+        Footprint {
+            memory: memory * MIB,
+            disk: disk * MIB,
+        }
+    }
+
     fn admitted(slots: &Slots, mebibytes: u64) -> usize {
-        let taken = std::iter::from_fn(|| slots.take(mebibytes * MIB).now_or_never());
+        let taken = std::iter::from_fn(|| slots.take(footprint(mebibytes, 0)).now_or_never());
         taken.collect::<Vec<_>>().len()
     }
 
     #[test]
     fn jobs_and_memory_each_bound_the_probes_and_one_always_runs() {
-        let slots = Slots::new(4, false, 1000 * MIB);
+        let slots = Slots::new(4, false, footprint(1000, 1000));
         assert_eq!(admitted(&slots, 10), 4);
         assert_eq!(admitted(&slots, 400), 2);
         assert_eq!(admitted(&slots, 5000), 1);
@@ -127,9 +157,19 @@ mod tests {
     #[test]
     fn a_place_is_added_only_when_all_are_taken_and_another_probe_fits() {
         for (jobs, mebibytes, expected) in [(1, 400, true), (1, 600, false), (2, 400, false)] {
-            let slots = Slots::new(jobs, true, 1000 * MIB);
-            let _taken = slots.take(mebibytes * MIB).now_or_never();
+            let slots = Slots::new(jobs, true, footprint(1000, 1000));
+            let _taken = slots.take(footprint(mebibytes, 0)).now_or_never();
             assert_eq!(slots.lacks_only_a_place(), expected, "{jobs} {mebibytes}");
+        }
+    }
+
+    #[test]
+    fn a_place_is_added_only_while_the_running_releases_fit_the_cache_limit() {
+        for (release, expected) in [(250, true), (251, false), (5000, false)] {
+            let slots = Slots::new(2, true, footprint(1000, 1000));
+            let taken = [release, 1].map(|it| slots.take(footprint(1, it)).now_or_never());
+            assert!(taken.iter().all(Option::is_some), "{release}");
+            assert_eq!(slots.lacks_only_a_place(), expected, "{release}");
         }
     }
 }
