@@ -141,12 +141,10 @@ impl Common {
     ) -> Result<Report> {
         let settings = self.settings(None)?;
         let request = flow::triage::Request {
-            text: report_text(origin, &settings).await?,
-            origin: origin.display().to_string(),
             no_run,
             save,
             commits,
-            ..Default::default()
+            ..read_report(origin, &settings).await?
         };
         let context = Context::new(settings, Trust::Untrusted, self.progress)?;
         stop::answer_first();
@@ -200,10 +198,8 @@ impl Common {
         } else {
             let name = origin.display().to_string();
             let request = flow::triage::Request {
-                text: report_text(origin, &settings).await?,
-                origin: name.clone(),
                 options: BisectSettings::default().under(flags)?,
-                ..Default::default()
+                ..read_report(origin, &settings).await?
             };
             inputs.push((
                 settings,
@@ -232,16 +228,25 @@ impl CommitFlags {
     }
 }
 
-async fn report_text(origin: &Path, settings: &Settings) -> Result<String> {
+async fn read_report(origin: &Path, settings: &Settings) -> Result<flow::triage::Request> {
     const LIMIT_OF: &str = "a report (limits.report_size)";
     let (path, limit) = (origin.to_owned(), settings.limits.report_bytes);
     let name = origin.to_string_lossy();
+    let request = |text, filed| flow::triage::Request {
+        text,
+        filed,
+        origin: name.to_string(),
+        ..Default::default()
+    };
     if name.starts_with("https://") || name.starts_with("http://") {
         let url = name
             .parse()
             .map_err(|error| bad_input(format!("{name} is not a URL: {error}")))?;
-        let text = github::issue_text(&url, settings).await?;
-        return input::read(text.as_bytes(), &name, limit, LIMIT_OF);
+        let (text, filed) = github::issue_text(&url, settings).await?;
+        return Ok(request(
+            input::read(text.as_bytes(), &name, limit, LIMIT_OF)?,
+            filed,
+        ));
     }
     if origin.is_dir() {
         return Err(bad_input(format!(
@@ -253,7 +258,7 @@ async fn report_text(origin: &Path, settings: &Settings) -> Result<String> {
         Some("-") => input::read(std::io::stdin(), "standard input", limit, LIMIT_OF),
         _ => input::read_file(&path, limit, LIMIT_OF),
     });
-    read.await?
+    Ok(request(read.await??, None))
 }
 
 fn completions(shell: clap_complete::Shell) -> Result<Status> {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use itertools::Itertools;
+use jiff::Timestamp;
 
 use super::reproduce::Extras;
 use super::{Context, reproduce};
@@ -22,6 +23,8 @@ use crate::verdict::secrets;
 #[derive(Debug, Default)]
 pub(crate) struct Request {
     pub(crate) text: String,
+    /// Known for an issue.
+    pub(crate) filed: Option<Timestamp>,
     /// The file name or URL, for the command that repeats the run.
     pub(crate) origin: String,
     pub(crate) no_run: bool,
@@ -57,7 +60,10 @@ pub(super) async fn investigate(
         reading: (&reading).into(),
         ..Triage::default()
     };
-    let claim = Claim::of_report(&reading, request.options.clone());
+    let claim = Claim {
+        filed: request.filed,
+        ..Claim::of_report(&reading, request.options.clone())
+    };
     if !reading.is_bug_report && !reading.has_too_much_code && !claim.is_spelled_out() {
         triage.verdict = TriageVerdict::NotABugReport;
         return Investigation::unrun(triage, Redactor::default());

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use itertools::Itertools;
+use jiff::Timestamp;
 
 use crate::flow::Context;
 use crate::model::Version;
@@ -89,11 +90,16 @@ pub(super) async fn prepare(
             .get(provider)
             .and_then(|text| Constraint::for_provider(text).ok());
         let allowed = allowed.clone().and(stated.unwrap_or_default());
+        let named = claim.providers.get(provider);
+        let of_the_day = match claim.filed.filter(|_| named.is_none()) {
+            Some(filed) => newest_when(context, (engine, &subject), &allowed, filed).await?,
+            None => None,
+        };
         let request = ReleaseRequest {
-            named: claim.providers.get(provider),
+            named,
             locked: required.locked.get(provider),
             allowed: &allowed,
-            usual: None,
+            usual: of_the_day.as_ref(),
         };
         prepared.take(
             &subject,
@@ -125,6 +131,24 @@ pub(super) async fn prepare(
         }
     }
     Ok(Fetched::Ready(prepared))
+}
+
+/// What `init` would have chosen at that time, where the source has dates.
+async fn newest_when(
+    context: &Context,
+    (engine, subject): (EngineKind, &Subject),
+    allowed: &Constraint,
+    time: Timestamp,
+) -> Result<Option<Version>> {
+    let mut releases = context
+        .releases
+        .list(engine, subject)
+        .await?
+        .ready()
+        .unwrap_or_default();
+    context.releases.date(engine, subject, &mut releases).await;
+    releases.retain(|it| allowed.allows(&it.version) && it.published.is_some_and(|it| it <= time));
+    Ok(releases.pop().map(|it| it.version))
 }
 
 async fn choose_engine(

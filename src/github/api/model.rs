@@ -58,6 +58,7 @@ pub(in crate::github) struct Issue {
     #[serde(default, deserialize_with = "or_default")]
     labels: Vec<Label>,
     state: Option<String>,
+    pub(in crate::github) created_at: Option<Timestamp>,
     pub(in crate::github) updated_at: Option<Timestamp>,
     pull_request: Option<IgnoredAny>,
 }

@@ -20,6 +20,7 @@ use crate::system::input::read_file;
 pub(super) struct Question {
     pub(super) number: u64,
     pub(super) text: String,
+    pub(super) filed: Option<jiff::Timestamp>,
     pub(super) options: Vec<String>,
 }
 
@@ -43,6 +44,7 @@ impl Question {
             settings,
             flow::triage::Request {
                 text: self.text.clone(),
+                filed: self.filed,
                 origin,
                 options,
                 ..Default::default()

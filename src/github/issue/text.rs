@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use itertools::Itertools as _;
+use jiff::Timestamp;
 use url::Url;
 
 use super::gist;
@@ -11,8 +12,11 @@ use crate::model::{Limits, bad_input};
 use crate::settings::{Settings, variable};
 use crate::text::pattern;
 
-/// The text of the issue at an address, for `tfsleuth triage ISSUE_URL`.
-pub(crate) async fn issue_text(url: &Url, settings: &Settings) -> Result<String> {
+/// The text of the issue at an address and when it was filed, for `tfsleuth triage ISSUE_URL`.
+pub(crate) async fn issue_text(
+    url: &Url,
+    settings: &Settings,
+) -> Result<(String, Option<Timestamp>)> {
     let not_an_issue = || {
         bad_input(format!(
             "{url} is not the address of an issue, such as https://github.com/OWNER/NAME/issues/1"
@@ -35,7 +39,8 @@ pub(crate) async fn issue_text(url: &Url, settings: &Settings) -> Result<String>
         ))
     })?;
     let comments = repository.comments(number).await?;
-    gather(&repository, &server, &issue, &comments, &settings.limits).await
+    let text = gather(&repository, &server, &issue, &comments, &settings.limits).await?;
+    Ok((text, issue.created_at))
 }
 
 fn server_of(url: &Url) -> Result<Url> {

@@ -107,6 +107,7 @@ impl<'a> Thread<'a> {
         Question {
             number: self.issue.number,
             text: self.text.clone(),
+            filed: self.issue.created_at,
             options: self.memory.options.clone(),
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
+use jiff::Timestamp;
 
 use crate::failure::signature::{Resource, Signature, Symptom, is_dead_plugin};
 use crate::hcl::modules::Module;
@@ -42,6 +43,7 @@ pub(crate) struct Claim {
     pub(crate) stated_values: BTreeMap<String, String>,
     pub(crate) exchanges: Vec<Exchange>,
     pub(crate) is_intermittent: bool,
+    pub(crate) filed: Option<Timestamp>,
     /// A folder is whole and its options are exact; a report is neither.
     pub(crate) is_report: bool,
     /// These beat everything above.
@@ -89,6 +91,7 @@ impl Claim {
             stated_values,
             exchanges: reading.exchanges.clone(),
             is_intermittent: now_and_then.is_match(&words(reading)),
+            filed: None,
             is_report: true,
             options,
         }

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::support::github::{ACTIONS_BOT, Finished, MAINTAINER, REPORTER};
+use crate::support::report::{HASH_ERROR, bug_report};
 
 fn on_comment(github: &GitHub, author: &str, body: &str, status: i32) -> Finished {
     github
@@ -38,6 +39,19 @@ fn a_real_report_gets_one_comment_with_the_answer() {
         );
         assert_eq!(github.issue(1)["state"], "open");
     }
+}
+
+#[test]
+fn an_issue_that_names_no_release_is_tried_on_that_of_its_day() {
+    let github = GitHub::start();
+    let configuration = "resource \"random_password\" \"key\" {\n  length = 96\n}\n";
+    github.open_issue(
+        "Apply fails",
+        &bug_report("random", "", configuration, HASH_ERROR),
+    );
+    github.edit_issue(1, json!({"created_at": "2023-04-12T12:00:00Z"}));
+    let job = on_issue(&github, "opened").action(0);
+    assert_eq!(job.report()["bisection"]["reported"], "3.5.0");
 }
 
 #[test]
