@@ -49,6 +49,8 @@ pub(crate) struct StepResult {
     pub(crate) resources: Vec<String>,
     /// Of an apply.
     pub(crate) outputs: BTreeMap<String, Output>,
+    /// Of `Step::State`: each value that is not sensitive, as JSON, by address and path.
+    pub(crate) stored: BTreeMap<String, String>,
     pub(crate) unformatted: Vec<String>,
     pub(crate) test_runs: Vec<TestRun>,
     pub(crate) schemas: Schemas,

@@ -48,6 +48,8 @@ pub(crate) enum Step {
     Upgrade(Toolchain),
     /// Forgets the state and keeps what it built, as a set-up configuration needs.
     ForgetState,
+    /// Reads what the state holds.
+    State,
 }
 
 #[derive(
@@ -106,7 +108,8 @@ impl Step {
             | Self::Schema(_)
             | Self::Change(_)
             | Self::Upgrade(_)
-            | Self::ForgetState => None,
+            | Self::ForgetState
+            | Self::State => None,
         }
     }
 

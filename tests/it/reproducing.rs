@@ -42,6 +42,21 @@ fn another_error_or_none_is_not_the_reported_one() {
 }
 
 #[test]
+fn a_difference_in_the_state_alone_is_shown_and_bisected_but_not_called_reproduced() {
+    let configuration = "resource \"time_offset\" \"a\" {\n  base_rfc3339 = \"2030-01-01T00:00:00Z\"\n  offset_days = 1\n  offset_hours = 6\n}";
+    let prose = "This worked with time 0.9.1. There is no error.";
+    let report = triage(&bug_report("time v0.13.1", prose, configuration, ""), &[]);
+    assert_eq!(answer(&report), "needs-info 0.9.2 0.10.0 -");
+    assert_listed(
+        &report["observed"],
+        &[
+            "- stores time_offset.a.day = 1",
+            "+ stores time_offset.a.day = 2",
+        ],
+    );
+}
+
+#[test]
 fn a_fragment_is_completed_and_every_repair_is_listed() {
     let fragment = r#"resource "random_password" "key" {
   length  = var.key_length

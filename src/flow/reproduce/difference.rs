@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::flow::Context;
 use crate::flow::bisect::{BisectRequest, bisect};
-use crate::model::{Fetched, Version};
+use crate::model::{Fetched, Step, Version};
 use crate::report::{Triage, TriageVerdict};
 use crate::search::select::nearest;
 use crate::verdict::reproduction::attempt::Attempt;
@@ -39,10 +39,9 @@ pub(super) async fn search(
     };
     let run = async |version: &Version, attempt| {
         let experiment = experiment.on(subject, version);
-        let seen = context
-            .runner
-            .probe(&experiment.scenario(), attempt)
-            .await?;
+        let mut scenario = experiment.scenario();
+        scenario.steps.push(Step::State);
+        let seen = context.runner.probe(&scenario, attempt).await?;
         anyhow::Ok((behaviour(&experiment, &seen), experiment.calls(&seen)))
     };
     let Some(runs) = context
@@ -60,10 +59,10 @@ pub(super) async fn search(
     else {
         return Ok(triage);
     };
-    let Some(difference) = Difference::between([good_once, good_again], [bad_once, bad_again])
+    let Some(difference) = Difference::between(&[good_once, good_again], &[bad_once, bad_again])
     else {
         triage.reason = Some(format!(
-            "{subject} {good} and {bad} give the same plans, outputs and writes here."
+            "{subject} {good} and {bad} give the same plans, outputs, writes and state here."
         ));
         return Ok(triage);
     };

@@ -1,6 +1,6 @@
 //! How two releases differ on one scenario, where a report says only that one of them works.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
@@ -8,11 +8,25 @@ use crate::failure::signature::{MADE_UP, describe_failure};
 use crate::model::{Judgement, Observation, Outcome};
 use crate::verdict::reproduction::experiment::Experiment;
 
-/// What a run did, in sentences. Reads are left out: nearly every release changes those.
-pub(crate) fn behaviour(
-    experiment: &Experiment,
-    observation: &Observation,
-) -> Option<BTreeSet<String>> {
+pub(crate) struct Behaviour {
+    /// In sentences. Reads are left out: nearly every release changes those.
+    acts: BTreeSet<String>,
+    /// The last state's values, by path.
+    stored: BTreeMap<String, String>,
+}
+
+impl Behaviour {
+    fn sentences(&self) -> BTreeSet<String> {
+        let stored = self.stored.iter().map(|(path, value)| stores(path, value));
+        self.acts.iter().cloned().chain(stored).collect()
+    }
+}
+
+fn stores(path: &str, value: &str) -> String {
+    format!("stores {path} = {value}")
+}
+
+pub(crate) fn behaviour(experiment: &Experiment, observation: &Observation) -> Option<Behaviour> {
     if observation.untestable.is_some()
         || observation
             .steps
@@ -66,7 +80,12 @@ pub(crate) fn behaviour(
                 .map(|it| format!("step {} ({name}) {it}", index + 1)),
         );
     }
-    Some(found)
+    let mut stored = observation.steps.last()?.stored.clone();
+    stored.retain(|path, _| !path.contains(MADE_UP));
+    Some(Behaviour {
+        acts: found,
+        stored,
+    })
 }
 
 pub(crate) struct Difference {
@@ -76,20 +95,48 @@ pub(crate) struct Difference {
 
 impl Difference {
     /// From two runs of each, so that what varies anyway drops out.
-    pub(crate) fn between(
-        [good, good_again]: [BTreeSet<String>; 2],
-        [bad, bad_again]: [BTreeSet<String>; 2],
-    ) -> Option<Self> {
-        let found = Self {
-            only_bad: &(&bad & &bad_again) - &(&good | &good_again),
-            only_good: &(&good & &good_again) - &(&bad | &bad_again),
-        };
-        (!found.only_bad.is_empty() || !found.only_good.is_empty()).then_some(found)
+    /// The state comes last, since it often differs in ways that nobody sees.
+    pub(crate) fn between(good: &[Behaviour; 2], bad: &[Behaviour; 2]) -> Option<Self> {
+        [Self::in_acts(good, bad), Self::in_state(good, bad)]
+            .into_iter()
+            .find(|it| !it.only_bad.is_empty() || !it.only_good.is_empty())
     }
 
-    pub(crate) fn judge(&self, seen: Option<&BTreeSet<String>>) -> Judgement {
-        let is_like =
-            |has, lacks| seen.is_some_and(|it| it.is_superset(has) && it.is_disjoint(lacks));
+    fn in_acts(good: &[Behaviour; 2], bad: &[Behaviour; 2]) -> Self {
+        let only = |[a, b]: &[Behaviour; 2], [c, d]: &[Behaviour; 2]| {
+            &(&a.acts & &b.acts) - &(&c.acts | &d.acts)
+        };
+        Self {
+            only_bad: only(bad, good),
+            only_good: only(good, bad),
+        }
+    }
+
+    /// An attribute that only one release has is no difference.
+    fn in_state(good: &[Behaviour; 2], bad: &[Behaviour; 2]) -> Self {
+        let steady = |[once, again]: &[Behaviour; 2], path: &String| {
+            once.stored
+                .get(path)
+                .filter(|it| again.stored.get(path) == Some(it))
+                .cloned()
+        };
+        let changed = good[0].stored.keys().filter_map(|path| {
+            let (before, after) = (steady(good, path)?, steady(bad, path)?);
+            (before != after).then(|| (stores(path, &before), stores(path, &after)))
+        });
+        let (only_good, only_bad) = changed.unzip();
+        Self {
+            only_bad,
+            only_good,
+        }
+    }
+
+    pub(crate) fn judge(&self, seen: Option<&Behaviour>) -> Judgement {
+        let seen = seen.map(Behaviour::sentences);
+        let is_like = |has, lacks| {
+            seen.as_ref()
+                .is_some_and(|it| it.is_superset(has) && it.is_disjoint(lacks))
+        };
         let outcome = match seen {
             None => Outcome::Skipped,
             _ if is_like(&self.only_bad, &self.only_good) => Outcome::Fails,
@@ -109,5 +156,40 @@ impl Difference {
             .map(|it| format!("- {it}"))
             .chain(self.only_bad.iter().map(|it| format!("+ {it}")))
             .join("\n")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn run(act: &str, stored: &[(&str, &str)]) -> Behaviour {
+        Behaviour {
+            acts: [act.to_owned()].into(),
+            stored: stored
+                .iter()
+                .map(|(path, value)| (path.to_string(), value.to_string()))
+                .collect(),
+        }
+    }
+
+    #[test]
+    fn only_a_steady_value_that_both_releases_store_can_differ() {
+        let good = ["1", "2"].map(|id| run("calls A", &[("id", id), ("ttl", "60")]));
+        let bad =
+            |act, ttl| ["3", "3"].map(|id| run(act, &[("id", id), ("ttl", ttl), ("new", "1")]));
+        assert!(Difference::between(&good, &bad("calls A", "60")).is_none());
+
+        let stored = Difference::between(&good, &bad("calls A", "0")).unwrap();
+        assert_eq!(stored.describe(), "- stores ttl = 60\n+ stores ttl = 0");
+        let outcomes =
+            ["60", "0", "5"].map(|ttl| stored.judge(Some(&run("", &[("ttl", ttl)]))).outcome);
+        assert_eq!(
+            outcomes,
+            [Outcome::Passes, Outcome::Fails, Outcome::Differs]
+        );
+
+        let acted = Difference::between(&good, &bad("calls B", "0")).unwrap();
+        assert_eq!(acted.describe(), "- calls A\n+ calls B");
     }
 }

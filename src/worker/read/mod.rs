@@ -5,6 +5,7 @@ mod plan;
 mod printed_plan;
 mod schemas;
 mod state;
+mod stored;
 mod test_runs;
 
 pub(super) use self::diagnostics::{result, undeclared_variables, unknown_types};
@@ -12,6 +13,7 @@ pub(super) use self::plan::plan;
 pub(super) use self::printed_plan::{printed_forcing, printed_plan};
 pub(super) use self::schemas::schemas;
 pub(super) use self::state::state;
+pub(super) use self::stored::stored;
 pub(super) use self::test_runs::test_runs;
 use crate::model::Untestable;
 

@@ -39,18 +39,18 @@ struct StoredOutput {
 }
 
 #[derive(Deserialize)]
-struct Resource {
+pub(super) struct Resource<I = Instance> {
     module: Option<String>,
     mode: String,
     #[serde(rename = "type")]
     kind: String,
     name: String,
-    #[serde(default)]
-    instances: Vec<Instance>,
+    #[serde(default = "Vec::new")]
+    pub(super) instances: Vec<I>,
 }
 
 #[derive(Deserialize)]
-struct Instance {
+pub(super) struct Instance {
     index_key: Option<Value>,
     attributes: Option<Identity>,
 }
@@ -76,7 +76,7 @@ pub(in crate::worker) fn state(bytes: Option<&[u8]>) -> Result<State> {
     let managed = file
         .resources
         .iter()
-        .filter(|resource| resource.mode == "managed");
+        .filter(|resource| resource.is_managed());
     let instances = managed
         .clone()
         .flat_map(|it| it.addresses().zip(&it.instances));
@@ -109,15 +109,25 @@ pub(in crate::worker) fn state(bytes: Option<&[u8]>) -> Result<State> {
     })
 }
 
+impl<I> Resource<I> {
+    pub(super) fn is_managed(&self) -> bool {
+        self.mode == "managed"
+    }
+
+    pub(super) fn address(&self, index_key: Option<&Value>) -> String {
+        let name = self.module.iter().chain([&self.kind, &self.name]).join(".");
+        match index_key {
+            Some(key) => format!("{name}[{key}]"),
+            None => name,
+        }
+    }
+}
+
 impl Resource {
     fn addresses(&self) -> impl Iterator<Item = String> {
-        let name = self.module.iter().chain([&self.kind, &self.name]).join(".");
         self.instances
             .iter()
-            .map(move |instance| match &instance.index_key {
-                Some(key) => format!("{name}[{key}]"),
-                None => name.clone(),
-            })
+            .map(|it| self.address(it.index_key.as_ref()))
     }
 }
 

@@ -145,6 +145,13 @@ impl Run {
                 self.forgotten = self.workspace.state()?;
                 self.workspace.forget_state()?;
             }
+            Step::State => {
+                let stored = read::stored(self.workspace.state()?.as_deref())?;
+                return Ok(StepResult {
+                    stored,
+                    ..StepResult::default()
+                });
+            }
             Step::Test => return self.test(worker).await,
             Step::Command(command) => return self.command(worker, command).await,
             Step::Validate => return self.settle(worker, StepKind::Validate, &[]).await,

@@ -195,6 +195,7 @@ impl Experiment {
             Step::Destroy => "destroy".to_owned(),
             Step::Format => "format".to_owned(),
             Step::Schema(_) => "read the schemas".to_owned(),
+            Step::State => "read the state".to_owned(),
             Step::ForgetState => "forget the state".to_owned(),
         };
         self.scenario().steps.iter().map(name).collect()
