@@ -19,6 +19,7 @@ from product import Tfsleuth
 HERE = Path(__file__).resolve().parent
 TARGET = HERE.parent.parent / "target"
 CYCLE_ENGINE = "terraform@1.15.5"
+TABLES = ["bisect", "cycle", "plan"]
 
 
 def arguments() -> argparse.Namespace:
@@ -35,8 +36,9 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--cache-limit", default="30GiB")
     parser.add_argument("--runs", type=int, default=3, help="timed runs of each; the median is shown")
     parser.add_argument("--cycle", type=Path, default=HERE / "cases/aws-cycle", help="the root for one full cycle")
-    parser.add_argument("--only", choices=["bisect", "cycle", "plan"])
+    parser.add_argument("--only", choices=TABLES)
     parser.add_argument("--cold", action="store_true", help="also bisect each case from an empty cache")
+    parser.add_argument("--against", type=Path, help="another build: only time triage of each case's report.md on both")
     parsed = parser.parse_args()
     if parsed.runs < 1:
         parser.error("--runs must be at least 1")
@@ -116,19 +118,33 @@ def compare_plans(tfsleuth: Tfsleuth, runs: int) -> None:
         row(str(size), f"{seconds[size]:.1f} s", ratios.get(size, ""), f"{peak / 1e6:.0f} MB")
 
 
+def compare_builds(builds: tuple[Tfsleuth, Tfsleuth], case: Path, runs: int) -> bool:
+    """Returns whether both found the same boundaries."""
+    finished = [[build.run("triage", case / "report.md", "--fresh") for _ in range(runs)] for build in builds]
+    theirs, ours = (statistics.median(it.seconds for it in done) for done in finished)
+    downloads = [" (downloaded)" if any(it.downloaded for it in done) else "" for done in finished]
+    row(case.resolve().name, f"{theirs:.0f} s{downloads[0]}", f"{ours:.0f} s{downloads[1]}", f"{ours / theirs:.2f}")
+    return len({it.boundaries for done in finished for it in done}) == 1
+
+
 def main() -> None:
     given = arguments()
-    cases = [Case.read(folder) for folder in given.cases]
     tfsleuth = Tfsleuth(given.binary.resolve(), given.cache_dir.resolve(), given.cache_limit)
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f} at the start, median of {given.runs}")
     agreed = []
-    if given.only in (None, "bisect"):
+    tables = [] if given.against else [given.only] if given.only else TABLES
+    if given.against:
+        heading("Case", "Other build", "This build", "Ratio")
+        builds = (dataclasses.replace(tfsleuth, binary=given.against.resolve()), tfsleuth)
+        agreed = [compare_builds(builds, folder, given.runs) for folder in given.cases]
+    if "bisect" in tables:
+        cases = [Case.read(folder) for folder in given.cases]
         heading("Case", "Baseline (probes)", "tfsleuth (probes)", "Speed-up", "Repeated", "Peak memory", "Cold")
         agreed = [compare_searches(tfsleuth, case, given.runs, given.cold) for case in cases]
-    if given.only in (None, "cycle"):
+    if "cycle" in tables:
         heading("Root", "Ordinary way", "Provider host", "Speed-up")
         compare_cycles(tfsleuth, given.cycle, given.runs)
-    if given.only in (None, "plan"):
+    if "plan" in tables:
         compare_plans(tfsleuth, given.runs)
     if not all(agreed):
         raise SystemExit("the searches did not all find the same boundaries")

@@ -22,6 +22,13 @@ class Finished:
     peak_bytes: int
     downloaded: bool
 
+    @property
+    def boundaries(self) -> tuple[str | None, str | None, str | None]:
+        found = self.report["bisection"]
+        if found is None:
+            raise SystemExit(f"there was no search: the verdict is {self.report['verdict']}")
+        return (found["last_good"], found["first_bad"], found["fixed_in"])
+
 
 @dataclass(frozen=True)
 class Tfsleuth:
@@ -64,11 +71,8 @@ class Tfsleuth:
             )
         if finished.downloaded and not may_download:
             print(f"warning: a timed run of {case.name} downloaded something", flush=True)
-        found = finished.report["bisection"]
-        if found is None:
-            raise SystemExit(f"{case.name} came out as {finished.report['verdict']}")
-        boundaries = (found["last_good"], found["first_bad"], found["fixed_in"])
-        return Search(finished.seconds, len(found["probes"]), boundaries, finished.peak_bytes)
+        boundaries = finished.boundaries
+        return Search(finished.seconds, len(finished.report["bisection"]["probes"]), boundaries, finished.peak_bytes)
 
     def versions(self, case: Case) -> list[str]:
         """Oldest first, from the listing that a run of tfsleuth has stored."""
