@@ -7,10 +7,10 @@ use itertools::Itertools;
 
 use super::Project;
 use super::roots::is_module;
-use super::tree::differs;
+use super::tree::{Resolved, differs};
 use crate::hcl::backend::state_address;
 use crate::model::is_terragrunt_file;
-use crate::model::{Configuration, Fetched, folder_of, is_source};
+use crate::model::{Configuration, Fetched, folder_of, is_source, join};
 use crate::project::roots::is_root;
 use crate::project::{Environment, Root};
 
@@ -23,6 +23,13 @@ pub(crate) enum Work {
 }
 
 impl Work {
+    fn in_place(now: Root) -> Self {
+        Self::Changed {
+            before: now.clone(),
+            now,
+        }
+    }
+
     /// As it last was.
     pub(crate) fn root(&self) -> &Root {
         match self {
@@ -64,18 +71,17 @@ pub(crate) fn find(base: Option<&Project>, head: &Project) -> Result<(Vec<Work>,
             .as_ref()
             .map(|path| head.environments(path, named))
             .transpose()?;
-        candidates.extend(paired_environments(
-            before.unwrap_or_default(),
-            now.unwrap_or_default(),
-        ));
+        let paired = paired_environments(before.unwrap_or_default(), now.unwrap_or_default());
+        candidates.extend(paired.into_iter().map(|work| match (work, base) {
+            (Work::Added(root), Some(base)) if still_stands(&root, base) => Work::in_place(root),
+            (Work::Deleted(root), _) if still_stands(&root, head) => Work::in_place(root),
+            (work, _) => work,
+        }));
     }
     for now in head.tested_libraries(&now)? {
         let existed = base.is_some_and(|it| is_module(&*it.tree, &now.path));
         candidates.push(if existed {
-            Work::Changed {
-                before: now.clone(),
-                now,
-            }
+            Work::in_place(now)
         } else {
             Work::Added(now)
         });
@@ -92,6 +98,17 @@ pub(crate) fn find(base: Option<&Project>, head: &Project) -> Result<(Vec<Work>,
     }
     work.sort_by(|one, other| one.root().cmp(other.root()));
     Ok((work, others))
+}
+
+/// A guess that one commit bears out and the other does not is no environment added or removed.
+fn still_stands(root: &Root, other: &Project) -> bool {
+    let is_there = |file: &String| {
+        join(&root.path, file)
+            .is_some_and(|it| matches!(other.tree.resolve(&it), Resolved::File(..)))
+    };
+    root.environment.is_guessed
+        && is_root(&*other.tree, &root.path)
+        && root.environment.var_files.iter().all(is_there)
 }
 
 /// A root is affected if anything that it reads differs, through whatever module or link.

@@ -25,6 +25,8 @@ pub(crate) struct Environment {
     pub(crate) workspace: Option<String>,
     /// What a Terragrunt unit's `get_env` reads.
     pub(crate) variables: BTreeMap<String, String>,
+    /// Nothing names its files: they only lie near the root and fit it.
+    pub(super) is_guessed: bool,
 }
 
 impl Environment {
@@ -193,7 +195,8 @@ impl Survey {
         let mut sets = commands
             .flat_map(|it| self.named_by(it, root, &declared))
             .collect_vec();
-        if sets.is_empty() {
+        let is_guessed = sets.is_empty();
+        if is_guessed {
             sets = self.near(root, &declared);
         }
         let workspaces = &self.pipeline.workspaces;
@@ -214,6 +217,7 @@ impl Survey {
                 .iter()
                 .map(|it| relative(root, it).trim_start_matches("./").to_owned())
                 .collect(),
+            is_guessed,
             ..Environment::default()
         };
         sets.into_iter().map(of).collect()
@@ -235,6 +239,20 @@ impl Survey {
         ancestors(folder_of(path))
             .find(|it| self.modules.contains(*it))
             .is_some_and(|it| !ancestors(root).contains(&it))
+    }
+
+    /// Whether files are named for their roots here, and this one for a root beside this root.
+    fn is_a_siblings(&self, path: &str, root: &str) -> bool {
+        let mut siblings = self
+            .modules
+            .iter()
+            .filter(|it| folder_of(it) == folder_of(root));
+        !is_named_for(path, root)
+            && siblings.any(|it| is_named_for(path, it))
+            && self
+                .var_files
+                .keys()
+                .any(|it| is_named_for(it, root) && !ancestors(folder_of(it)).contains(&root))
     }
 
     /// One set of files for each value that the command's computed part can have.
@@ -263,8 +281,7 @@ impl Survey {
             });
             let mut found = found.find(|it| !it.is_empty()).unwrap_or_default();
             // Where the root's own name is one of the computed parts, the other roots' files match too.
-            let is_its_own =
-                |path: &&str| !root.is_empty() && path.split(['/', '.']).contains(&name_of(root));
+            let is_its_own = |path: &&str| is_named_for(path, root);
             if found.iter().any(is_its_own) {
                 found.retain(is_its_own);
             }
@@ -312,6 +329,7 @@ impl Survey {
             .filter(|it| {
                 !self.is_anothers(it, root)
                     && !is_sample(&relative(root, it))
+                    && !self.is_a_siblings(it, root)
                     && self.fit(it, declared) >= 75
             })
             .collect_vec();
@@ -347,6 +365,10 @@ impl Survey {
         });
         sets.map(|own| [shared.clone(), own].concat()).collect()
     }
+}
+
+fn is_named_for(path: &str, root: &str) -> bool {
+    !root.is_empty() && path.split(['/', '.']).contains(&name_of(root))
 }
 
 fn is_shared(path: &str) -> bool {
@@ -411,6 +433,15 @@ mod tests {
             ]),
             ["a.tfvars b.tfvars"]
         );
+    }
+
+    #[test]
+    fn a_file_named_for_a_sibling_is_not_the_roots_if_it_has_one_named_for_itself() {
+        let sibling = [("infra/db/main.tf", ""), ("env/db/db.tfvars", "size = 1")];
+        let with = |own| found(&[&sibling[..], &[("env/app/app.tfvars", own)]].concat());
+        assert_eq!(with("size = 2"), ["../../env/app/app.tfvars"]);
+        assert_eq!(with(""), [""]);
+        assert_eq!(found(&sibling), ["../../env/db/db.tfvars"]);
     }
 
     #[test]
