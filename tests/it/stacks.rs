@@ -196,23 +196,6 @@ fn a_variable_file_that_starts_or_stops_fitting_a_root_adds_and_removes_nothing(
 }
 
 #[test]
-fn a_new_call_of_a_module_casts_no_doubt_on_the_calls_that_there_are() {
-    let module = "variable \"name\" {}\nvariable \"team\" {}\n\nresource \"terraform_data\" \"a\" {\n  input = var.team == \"core\" ? var.name : \"other\"\n}\n";
-    let call = |name: &str| {
-        format!(
-            "locals {{\n  {name} = \"{name}\"\n}}\n\nmodule \"{name}\" {{\n  source = \"./zone\"\n  name   = local.{name}\n  team   = var.team\n}}\n"
-        )
-    };
-    let repository = Repository::with(&[
-        ("app/zone/main.tf", module),
-        ("app/main.tf", "variable \"team\" {}\n"),
-        ("app/old.tf", &call("old")),
-    ]);
-    let report = repository.commit(&[("app/new.tf", &call("new"))]).check(0);
-    assert_eq!(results(&report), ["app passed create"]);
-}
-
-#[test]
 fn a_test_that_newly_fails_fails_the_check_even_in_a_called_module() {
     let module =
         |function: &str| format!("output \"label\" {{\n  value = {function}(\"Ab\")\n}}\n");

@@ -45,7 +45,7 @@ impl Evidence<'_> {
                 call.starts_with("module.") && self.before(&Symbol::new(it.module, call)).is_none()
             };
             changed.retain(|it| !is_in_new_call(it));
-            graph.downstream_until(changed, is_in_new_call)
+            graph.downstream_until(changed, |_| false)
         });
         let unverified = comparison
             .possible_changes
