@@ -18,22 +18,23 @@ use crate::project::{Environment, Root};
 #[derive(Debug)]
 pub(crate) enum Work {
     Added(Root),
-    Changed { before: Root, now: Root },
+    Changed {
+        before: Root,
+        now: Root,
+    },
     Deleted(Root),
+    /// An environment whose files both commits have, and which fit the root on only one.
+    Refitted(Root),
 }
 
 impl Work {
-    fn in_place(now: Root) -> Self {
-        Self::Changed {
-            before: now.clone(),
-            now,
-        }
-    }
-
     /// As it last was.
     pub(crate) fn root(&self) -> &Root {
         match self {
-            Self::Added(root) | Self::Changed { now: root, .. } | Self::Deleted(root) => root,
+            Self::Added(root)
+            | Self::Changed { now: root, .. }
+            | Self::Deleted(root)
+            | Self::Refitted(root) => root,
         }
     }
 
@@ -42,6 +43,7 @@ impl Work {
             Self::Added(now) => [None, Some(now)],
             Self::Changed { before, now } => [Some(before), Some(now)],
             Self::Deleted(before) => [Some(before), None],
+            Self::Refitted(root) => [Some(root); 2],
         }
     }
 }
@@ -73,22 +75,25 @@ pub(crate) fn find(base: Option<&Project>, head: &Project) -> Result<(Vec<Work>,
             .transpose()?;
         let paired = paired_environments(before.unwrap_or_default(), now.unwrap_or_default());
         candidates.extend(paired.into_iter().map(|work| match (work, base) {
-            (Work::Added(root), Some(base)) if still_stands(&root, base) => Work::in_place(root),
-            (Work::Deleted(root), _) if still_stands(&root, head) => Work::in_place(root),
+            (Work::Added(root), Some(base)) if still_stands(&root, base) => Work::Refitted(root),
+            (Work::Deleted(root), _) if still_stands(&root, head) => Work::Refitted(root),
             (work, _) => work,
         }));
     }
     for now in head.tested_libraries(&now)? {
         let existed = base.is_some_and(|it| is_module(&*it.tree, &now.path));
         candidates.push(if existed {
-            Work::in_place(now)
+            Work::Changed {
+                before: now.clone(),
+                now,
+            }
         } else {
             Work::Added(now)
         });
     }
     for candidate in candidates {
-        match (&candidate, base) {
-            (Work::Changed { before, now }, Some(base))
+        match (candidate.sides(), base) {
+            ([Some(before), Some(now)], Some(base))
                 if !differs_at_all((base, before), (head, now))? =>
             {
                 others += usize::from(!now.is_library)

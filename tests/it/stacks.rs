@@ -192,6 +192,8 @@ fn a_variable_file_that_starts_or_stops_fitting_a_root_adds_and_removes_nothing(
         ]);
         let report = repository.commit(&[("env/prod.tfvars", now)]).check(0);
         assert_eq!(results(&report), ["app ../env/prod.tfvars passed"]);
+        let notes = report["roots"][0]["notes"].to_string();
+        assert!(notes.contains("taken to be deployed on both"), "{notes}");
     }
 }
 

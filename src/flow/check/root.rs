@@ -174,14 +174,7 @@ async fn examine(
         }
     };
     comparison.doubt = comparison.doubt.or(sides.unseen);
-    if let Work::Changed { before, now } = work
-        && before.path != now.path
-    {
-        comparison.notes.push(format!(
-            "It was `{}`, and is taken to keep that root's state.",
-            shown(&before.path)
-        ));
-    }
+    comparison.notes.extend(assumption(work));
     if let Some(base) = &commits.base {
         for side in pair.base.iter().chain([&pair.head]) {
             let path = changed_but_left_out(base, &commits.head, &side.configuration)?;
@@ -219,6 +212,21 @@ async fn examine(
         ..RootCheck::new(Some(&pair.head.toolchain), comparison, decision, bisection)
     };
     hide(root, &pair.redactor()).map(Some)
+}
+
+/// What is taken for granted in pairing the two sides.
+fn assumption(work: &Work) -> Option<String> {
+    match work {
+        Work::Changed { before, now } if before.path != now.path => Some(format!(
+            "It was `{}`, and is taken to keep that root's state.",
+            shown(&before.path)
+        )),
+        Work::Refitted(root) => Some(format!(
+            "`{}` fits this root on only one of the commits, and is taken to be deployed on both. If the change starts or ends this environment, all of its resources are created or deleted.",
+            root.environment.name()?
+        )),
+        _ => None,
+    }
 }
 
 type Compared = Fetched<(Pair, Comparison, Option<Bisection>)>;
