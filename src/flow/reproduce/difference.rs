@@ -59,10 +59,11 @@ pub(super) async fn search(
     else {
         return Ok(triage);
     };
+    let compared = bad_once.compared();
     let Some(difference) = Difference::between(&[good_once, good_again], &[bad_once, bad_again])
     else {
         triage.reason = Some(format!(
-            "{subject} {good} and {bad} give the same plans, outputs, writes and state here."
+            "No difference between {subject} {good} and {bad} shows here in their {compared}."
         ));
         return Ok(triage);
     };

@@ -16,6 +16,15 @@ pub(crate) struct Behaviour {
 }
 
 impl Behaviour {
+    /// A run that fails early has no state, and that of the oldest engines is not read.
+    pub(crate) fn compared(&self) -> &'static str {
+        if self.stored.is_empty() {
+            "errors, plans, outputs or writes"
+        } else {
+            "errors, plans, outputs, writes or state"
+        }
+    }
+
     fn sentences(&self) -> BTreeSet<String> {
         let stored = self.stored.iter().map(|(path, value)| stores(path, value));
         self.acts.iter().cloned().chain(stored).collect()
@@ -171,6 +180,12 @@ mod tests {
                 .map(|(path, value)| (path.to_string(), value.to_string()))
                 .collect(),
         }
+    }
+
+    #[test]
+    fn a_state_that_was_not_read_is_not_said_to_be_compared() {
+        assert!(!run("fails", &[]).compared().contains("state"));
+        assert!(run("calls A", &[("id", "1")]).compared().contains("state"));
     }
 
     #[test]
