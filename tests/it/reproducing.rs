@@ -166,7 +166,7 @@ fn a_constraint_that_allows_the_fix_is_tried_on_older_releases_too() {
     assert_eq!(answer(&report), REGRESSION);
     assert_listed(
         &report["notes"],
-        &["hashicorp/random 3.5.0, since no exact release is named"],
+        &["hashicorp/random 3.5.0, since nothing says which release failed"],
     );
 }
 

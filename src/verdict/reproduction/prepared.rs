@@ -63,7 +63,9 @@ impl Prepared {
             .extend((choice.basis == Basis::Allowed).then(|| subject.clone()));
         let why = match choice.basis {
             Basis::Exact => None,
-            Basis::Allowed => is_worth_a_note.then(|| "no exact release is named".to_owned()),
+            Basis::Allowed => {
+                is_worth_a_note.then(|| "nothing says which release failed".to_owned())
+            }
             Basis::InPlaceOf(wanted) => Some(format!("the source does not have {wanted}")),
             Basis::NotAllowed => Some("the source has none that the constraints allow".to_owned()),
         };
