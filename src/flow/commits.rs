@@ -15,7 +15,7 @@ use crate::model::{
 };
 use crate::release::{Builder, commit_url};
 use crate::search::Search;
-use crate::verdict::reproduction::suspects::Reproduced;
+use crate::verdict::reproduction::suspects::BisectTarget;
 
 #[derive(Debug)]
 pub(crate) struct Commits {
@@ -54,7 +54,7 @@ enum Turn {
 struct Walk<'a> {
     context: &'a Context,
     builder: Builder<'a>,
-    reproduced: &'a Reproduced<'a>,
+    reproduced: &'a BisectTarget<'a>,
     subject: &'a Subject,
     provider: &'a ProviderId,
     /// By commit. A release speaks for its own tag if that no longer builds.
@@ -67,7 +67,7 @@ struct Walk<'a> {
 pub(super) async fn search(
     context: &Context,
     commits: &Commits,
-    reproduced: &Reproduced<'_>,
+    reproduced: &BisectTarget<'_>,
     found: &Bisection,
 ) -> Result<CommitSearch> {
     let mut answer = CommitSearch::default();
@@ -337,7 +337,7 @@ impl Walk<'_> {
                     note: None,
                 });
             };
-            let Reproduced {
+            let BisectTarget {
                 experiment,
                 signature,
                 ..

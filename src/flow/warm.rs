@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::flow::{Context, compare, terragrunt};
-use crate::model::{Conditions, Fetched, ProviderId, Subject};
+use crate::model::{Fetched, ProviderId, RunMode, Subject};
 use crate::project::Project;
 
 /// Most reports are of a recent release, and a search starts beside it.
@@ -27,7 +27,7 @@ pub(crate) async fn roots(context: &Context, directory: &Path) -> Result<()> {
             context.runner.prefetch(&side.toolchain).await;
             context
                 .runner
-                .prefetch_services(&side.toolchain, &side.configuration, &Conditions::default())
+                .prefetch_services(&side.toolchain, &side.configuration, &RunMode::default())
                 .await;
         }
     }

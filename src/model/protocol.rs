@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Blueprint, Configuration, Files, Step, Subject, Toolchain, Untestable, Version};
+use super::{Configuration, Files, ServicePlan, Step, Subject, Toolchain, Untestable, Version};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Request {
@@ -17,7 +17,7 @@ pub(crate) enum Request {
     /// Answered with an [`Observation`](crate::model::Observation).
     Run(Round),
     /// Answered with a check of each service, or why none could be made.
-    CheckServices(Blueprint),
+    CheckServices(ServicePlan),
     /// Answered with [`Rendered`], or why Terragrunt could not be run.
     Render(Box<Rendering>),
 }
@@ -47,7 +47,7 @@ pub(crate) struct Begin {
     /// Those that a later step may upgrade to.
     pub(crate) upgrades: Vec<Toolchain>,
     pub(crate) configuration: Configuration,
-    pub(crate) blueprint: Blueprint,
+    pub(crate) service_plan: ServicePlan,
     /// At once, and not on their first call.
     pub(crate) start_services: bool,
 }

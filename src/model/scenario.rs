@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Conditions, Configuration, EngineKind, ProviderId, Subject, Version};
+use super::{Configuration, EngineKind, ProviderId, RunMode, Subject, Version};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Scenario {
     pub(crate) toolchain: Toolchain,
     pub(crate) configuration: Configuration,
-    pub(crate) conditions: Conditions,
+    pub(crate) conditions: RunMode,
     /// Run in order, up to the first that fails.
     pub(crate) steps: Vec<Step>,
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Conditions, ProviderId};
+use super::{ProviderId, RunMode};
 
 /// A helper program: taken from `PATH`, or else from conda-forge with its dependencies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,12 +43,12 @@ pub(crate) struct CustomService {
 
 /// Decided outside the sandbox, and sent to the worker.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Blueprint {
+pub(crate) struct ServicePlan {
     /// Each service that may start, by name, with what it took from the configuration.
     pub(crate) needed: BTreeMap<String, String>,
     /// Needed or not: their variables stay the same through a reset.
     pub(crate) custom: Vec<CustomService>,
-    pub(crate) conditions: Conditions,
+    pub(crate) conditions: RunMode,
 }
 
 /// Whether one service starts and answers.

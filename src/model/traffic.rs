@@ -6,16 +6,16 @@ use serde::{Deserialize, Serialize};
 
 /// What is laid over the ordinary environment.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Conditions {
+pub(crate) struct RunMode {
     pub(crate) replay: Vec<Exchange>,
     pub(crate) fault: Option<Fault>,
     /// Set if the provider host answers apply and read.
-    pub(crate) simulation: Option<Reads>,
+    pub(crate) simulation: Option<ReferencedAttributes>,
 }
 
 /// What a configuration may read of any object, by name alone. Nothing else is worth making up.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Reads {
+pub(crate) struct ReferencedAttributes {
     pub(crate) attributes: BTreeSet<String>,
     /// Of each attribute that may be a map.
     pub(crate) keys: BTreeMap<String, BTreeSet<String>>,

@@ -1,9 +1,9 @@
 //! Outside the sandbox: fetches what a scenario needs, runs it, and remembers the result.
 
-mod blueprint;
 mod cache;
 mod mounts;
 mod script;
+mod service_plan;
 mod session;
 mod slots;
 mod worker_client;
@@ -27,7 +27,7 @@ use crate::model::protocol::Rendering;
 use crate::model::protocol::Request;
 use crate::model::ready;
 use crate::model::{
-    Conditions, Configuration, Observation, Scenario, ServiceCheck, Toolchain, Untestable,
+    Configuration, Observation, RunMode, Scenario, ServiceCheck, Toolchain, Untestable,
 };
 use crate::release::Releases;
 use crate::sandbox::Sandbox;
@@ -127,21 +127,23 @@ impl Runner {
         &self,
         toolchain: &Toolchain,
         configuration: &Configuration,
-        conditions: &Conditions,
+        conditions: &RunMode,
     ) {
         let providers: Vec<_> = toolchain.providers.keys().cloned().collect();
         let services = &self.0.settings.services;
-        let blueprint = blueprint::blueprint(&providers, &[configuration], conditions, services);
-        self.fetch_ahead(Need::of_services(&blueprint)).await;
+        let service_plan =
+            service_plan::service_plan(&providers, &[configuration], conditions, services);
+        self.fetch_ahead(Need::of_services(&service_plan)).await;
     }
 
     /// Fetches every service, and starts each in a sandbox.
     pub(crate) async fn check_services(&self) -> Result<Vec<ServiceCheck>> {
-        let blueprint = blueprint::everything(&self.0.settings.services);
-        let needs: Vec<Need> = Need::of_services(&blueprint).collect();
+        let service_plan = service_plan::everything(&self.0.settings.services);
+        let needs: Vec<Need> = Need::of_services(&service_plan).collect();
         let mounts = self.0.fetch(&needs).await?;
         let mut client = WorkerClient::start(&self.0, mounts).await?;
-        let checked: Result<_, Untestable> = client.ask(&Request::CheckServices(blueprint)).await?;
+        let checked: Result<_, Untestable> =
+            client.ask(&Request::CheckServices(service_plan)).await?;
         Ok(checked?)
     }
 

@@ -6,12 +6,12 @@ use anyhow::Result;
 use futures_util::future::try_join_all;
 
 use super::Shared;
-use super::blueprint::programs;
 use super::cache::Key;
+use super::service_plan::programs;
 use super::slots::Footprint;
 use crate::model::protocol::TERRAGRUNT;
 use crate::model::protocol::{Description, WorkerConfig, release_name};
-use crate::model::{Blueprint, EngineKind, Fetched, Program, Subject, Toolchain, Version};
+use crate::model::{EngineKind, Fetched, Program, ServicePlan, Subject, Toolchain, Version};
 use crate::release::Installed;
 use crate::settings::{EngineSource, Source};
 use crate::system::on_path;
@@ -34,8 +34,8 @@ impl Need {
         releases.map(|(subject, version)| Self::Release(toolchain.engine, subject, version.clone()))
     }
 
-    pub(super) fn of_services(blueprint: &Blueprint) -> impl Iterator<Item = Self> {
-        programs(blueprint).into_iter().map(Self::Program)
+    pub(super) fn of_services(service_plan: &ServicePlan) -> impl Iterator<Item = Self> {
+        programs(service_plan).into_iter().map(Self::Program)
     }
 }
 

@@ -2,12 +2,12 @@
 
 use itertools::Itertools as _;
 
-use super::blueprint::blueprint;
 use super::cache::Key;
 use super::mounts::Need;
+use super::service_plan::service_plan;
 use crate::model::protocol::{Begin, Round};
 use crate::model::{
-    Blueprint, Conditions, Configuration, CustomService, Files, Observation, Scenario, Step,
+    Configuration, CustomService, Files, Observation, RunMode, Scenario, ServicePlan, Step,
     Toolchain,
 };
 use crate::rewrite;
@@ -15,7 +15,7 @@ use crate::rewrite;
 pub(super) struct Script {
     toolchain: Toolchain,
     configuration: Configuration,
-    conditions: Conditions,
+    conditions: RunMode,
     /// The latest configuration's files, before they were prepared.
     as_written: Files,
     /// Those that have been answered, and perhaps one more.
@@ -72,7 +72,11 @@ impl Script {
         std::iter::once(&self.toolchain).chain(upgrades)
     }
 
-    pub(super) fn blueprint(&self, expected: &[Toolchain], custom: &[CustomService]) -> Blueprint {
+    pub(super) fn service_plan(
+        &self,
+        expected: &[Toolchain],
+        custom: &[CustomService],
+    ) -> ServicePlan {
         let toolchains = self.toolchains().chain(expected);
         let providers = toolchains.flat_map(|toolchain| toolchain.providers.keys());
         let providers: Vec<_> = providers.cloned().sorted().dedup().collect();
@@ -85,24 +89,24 @@ impl Script {
         let configurations: Vec<_> = std::iter::once(&self.configuration)
             .chain(changes)
             .collect();
-        blueprint(&providers, &configurations, &self.conditions, custom)
+        service_plan(&providers, &configurations, &self.conditions, custom)
     }
 
-    pub(super) fn needs(&self, blueprint: &Blueprint) -> Vec<Need> {
+    pub(super) fn needs(&self, service_plan: &ServicePlan) -> Vec<Need> {
         let mut needs = Vec::new();
         add_needs(&mut needs, self.toolchains().flat_map(Need::of));
         if self.steps().any(Step::reaches_services) {
-            add_needs(&mut needs, Need::of_services(blueprint));
+            add_needs(&mut needs, Need::of_services(service_plan));
         }
         needs
     }
 
-    pub(super) fn begin(&self, blueprint: &Blueprint, expects_services: bool) -> Begin {
+    pub(super) fn begin(&self, service_plan: &ServicePlan, expects_services: bool) -> Begin {
         Begin {
             toolchain: self.toolchain.clone(),
             upgrades: self.toolchains().skip(1).cloned().collect(),
             configuration: self.configuration.clone(),
-            blueprint: blueprint.clone(),
+            service_plan: service_plan.clone(),
             start_services: self.conditions.simulation.is_none()
                 && (expects_services || self.steps().contains(&Step::Apply)),
         }
@@ -137,7 +141,7 @@ pub(super) fn outline(observation: &Observation) -> Key {
     Key::of(&(steps, observation.untestable.is_some()))
 }
 
-fn prepared(configuration: &Configuration, conditions: &Conditions) -> Configuration {
+fn prepared(configuration: &Configuration, conditions: &RunMode) -> Configuration {
     let mut prepared = rewrite::detach(configuration);
     rewrite::adapt(&mut prepared, conditions);
     if conditions.simulation.is_some() {

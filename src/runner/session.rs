@@ -10,7 +10,7 @@ use super::mounts::{Mounts, Need};
 use super::script::{Answered, Script, add_needs, outline};
 use super::worker_client::WorkerClient;
 use crate::failure::signature::is_dead_plugin;
-use crate::model::{Blueprint, Observation, Scenario, Step, StepResult, Toolchain, Untestable};
+use crate::model::{Observation, Scenario, ServicePlan, Step, StepResult, Toolchain, Untestable};
 
 /// One sandbox kept open, for loops that must not pay for a new one each round.
 ///
@@ -86,9 +86,9 @@ impl Session {
     /// An [`Untestable`] error means that the round did not run to its end.
     async fn answer(&mut self, script: &mut Script) -> Result<Observation> {
         let runner = self.runner.clone();
-        let blueprint = script.blueprint(&self.expected, &runner.settings.services);
-        let needs = script.needs(&blueprint);
-        let question = self.question(script, &blueprint);
+        let service_plan = script.service_plan(&self.expected, &runner.settings.services);
+        let needs = script.needs(&service_plan);
+        let question = self.question(script, &service_plan);
         let known: Option<Vec<_>> = needs.iter().map(|need| runner.known_digest(need)).collect();
         let recall = |digests: Vec<String>| {
             let key = Key::of(&(&question, digests));
@@ -101,7 +101,7 @@ impl Session {
             let mut wanted = needs.clone();
             add_needs(&mut wanted, self.expected.iter().flat_map(Need::of));
             if self.expects_services {
-                add_needs(&mut wanted, Need::of_services(&blueprint));
+                add_needs(&mut wanted, Need::of_services(&service_plan));
             }
             let mounts = runner.fetch(&wanted).await?;
             match recall(mounts.digests(&needs).map_err(Untestable::Unavailable)?) {
@@ -109,7 +109,7 @@ impl Session {
                 (key, None) => {
                     let _slot = runner.slots.take(mounts.footprint()).await?;
                     let _task = runner.progress.task(script.label());
-                    let client = self.ready(script, &blueprint, &needs, mounts).await?;
+                    let client = self.ready(script, &service_plan, &needs, mounts).await?;
                     let observation = self.play(client, script).await?;
                     if is_lasting(&observation) {
                         runner.cache.remember(&key, &observation);
@@ -123,8 +123,8 @@ impl Session {
     }
 
     /// All that the last round's result depends on, but for the releases' digests.
-    fn question(&self, script: &Script, blueprint: &Blueprint) -> Key {
-        Key::of(&(&self.lineage, script.news(), blueprint))
+    fn question(&self, script: &Script, service_plan: &ServicePlan) -> Key {
+        Key::of(&(&self.lineage, script.news(), service_plan))
     }
 
     fn take_in(&mut self, key: Key, observation: &Observation) -> Answered {
@@ -137,17 +137,17 @@ impl Session {
     async fn ready(
         &mut self,
         script: &Script,
-        blueprint: &Blueprint,
+        service_plan: &ServicePlan,
         needs: &[Need],
         mounts: Mounts,
     ) -> Result<WorkerClient> {
-        let begin = || script.begin(blueprint, self.expects_services);
+        let begin = || script.begin(service_plan, self.expects_services);
         if let Some(mut client) = self
             .client
             .take()
             .filter(|client| client.mounts.covers(needs))
         {
-            let has_begun = matches!(&client.progress, Some((begun, _)) if begun == blueprint);
+            let has_begun = matches!(&client.progress, Some((begun, _)) if begun == service_plan);
             // What an earlier scenario left behind may be in the way, and a new sandbox has none of it.
             if has_begun || client.begin(&self.runner, begin()).await.is_ok() {
                 return Ok(client);
@@ -160,7 +160,7 @@ impl Session {
 
     /// Runs the last round, after any that this sandbox has not seen.
     async fn play(&mut self, mut client: WorkerClient, script: &Script) -> Result<Observation> {
-        let (blueprint, played) = client.progress.take().context("the script has not begun")?;
+        let (service_plan, played) = client.progress.take().context("the script has not begun")?;
         for (round, answered) in script.rounds.iter().zip(&script.answers).skip(played) {
             let again = client.run(round).await?;
             if outline(&again) != answered.outline {
@@ -173,7 +173,7 @@ impl Session {
         let observation = client
             .run(script.rounds.last().context("no steps")?)
             .await?;
-        client.progress = Some((blueprint, script.rounds.len()));
+        client.progress = Some((service_plan, script.rounds.len()));
         self.client = Some(client);
         Ok(observation)
     }
@@ -226,7 +226,7 @@ mod tests {
             steps: Vec::new(),
         });
         script.add(&[Step::Plan]);
-        let question = |session: Session| session.question(&script, &Blueprint::default());
+        let question = |session: Session| session.question(&script, &ServicePlan::default());
         let plain = question(session(0, |_| {}));
         assert_eq!(plain, question(session(0, |settings| settings.jobs += 1)));
 

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use super::Shared;
 use super::mounts::Mounts;
 use crate::model::protocol::{Begin, Begun, Reply, Request, Round};
-use crate::model::{Blueprint, Observation, Untestable};
+use crate::model::{Observation, ServicePlan, Untestable};
 use crate::sandbox::{Answer, Worker};
 
 pub(super) struct WorkerClient {
@@ -15,7 +15,7 @@ pub(super) struct WorkerClient {
     /// Whether a configuration has been in this sandbox.
     is_used: bool,
     /// The environment that the present script began in, and how many of its rounds have run.
-    pub(super) progress: Option<(Blueprint, usize)>,
+    pub(super) progress: Option<(ServicePlan, usize)>,
 }
 
 impl WorkerClient {
@@ -33,14 +33,14 @@ impl WorkerClient {
     }
 
     pub(super) async fn begin(&mut self, runner: &Shared, begin: Begin) -> Result<()> {
-        let blueprint = begin.blueprint.clone();
+        let service_plan = begin.service_plan.clone();
         let request = Request::Begin(Box::new(begin));
         let was_used = std::mem::replace(&mut self.is_used, true);
         let learned = self.ask::<Begun>(&request).await??;
         if !was_used {
             runner.keep_descriptions(&self.mounts, &learned);
         }
-        self.progress = Some((blueprint, 0));
+        self.progress = Some((service_plan, 0));
         Ok(())
     }
 
@@ -124,7 +124,7 @@ mod tests {
                 },
                 upgrades: Vec::new(),
                 configuration: Default::default(),
-                blueprint: Default::default(),
+                service_plan: Default::default(),
                 start_services: false,
             };
             client.begin(&runner, begin).await.unwrap();

@@ -1,6 +1,6 @@
 //! The verdict on one root of a change.
 
-use super::comparison::{Comparison, Finding, Pair};
+use super::comparison::{Comparison, ComparisonInput, Finding};
 use crate::model::{Action, Subject};
 use crate::verdict::comparison::Side;
 
@@ -46,7 +46,7 @@ pub(crate) fn as_removal(mut planned: Comparison) -> Comparison {
 }
 
 /// A bump to a release that the source lacks was not tested, whatever ran in its place.
-pub(crate) fn untested_bump(pair: &Pair) -> Option<String> {
+pub(crate) fn untested_bump(pair: &ComparisonInput) -> Option<String> {
     let asked = |side: &Side, subject: &Subject| {
         let required = &side.requirements;
         match subject {

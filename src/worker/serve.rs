@@ -13,7 +13,7 @@ use super::host::Host;
 use super::run::Run;
 use super::workspace::Workspace;
 use super::{log, untestable, workspace};
-use crate::model::Blueprint;
+use crate::model::ServicePlan;
 use crate::model::protocol::{Begin, Begun, Description, Reply, Request, WorkerConfig};
 use crate::sandbox::SCRATCH;
 use crate::worker::terragrunt;
@@ -64,8 +64,8 @@ async fn serve() -> Result<()> {
                 let begun: Begun = worker.begin(*begin).await.map_err(untestable::of_error);
                 reply(&mut channel, begun).await?;
             }
-            Request::CheckServices(blueprint) => {
-                let checked = match worker.worker_state(&blueprint).await {
+            Request::CheckServices(service_plan) => {
+                let checked = match worker.worker_state(&service_plan).await {
                     Ok(worker) => Ok(worker.environment.check().await),
                     Err(error) => Err(untestable::of_error(error)),
                 };
@@ -101,10 +101,10 @@ struct Worker {
 
 impl Worker {
     /// With fresh services.
-    async fn worker_state(&mut self, blueprint: &Blueprint) -> Result<&WorkerState> {
+    async fn worker_state(&mut self, service_plan: &ServicePlan) -> Result<&WorkerState> {
         let worker = match self.state.take() {
             Some(mut worker) => {
-                worker.environment.reset(blueprint).await?;
+                worker.environment.reset(service_plan).await?;
                 worker
             }
             None => {
@@ -112,7 +112,7 @@ impl Worker {
                 let folder = scratch.join("environment");
                 fs_err::create_dir_all(&folder)?;
                 WorkerState {
-                    environment: Environment::start(blueprint, &self.config.programs, &folder)
+                    environment: Environment::start(service_plan, &self.config.programs, &folder)
                         .await?,
                     host: Host::new(self.config.clone(), scratch.join("host")),
                     config: self.config.clone(),
@@ -128,11 +128,11 @@ impl Worker {
             workspace::clear(Path::new(TMP), Path::new(TMP))?;
         }
         let workspace = Workspace::empty(Path::new(SCRATCH), &begin.configuration.root)?;
-        let worker = self.worker_state(&begin.blueprint).await?;
+        let worker = self.worker_state(&begin.service_plan).await?;
         if begin.start_services {
             worker.environment.warm_up();
         }
-        let mut run = Run::new(workspace, begin.toolchain, &begin.blueprint.conditions);
+        let mut run = Run::new(workspace, begin.toolchain, &begin.service_plan.conditions);
         let learned = run.describe_providers(worker, &begin.upgrades).await;
         run.change(worker, begin.configuration)?;
         self.run = Some(run);

@@ -6,7 +6,7 @@ use itertools::Itertools as _;
 
 use crate::flow::Context;
 use crate::model::{
-    Calls, Conditions, Configuration, Edge, EngineKind, Explanation, ProviderId, Scenario, Schemas,
+    Calls, Configuration, Edge, EngineKind, Explanation, ProviderId, RunMode, Scenario, Schemas,
     Step, Subject, Toolchain, Version,
 };
 use crate::release::compare_url;
@@ -78,7 +78,7 @@ async fn schemas(
             ..toolchain.clone()
         },
         configuration: Configuration::default(),
-        conditions: Conditions::default(),
+        conditions: RunMode::default(),
         steps: vec![Step::Schema(types.to_vec())],
     };
     let probe = tokio::time::timeout(context.time_left(), context.runner.probe(&scenario, 0));

@@ -16,7 +16,7 @@ use crate::runner::Key;
 use crate::verdict::canary::choices::Choices;
 use crate::verdict::canary::judgement::Safety;
 use crate::verdict::canary::upgrade::Upgrade;
-use crate::verdict::comparison::Pair;
+use crate::verdict::comparison::ComparisonInput;
 
 /// What earlier runs found safe in one root.
 pub(super) struct History<'a> {
@@ -96,10 +96,10 @@ impl<'a> History<'a> {
 /// `newest` with each provider that is not locked moved back to its baseline. `None` if nothing works.
 pub(super) async fn find(
     context: &Context,
-    newest: &Pair,
+    newest: &ComparisonInput,
     subjects: &[Choices],
     history: &History<'_>,
-) -> Result<Option<Pair>> {
+) -> Result<Option<ComparisonInput>> {
     let mut likely = newest.clone();
     let unlocked = subjects.iter().filter(|choices| choices.locked.is_none());
     for (choices, version) in
@@ -143,7 +143,7 @@ pub(super) async fn find(
     Ok((settled == floating.len()).then_some(pair))
 }
 
-async fn works(context: &Context, pair: &Pair, budget: &Cell<usize>) -> Result<bool> {
+async fn works(context: &Context, pair: &ComparisonInput, budget: &Cell<usize>) -> Result<bool> {
     let Some(left) = budget
         .get()
         .checked_sub(1)

@@ -22,7 +22,7 @@ use crate::report::json::hide;
 use crate::report::{Canary, CanaryMemory, JointUpgrade, Shard, UntestedRoot};
 use crate::verdict::canary::judgement::judge;
 use crate::verdict::canary::upgrade::Upgrade;
-use crate::verdict::comparison::{Pair, Side};
+use crate::verdict::comparison::{ComparisonInput, Side};
 
 #[derive(Debug, Default)]
 pub(crate) struct Request {
@@ -95,7 +95,11 @@ async fn examine(
     Ok(part)
 }
 
-async fn try_upgrades(context: &Context, history: &History<'_>, mut pair: Pair) -> Result<Canary> {
+async fn try_upgrades(
+    context: &Context,
+    history: &History<'_>,
+    mut pair: ComparisonInput,
+) -> Result<Canary> {
     let mut part = Canary::default();
     let mut subjects = Vec::new();
     for subject in watched(context, &pair.head) {

@@ -10,7 +10,7 @@ use crate::settings::Settings;
 use crate::verdict::canary::choices::Choices;
 use crate::verdict::canary::judgement::{Safety, Tried, judge};
 use crate::verdict::canary::upgrade::Upgrade;
-use crate::verdict::comparison::{Pair, Side};
+use crate::verdict::comparison::{ComparisonInput, Side};
 
 pub(super) async fn choices(
     context: &Context,
@@ -85,7 +85,7 @@ async fn first_unverifiable(
 /// Both sides of `pair` have the current releases.
 pub(super) async fn try_newer(
     context: &Context,
-    pair: &Pair,
+    pair: &ComparisonInput,
     choices: &Choices,
 ) -> Result<Upgrade> {
     let subject = &choices.subject;
@@ -134,7 +134,7 @@ pub(super) async fn try_newer(
         let as_it_is = if latest == current {
             compare(
                 context,
-                &Pair {
+                &ComparisonInput {
                     depth: pair.depth.min(Depth::Plan),
                     ..pair.clone()
                 },

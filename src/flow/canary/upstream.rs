@@ -16,12 +16,12 @@ use crate::report::{CanaryVerdict, Run, UpgradeFinding, UpstreamReport};
 use crate::rewrite::{self, Grain};
 use crate::verdict::canary::judgement::{Tried, culprits};
 use crate::verdict::canary::upgrade::Upgrade;
-use crate::verdict::comparison::{Comparison, Pair};
+use crate::verdict::comparison::{Comparison, ComparisonInput};
 
 /// Both sides of `pair` have the current releases.
 pub(super) async fn write(
     context: &Context,
-    pair: &Pair,
+    pair: &ComparisonInput,
     upgrade: &Upgrade,
 ) -> Result<Option<UpstreamReport>> {
     let (Some(search), Some(Tried { comparison, .. })) = (&upgrade.bisection, upgrade.broken())
@@ -47,7 +47,7 @@ pub(super) async fn write(
 /// Other roots' verdicts matter more than this, so it never starts in the second half of the run's time.
 async fn smallest(
     context: &Context,
-    pair: &Pair,
+    pair: &ComparisonInput,
     bisection: &Bisection,
     broken: &Comparison,
 ) -> Result<Option<Configuration>> {

@@ -5,10 +5,10 @@ use anyhow::Result;
 use crate::flow::Context;
 use crate::flow::compare::{bisect, compare};
 use crate::model::{Bisection, ProviderId, Subject, Version};
-use crate::verdict::comparison::{Comparison, Pair};
+use crate::verdict::comparison::{Comparison, ComparisonInput};
 
 /// Each with its old and its new release.
-fn upgrades(pair: &Pair) -> Vec<(&ProviderId, &Version, &Version)> {
+fn upgrades(pair: &ComparisonInput) -> Vec<(&ProviderId, &Version, &Version)> {
     let old = pair.base.iter().flat_map(|base| &base.toolchain.providers);
     old.filter_map(|(provider, old)| {
         let new = pair.head.toolchain.providers.get(provider)?;
@@ -20,7 +20,7 @@ fn upgrades(pair: &Pair) -> Vec<(&ProviderId, &Version, &Version)> {
 /// Bisects the first provider that breaks something by itself, with the others at their old releases.
 pub(super) async fn blame(
     context: &Context,
-    pair: &Pair,
+    pair: &ComparisonInput,
     result: &Comparison,
 ) -> Result<Option<Bisection>> {
     let upgrades = upgrades(pair);

@@ -4,11 +4,15 @@ use anyhow::Result;
 use tokio::time::timeout;
 
 use crate::flow::Context;
-use crate::model::{Api, Conditions, Scenario, Step, StepResult};
+use crate::model::{Api, RunMode, Scenario, Step, StepResult};
 use crate::verdict::comparison::module_tests::{has_tests, judge};
-use crate::verdict::comparison::{Comparison, Pair, Side};
+use crate::verdict::comparison::{Comparison, ComparisonInput, Side};
 
-pub(super) async fn run(context: &Context, pair: &Pair, comparison: &mut Comparison) -> Result<()> {
+pub(super) async fn run(
+    context: &Context,
+    pair: &ComparisonInput,
+    comparison: &mut Comparison,
+) -> Result<()> {
     if !has_tests(&pair.head) {
         return Ok(());
     }
@@ -25,7 +29,11 @@ pub(super) async fn run(context: &Context, pair: &Pair, comparison: &mut Compari
 }
 
 /// Or why they did not run.
-async fn test(context: &Context, pair: &Pair, side: &Side) -> Result<Result<StepResult, String>> {
+async fn test(
+    context: &Context,
+    pair: &ComparisonInput,
+    side: &Side,
+) -> Result<Result<StepResult, String>> {
     if let Some(why) = side.absent.values().next() {
         return Ok(Err(why.clone()));
     }
@@ -38,9 +46,9 @@ async fn test(context: &Context, pair: &Pair, side: &Side) -> Result<Result<Step
             .providers
             .keys()
             .any(|it| it.facts().api == Api::Cloud);
-    let conditions = Conditions {
+    let conditions = RunMode {
         simulation: is_simulated.then(|| pair.reads()),
-        ..Conditions::default()
+        ..RunMode::default()
     };
     let scenario = Scenario {
         toolchain: side.toolchain.clone(),

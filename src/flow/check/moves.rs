@@ -6,12 +6,12 @@ use crate::flow::Context;
 use crate::flow::compare::compare;
 use crate::model::{Depth, join};
 use crate::verdict::comparison::moves::{Move, likely_moves};
-use crate::verdict::comparison::{Comparison, Pair};
+use crate::verdict::comparison::{Comparison, ComparisonInput};
 
 /// Those that were seen to keep their object.
 pub(super) async fn proven(
     context: &Context,
-    pair: &Pair,
+    pair: &ComparisonInput,
     comparison: &Comparison,
 ) -> Result<Vec<Move>> {
     let mut moves = likely_moves(
@@ -22,7 +22,7 @@ pub(super) async fn proven(
     if moves.is_empty() || !pair.can_be_hosted() {
         return Ok(Vec::new());
     }
-    let mut mended = Pair {
+    let mut mended = ComparisonInput {
         depth: Depth::Plan,
         ..pair.clone()
     };

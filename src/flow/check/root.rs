@@ -14,7 +14,7 @@ use crate::report::RootCheck;
 use crate::report::json::hide;
 use crate::settings::Policy;
 use crate::verdict::check::{as_removal, decide, untested_bump};
-use crate::verdict::comparison::{Comparison, Finding, Pair, Stage, init, source};
+use crate::verdict::comparison::{Comparison, ComparisonInput, Finding, Stage, init, source};
 use crate::verdict::secrets;
 use crate::verdict::unit::{self, Unrendered};
 
@@ -229,7 +229,7 @@ fn assumption(work: &Work) -> Option<String> {
     }
 }
 
-type Compared = Fetched<(Pair, Comparison, Option<Bisection>)>;
+type Compared = Fetched<(ComparisonInput, Comparison, Option<Bisection>)>;
 
 async fn changed(
     context: &Context,
@@ -284,7 +284,7 @@ async fn changed(
 }
 
 async fn removed(context: &Context, before: Fetched<Configuration>) -> Result<Compared> {
-    let pair = Pair {
+    let pair = ComparisonInput {
         base: None,
         head: ready!(compare::prepare(context, before, None).await?),
         setup: None,

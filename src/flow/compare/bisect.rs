@@ -6,13 +6,13 @@ use crate::flow::bisect::BisectRequest;
 use crate::flow::context::Context;
 use crate::model::{Bisection, Depth, Subject, Version};
 use crate::verdict::comparison::breaks::Break;
-use crate::verdict::comparison::{Comparison, Pair};
+use crate::verdict::comparison::{Comparison, ComparisonInput};
 
 /// Searches `versions` on the head, whose own release gave `broken`.
 /// `tolerated` are the breaks that `good` has too.
 pub(in crate::flow) async fn bisect(
     context: &Context,
-    pair: &Pair,
+    pair: &ComparisonInput,
     subject: &Subject,
     versions: Vec<Version>,
     good: &Version,
@@ -39,7 +39,7 @@ pub(in crate::flow) async fn bisect(
     let judge = async |version: Version, attempt| {
         let seen = super::layers::compare(
             context,
-            &Pair {
+            &ComparisonInput {
                 depth,
                 ..pair.with(subject, &version)
             },

@@ -8,16 +8,20 @@ use itertools::Itertools;
 use super::run::run;
 use crate::flow::Context;
 use crate::model::{Depth, ProviderId, Untestable};
-use crate::verdict::comparison::excused::Proof;
 use crate::verdict::comparison::layers::Layer;
-use crate::verdict::comparison::{Comparison, Finding, Pair};
+use crate::verdict::comparison::unattributed::Control;
+use crate::verdict::comparison::{Comparison, ComparisonInput, Finding};
 
 /// For applying what a plan changes, and for applying a whole root that is new or under a new release.
 const EMULATION_TIME: Duration = Duration::from_secs(30);
 const WHOLE_ROOT_TIME: Duration = Duration::from_mins(1);
 
-pub(super) async fn compare(context: &Context, pair: &Pair, attempt: usize) -> Result<Comparison> {
-    let everything = Layer::Emulation(Vec::new());
+pub(super) async fn compare(
+    context: &Context,
+    pair: &ComparisonInput,
+    attempt: usize,
+) -> Result<Comparison> {
+    let everything = Layer::RealApply(Vec::new());
     if pair.is_better_applied() || pair.depth == Depth::Validate {
         return confirmed(context, pair, &everything, attempt).await;
     }
@@ -61,7 +65,7 @@ pub(super) async fn compare(context: &Context, pair: &Pair, attempt: usize) -> R
             });
         let applied = confirmed(
             context,
-            &Pair {
+            &ComparisonInput {
                 time,
                 time_limit: "the time for emulation",
                 ..pair.clone()
@@ -78,7 +82,7 @@ pub(super) async fn compare(context: &Context, pair: &Pair, attempt: usize) -> R
 /// An error that rests on a guess counts once a second run, and a control if need be, bear it out.
 async fn confirmed(
     context: &Context,
-    pair: &Pair,
+    pair: &ComparisonInput,
     layer: &Layer,
     attempt: usize,
 ) -> Result<Comparison> {
@@ -98,11 +102,11 @@ async fn confirmed(
     suspects.retain(|(it, _)| again.suspects.iter().any(|(other, _)| it.is(other)));
     let in_templates = suspects
         .iter()
-        .filter(|(_, proof)| *proof == Proof::NeedsTheText)
+        .filter(|(_, control)| *control == Control::BareTemplate)
         .map(|(it, _)| it)
         .collect_vec();
     if !in_templates.is_empty() {
-        let control = run(
+        let bare = run(
             context,
             &pair.without_text(in_templates.into_iter()),
             layer,
@@ -110,8 +114,8 @@ async fn confirmed(
             false,
         )
         .await?;
-        suspects.retain(|(it, proof)| {
-            *proof == Proof::ComesBack || control.clears(&it.address, comparison.depth)
+        suspects.retain(|(it, control)| {
+            *control == Control::ComesBack || bare.clears(&it.address, comparison.depth)
         });
     }
     suspects

@@ -4,17 +4,17 @@
 
 mod bisect;
 mod layers;
+mod plan_run;
 mod run;
 mod sides;
-mod trial;
 
 use anyhow::Result;
 
 pub(super) use self::bisect::bisect;
 pub(super) use self::sides::{pair, prepare};
 use super::Context;
-use crate::verdict::comparison::{Comparison, Pair};
+use crate::verdict::comparison::{Comparison, ComparisonInput};
 
-pub(super) async fn compare(context: &Context, pair: &Pair) -> Result<Comparison> {
+pub(super) async fn compare(context: &Context, pair: &ComparisonInput) -> Result<Comparison> {
     layers::compare(context, pair, 0).await
 }

@@ -11,7 +11,7 @@ use crate::model::{
 };
 use crate::project::Project;
 use crate::search::{Basis, ReleaseRequest};
-use crate::verdict::comparison::{Pair, Side, Substitute};
+use crate::verdict::comparison::{ComparisonInput, Side, Substitute};
 use crate::{hcl, release};
 
 /// Where the configuration leaves a choice, takes the release that `like` has.
@@ -114,7 +114,7 @@ pub(in crate::flow) async fn pair(
     project: &Project,
     path: &str,
     head: Fetched<Configuration>,
-) -> Result<Fetched<Pair>> {
+) -> Result<Fetched<ComparisonInput>> {
     let head = ready!(prepare(context, head, None).await?);
     let mut setup = None;
     if let Some((written, configuration)) = project.setup(path)? {
@@ -126,7 +126,7 @@ pub(in crate::flow) async fn pair(
         };
         setup = Some(side.result().map_err(unusable)?);
     }
-    Ok(Fetched::Ready(Pair {
+    Ok(Fetched::Ready(ComparisonInput {
         base: None,
         head,
         setup,

@@ -14,7 +14,7 @@ use crate::model::{Bisection, Fetched, Outcome, Subject, Version};
 use crate::verdict::reproduction::claim::Claim;
 use crate::verdict::reproduction::experiment::Experiment;
 use crate::verdict::reproduction::suspects::{
-    Reproduced, floor, ranked, relevant_types, said_good,
+    BisectTarget, floor, ranked, relevant_types, said_good,
 };
 
 /// Each further subject costs a search of its own.
@@ -27,7 +27,7 @@ pub(super) async fn search_suspects(
     context: &Context,
     claim: &Claim,
     suspects: &[Subject],
-    reproduced: &Reproduced<'_>,
+    reproduced: &BisectTarget<'_>,
 ) -> Result<Option<Bisection>> {
     let mut likeliest = None;
     for subject in ranked(claim, suspects, reproduced)
@@ -49,9 +49,9 @@ async fn search(
     context: &Context,
     claim: &Claim,
     subject: &Subject,
-    reproduced: &Reproduced<'_>,
+    reproduced: &BisectTarget<'_>,
 ) -> Result<Option<Bisection>> {
-    let Reproduced {
+    let BisectTarget {
         experiment,
         signature,
         ..

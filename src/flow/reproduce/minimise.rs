@@ -9,15 +9,15 @@ use crate::flow::minimise::{MinimiseRequest, minimise};
 use crate::model::{Bisection, Outcome, Version};
 use crate::rewrite::Grain;
 use crate::verdict::reproduction::experiment::{Experiment, Shown, has_new_errors};
-use crate::verdict::reproduction::suspects::Reproduced;
+use crate::verdict::reproduction::suspects::BisectTarget;
 
 /// `None` if nothing could go.
 pub(super) async fn smallest(
     context: &Context,
-    reproduced: &Reproduced<'_>,
+    reproduced: &BisectTarget<'_>,
     bisection: &SetOnce<Bisection>,
 ) -> Result<Option<Experiment>> {
-    let Reproduced {
+    let BisectTarget {
         experiment,
         signature,
         sighting,

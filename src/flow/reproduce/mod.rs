@@ -38,7 +38,7 @@ use crate::verdict::reproduction::conclusion::{
 use crate::verdict::reproduction::control::{self, Control};
 use crate::verdict::reproduction::experiment::Experiment;
 use crate::verdict::reproduction::missing_info::Missing;
-use crate::verdict::reproduction::suspects::Reproduced;
+use crate::verdict::reproduction::suspects::BisectTarget;
 use crate::verdict::secrets;
 
 #[derive(Clone, Copy, Default)]
@@ -166,7 +166,7 @@ async fn examine(
     };
 
     let signature = found.reported.sharpened(&found.sighting);
-    let reproduced = Reproduced {
+    let reproduced = BisectTarget {
         experiment,
         signature: &signature,
         sighting: &found.sighting,

@@ -255,7 +255,7 @@ impl Graph {
     }
 
     /// Everything that these arguments of a block depend on, with what decides its instances.
-    pub(crate) fn behind(&self, symbol: &Symbol, arguments: &[&str]) -> Symbols {
+    pub(crate) fn dependencies_of(&self, symbol: &Symbol, arguments: &[&str]) -> Symbols {
         self.upstream(self.mentioned_by(symbol, arguments))
     }
 
@@ -306,7 +306,7 @@ impl Graph {
     }
 
     /// The blocks that bear on resources without being referred to, each with its provider if it has one.
-    pub(crate) fn surroundings(&self) -> BTreeSet<(Option<ProviderId>, Vec<u8>)> {
+    pub(crate) fn provider_and_move_blocks(&self) -> BTreeSet<(Option<ProviderId>, Vec<u8>)> {
         let nodes = self
             .modules
             .iter()

@@ -10,12 +10,12 @@ use crate::hcl::modules::{Module, modules};
 use crate::hcl::{Edit, Node, Outline};
 use crate::model::Toolchain;
 use crate::model::join;
-use crate::model::{Api, Conditions, Configuration, Fault, ProviderFacts};
+use crate::model::{Api, Configuration, Fault, ProviderFacts, RunMode};
 use crate::text::pattern;
 
 /// Overrides provider settings that point at a real account or server, keeping every line where it was.
 /// Returns a sentence for each.
-pub(crate) fn adapt(configuration: &mut Configuration, conditions: &Conditions) -> Vec<String> {
+pub(crate) fn adapt(configuration: &mut Configuration, conditions: &RunMode) -> Vec<String> {
     let modules = modules(configuration);
     let home = modules.first().and_then(home_account);
     let mut sentences = Vec::new();

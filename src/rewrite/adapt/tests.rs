@@ -8,9 +8,9 @@ fn adapted(files: &[(&str, &str)], fault: Option<Fault>) -> (Vec<String>, Vec<St
         files: Files::of(files),
         ..Configuration::default()
     };
-    let conditions = Conditions {
+    let conditions = RunMode {
         fault,
-        ..Conditions::default()
+        ..RunMode::default()
     };
     let sentences = adapt(&mut configuration, &conditions);
     let texts = files.iter().map(|(path, before)| {

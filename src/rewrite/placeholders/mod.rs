@@ -11,7 +11,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 pub(crate) use self::variables::{unset_variables, variable_files};
-use super::values::{Need, expression};
+use super::values::{ValueShape, expression};
 use crate::hcl::graph::{Graph, Symbol, reference_to, without_indexes};
 use crate::hcl::modules::{Module, quoted};
 use crate::hcl::{Edit, Node, Outline};
@@ -287,7 +287,7 @@ fn guessed_locals(block: &Node, names: &BTreeSet<&str>) -> Vec<Edit> {
         .children
         .iter()
         .filter(|it| names.contains(format!("local.{}", it.name).as_str()));
-    let guess = |name: &str| expression(&Need::default().value("", name, 0));
+    let guess = |name: &str| expression(&ValueShape::default().value("", name, 0));
     replaced
         .filter_map(|it| Some((it.value.clone()?, guess(&it.name))))
         .collect()
@@ -343,8 +343,8 @@ fn redirections(file: &Outline, names: &BTreeSet<&str>) -> Vec<Edit> {
 }
 
 /// What a module's references to `name` read; of one instance, if it is `repeated`.
-fn need(module: &Module, name: &str, repeated: bool) -> Need {
-    let mut need = Need::default();
+fn need(module: &Module, name: &str, repeated: bool) -> ValueShape {
+    let mut need = ValueShape::default();
     let references = module.files.iter().flat_map(Outline::references);
     for reference in references.filter(|it| it.target == name) {
         need.add_use(reference, usize::from(repeated), &Schemas::default());

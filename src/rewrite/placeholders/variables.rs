@@ -8,7 +8,7 @@ use super::need;
 use crate::hcl::graph::{Graph, Symbol};
 use crate::hcl::{Node, Outline, parse};
 use crate::model::{Configuration, folder_of, is_automatic_variable_file, join};
-use crate::rewrite::values::{Need, expression, varied};
+use crate::rewrite::values::{ValueShape, expression, varied};
 use crate::text::pattern;
 
 /// The variable files that the engine reads for this root.
@@ -70,7 +70,7 @@ pub(super) fn guesses(
     values
 }
 
-fn value(file: &Outline, block: &Node, need: &Need, is_varied: bool) -> String {
+fn value(file: &Outline, block: &Node, need: &ValueShape, is_varied: bool) -> String {
     let name = block.label(0);
     let written = block.get("type").map_or("any", |node| file.bare(node));
     let kind = parse(&format!("type = {written}\n"));

@@ -9,7 +9,7 @@ use crate::failure::signature::{MADE_UP, describe};
 use crate::hcl::references::Site;
 use crate::hcl::{Edit, Node, Outline};
 use crate::model::{Diagnostic, Schemas, join};
-use crate::rewrite::values::{Need, is_block, shape_at};
+use crate::rewrite::values::{ValueShape, is_block, shape_at};
 use crate::text::pattern;
 
 impl Draft {
@@ -115,7 +115,7 @@ impl Draft {
             "local.{MADE_UP}_{}",
             pattern!(r"\W").replace_all(&title, "_")
         );
-        let need = Need::at(site, shape_at(site, schemas));
+        let need = ValueShape::at(site, shape_at(site, schemas));
         self.add_guess(Guess {
             target: target.clone(),
             origin: Origin::Argument(format!("{kind} argument {title}")),

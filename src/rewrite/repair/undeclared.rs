@@ -12,7 +12,7 @@ use crate::hcl::modules::Module;
 use crate::hcl::references::{Access, Reference, Shape, Site, declared_by};
 use crate::hcl::{Edit, Outline};
 use crate::model::{Configuration, Schemas, is_variable_file};
-use crate::rewrite::values::{Need, shape_of_type, shape_of_use};
+use crate::rewrite::values::{ValueShape, shape_of_type, shape_of_use};
 use crate::text::pattern;
 
 impl Draft {
@@ -150,7 +150,7 @@ impl Draft {
                     .collect_vec();
                 let name = target.split_once('.').map_or("", |(_, name)| name);
                 let is_read_into = uses.iter().any(|reference| !reference.accesses.is_empty());
-                let mut need = Need::at(&Site::default(), shape);
+                let mut need = ValueShape::at(&Site::default(), shape);
                 uses.iter().for_each(|it| need.add_use(it, 0, schemas));
                 let mut candidates = need.candidates("", name);
                 let whole_uses = uses
@@ -183,7 +183,7 @@ fn stand_in(file: &Outline, reference: &Reference, schemas: &Schemas, can_defer:
     let shape = shape_of_use(reference, schemas)
         .or(is_list.then_some(Shape::List))
         .or(picks_one.then_some(Shape::Text));
-    let need = Need::at(&reference.site, shape);
+    let need = ValueShape::at(&reference.site, shape);
     Guess {
         target: format!("local.{MADE_UP}_{name}"),
         origin: Origin::Unshown {

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use crate::hcl::{Edit, Node, Outline};
 use crate::model::protocol::{Rendering, WORK};
 use crate::model::{AWS_ACCOUNT, Configuration, Schemas, UNIT_FILE, is_terragrunt_file};
-use crate::rewrite::values::{Need, expression};
+use crate::rewrite::values::{ValueShape, expression};
 use crate::text::pattern;
 
 /// An empty unit, which every `dependency` is pointed at.
@@ -62,7 +62,7 @@ pub(crate) fn rendering(unit: &Configuration, variation: Option<Variation>) -> R
     files.put(&format!("{NO_UNIT}/{UNIT_FILE}"), "");
     for (name, default) in unset_variables(unit) {
         let guess = || {
-            Need::default()
+            ValueShape::default()
                 .value("", &name.to_lowercase(), 0)
                 .as_str()
                 .unwrap_or(account)
@@ -134,7 +134,7 @@ fn account_calls(file: &Outline, account: &str) -> Vec<Edit> {
 
 /// For each dependency, the outputs that the unit reads, in the shape of their uses.
 pub(super) fn placeholders(unit: &Configuration) -> BTreeMap<String, Value> {
-    let mut needs: BTreeMap<String, Need> = BTreeMap::new();
+    let mut needs: BTreeMap<String, ValueShape> = BTreeMap::new();
     for file in outlines(unit) {
         for reference in file.references() {
             if let Some(name) = reference.target.strip_prefix("dependency.") {

@@ -25,15 +25,15 @@ const DEEPEST: usize = 8;
 
 /// A value that is needed, as far as its uses show it.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Need {
+pub(crate) struct ValueShape {
     pub(crate) shape: Option<Shape>,
     /// Where it first goes.
     site: Site,
-    pub(crate) fields: BTreeMap<String, Need>,
-    element: Option<Box<Need>>,
+    pub(crate) fields: BTreeMap<String, ValueShape>,
+    element: Option<Box<ValueShape>>,
 }
 
-impl Need {
+impl ValueShape {
     pub(crate) fn at(site: &Site, shape: Option<Shape>) -> Self {
         Self {
             shape,
@@ -308,7 +308,7 @@ mod tests {
                 labels: vec![kind.into()],
                 path: vec!["region".into()],
             };
-            assert_eq!(Need::at(&site, None).value("", "where", 0), region);
+            assert_eq!(ValueShape::at(&site, None).value("", "where", 0), region);
         }
     }
 }

@@ -1,14 +1,14 @@
 //! Whether an error is the configuration's own, rests on a guess, or comes of a gap in the sandbox.
 
+mod patterns;
 mod provenance;
-mod signs;
 #[cfg(test)]
 mod tests;
 
 use itertools::Itertools;
 
+use self::patterns::{ErrorPattern, text_of};
 pub(crate) use self::provenance::{Part, Provenance, is_label};
-use self::signs::{Sign, text_of};
 use crate::failure::signature::{MADE_UP, is_schema_mismatch};
 use crate::hcl::graph::{Symbol, Symbols};
 use crate::model::{
@@ -22,7 +22,7 @@ use crate::wire::gap::is_gap_message;
 pub(crate) enum Cause {
     Own,
     Guess(Guess),
-    Gap(Lack),
+    Gap(SandboxGap),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,7 +35,7 @@ pub(crate) enum Guess {
 
 /// What the sandbox lacks.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Lack {
+pub(crate) enum SandboxGap {
     Provider(ProviderId),
     /// The gateway marked this very error as its own.
     Answer,
@@ -67,7 +67,7 @@ impl Cause {
     }
 }
 
-impl Lack {
+impl SandboxGap {
     pub(crate) fn reason(&self) -> String {
         match self {
             Self::Provider(provider) => {
@@ -110,45 +110,45 @@ fn is_from_provider(error: &Diagnostic) -> bool {
 }
 
 /// No service is asked, but providers and backends take settings from the real pipeline too.
-fn lack_in_validation(error: &Diagnostic, provenance: &Provenance) -> Option<Lack> {
+fn lack_in_validation(error: &Diagnostic, provenance: &Provenance) -> Option<SandboxGap> {
     let text = text_of(error);
-    if Sign::Unset.is_in(&text) {
+    if ErrorPattern::Unset.is_in(&text) {
         if let Some(provider) = provenance.unconfigured(error) {
-            return Some(Lack::Provider(provider));
+            return Some(SandboxGap::Provider(provider));
         }
         if error
             .address
             .as_ref()
             .is_some_and(|it| it.contains("data.terraform_remote_state."))
         {
-            return Some(Lack::LookUp);
+            return Some(SandboxGap::LookUp);
         }
     }
-    lacks_file(&text, provenance).then_some(Lack::File)
+    lacks_file(&text, provenance).then_some(SandboxGap::File)
 }
 
-fn lack(error: &Diagnostic, step: &StepResult, provenance: &Provenance) -> Option<Lack> {
+fn lack(error: &Diagnostic, step: &StepResult, provenance: &Provenance) -> Option<SandboxGap> {
     let text = text_of(error);
     if let Some(provider) = provenance.unconfigured(error) {
-        return Some(Lack::Provider(provider));
+        return Some(SandboxGap::Provider(provider));
     }
     if is_gap_message(&text) {
-        return Some(Lack::Answer);
+        return Some(SandboxGap::Answer);
     }
     let of_machine = [
-        (Sign::Network, Lack::Network),
-        (Sign::Credentials, Lack::Network),
-        (Sign::MissingProgram, Lack::Program),
-        (Sign::ReadOnly, Lack::Permission),
+        (ErrorPattern::Network, SandboxGap::Network),
+        (ErrorPattern::Credentials, SandboxGap::Network),
+        (ErrorPattern::MissingProgram, SandboxGap::Program),
+        (ErrorPattern::ReadOnly, SandboxGap::Permission),
     ];
     if let Some((_, lack)) = of_machine
         .into_iter()
-        .find(|(sign, _)| is_from_provider(error) && sign.is_in(&text))
+        .find(|(pattern, _)| is_from_provider(error) && pattern.is_in(&text))
     {
         return Some(lack);
     }
     if lacks_file(&text, provenance) {
-        return Some(Lack::File);
+        return Some(SandboxGap::File);
     }
     let owner = provenance.owner(error);
     let is_answered = is_from_provider(error) || error.summary.contains("postcondition");
@@ -156,7 +156,7 @@ fn lack(error: &Diagnostic, step: &StepResult, provenance: &Provenance) -> Optio
         && !is_about_form(error)
         && owner.as_ref().is_some_and(|it| provenance.is_look_up(it))
     {
-        return Some(Lack::LookUp);
+        return Some(SandboxGap::LookUp);
     }
     is_from_provider(error).then(|| lack_of_service(error, owner.as_ref(), step, provenance))?
 }
@@ -166,7 +166,7 @@ fn lack_of_service(
     owner: Option<&Symbol>,
     step: &StepResult,
     provenance: &Provenance,
-) -> Option<Lack> {
+) -> Option<SandboxGap> {
     let text = text_of(error);
     let facts = owner
         .and_then(|it| provenance.graph.provider(it))
@@ -180,22 +180,25 @@ fn lack_of_service(
         .count();
     let is_unclaimed = step.record.gaps.iter().unique().count() > claimed;
     if is_unclaimed
-        && (runs_a_command || (!Sign::Refused.is_in(&text) && provenance.argument(error).is_none()))
+        && (runs_a_command
+            || (!ErrorPattern::Refused.is_in(&text) && provenance.argument(error).is_none()))
     {
-        return Some(Lack::SomeAnswer);
+        return Some(SandboxGap::SomeAnswer);
     }
     let (facts, owner) = facts.filter(|_| !runs_a_command).zip(owner)?;
-    let is_misanswered =
-        Sign::ReadBack.is_in(&text) || facts.false_refusals.iter().any(|it| text.contains(it));
+    let is_misanswered = ErrorPattern::ReadBack.is_in(&text)
+        || facts.false_refusals.iter().any(|it| text.contains(it));
     if facts.api != Api::Server && is_misanswered {
-        return Some(Lack::ReadBack);
+        return Some(SandboxGap::ReadBack);
     }
     // A simulation asks no cloud, so what was "not found" there is a part of a value.
     let was_asked = step.simulated.is_none()
         || facts.api != Api::Cloud
         || step.record.calls.iter().any(|it| it.status == 404);
-    (was_asked && Sign::NotFound.is_in(&text) && !provenance.names_only_what_is_built(owner))
-        .then_some(Lack::Object)
+    (was_asked
+        && ErrorPattern::NotFound.is_in(&text)
+        && !provenance.names_only_what_is_built(owner))
+    .then_some(SandboxGap::Object)
 }
 
 /// A repository holds its templates, but not its keys and build products. A report may hold none.
@@ -207,14 +210,14 @@ fn lacks_file(text: &str, provenance: &Provenance) -> bool {
             .keys()
             .any(|it| text.contains(name_of(it)))
     };
-    Sign::MissingFile.is_in(text)
-        && (provenance.is_fragment || Sign::UncommittedFile.is_in(text) || is_too_large())
+    ErrorPattern::MissingFile.is_in(text)
+        && (provenance.is_fragment || ErrorPattern::UncommittedFile.is_in(text) || is_too_large())
 }
 
 /// Whether it is about which arguments there are, so that no value matters.
 fn is_about_form(error: &Diagnostic) -> bool {
     (is_schema_mismatch(error) && error.summary != "Unsupported attribute")
-        || Sign::Combination.is_in(&text_of(error))
+        || ErrorPattern::Combination.is_in(&text_of(error))
 }
 
 fn guessed_value(
@@ -322,12 +325,12 @@ pub(crate) fn concerns_a_guess(error: &Diagnostic, provenance: &Provenance) -> b
 
 /// Whether something is missing that a report may simply not show.
 pub(crate) fn asks_for_more(error: &Diagnostic) -> bool {
-    Sign::Unset.is_in(&text_of(error))
+    ErrorPattern::Unset.is_in(&text_of(error))
 }
 
 /// Whether an API's answer is what the error says.
 pub(crate) fn is_refusal(error: &Diagnostic) -> bool {
-    Sign::Refused.is_in(&text_of(error))
+    ErrorPattern::Refused.is_in(&text_of(error))
 }
 
 /// Whether the API was asked about a kind of object that the failing block names and that nothing

@@ -59,7 +59,7 @@ impl<'a> Provenance<'a> {
     /// What the argument that a diagnostic points at depends on; failing that, what its block does.
     pub(crate) fn behind(&self, diagnostic: &Diagnostic) -> Symbols {
         match self.owner(diagnostic).zip(self.argument(diagnostic)) {
-            Some((symbol, part)) => self.graph.behind(&symbol, &[part.setting()]),
+            Some((symbol, part)) => self.graph.dependencies_of(&symbol, &[part.setting()]),
             None => self.graph.upstream(self.owner(diagnostic)),
         }
     }

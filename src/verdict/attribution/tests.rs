@@ -76,28 +76,32 @@ fn an_error_is_excused_only_by_what_it_rests_on() {
     let value = |name: &str| Cause::Guess(Guess::Value(name.to_owned()));
     for (line, summary, expected) in [
         (1, "MalformedPolicyDocument", Cause::Own),
-        (1, "NoSuchEntity: Policy", Cause::Gap(Lack::Object)),
+        (1, "NoSuchEntity: Policy", Cause::Gap(SandboxGap::Object)),
         (10, "NoSuchEntity: Role", Cause::Own),
         (
             10,
             "reading the attachment: couldn't find resource",
-            Cause::Gap(Lack::ReadBack),
+            Cause::Gap(SandboxGap::ReadBack),
         ),
         (
             1,
             "Provider produced inconsistent result after apply",
-            Cause::Gap(Lack::ReadBack),
+            Cause::Gap(SandboxGap::ReadBack),
         ),
         (2, "InvalidParameterValue", value("var.vpc_id")),
         (3, "invalid id", value("var.vpc_id")),
         (3, "Conflicting configuration arguments", Cause::Own),
         (4, "invalid CIDR", Cause::Own),
-        (6, "no matching EC2 VPC found", Cause::Gap(Lack::LookUp)),
+        (
+            6,
+            "no matching EC2 VPC found",
+            Cause::Gap(SandboxGap::LookUp),
+        ),
         (7, "duplicate Sid", Cause::Own),
         (
             8,
             "namespace \"a\" does not exist",
-            Cause::Gap(Lack::Object),
+            Cause::Gap(SandboxGap::Object),
         ),
         (
             9,
@@ -107,23 +111,23 @@ fn an_error_is_excused_only_by_what_it_rests_on() {
         (
             9,
             "open build/a.zip: no such file or directory",
-            Cause::Gap(Lack::File),
+            Cause::Gap(SandboxGap::File),
         ),
         (
             9,
             "mkdir /etc/a: read-only file system",
-            Cause::Gap(Lack::Permission),
+            Cause::Gap(SandboxGap::Permission),
         ),
         (9, "provisioner error: exit status 1", Cause::Own),
         (
             9,
             "provisioner error: exit status 127",
-            Cause::Gap(Lack::Program),
+            Cause::Gap(SandboxGap::Program),
         ),
         (
             9,
             "provisioner error: Temporary failure in name resolution",
-            Cause::Gap(Lack::Network),
+            Cause::Gap(SandboxGap::Network),
         ),
         (11, "Invalid index", value("data.aws_caller_identity.me")),
         (12, "Invalid index", value("terraform.workspace")),
@@ -150,7 +154,7 @@ fn a_report_may_lack_any_file_and_hide_any_value() {
     ];
     assert_eq!(
         causes(&errors, &[], true),
-        [Cause::Gap(Lack::File), Cause::Guess(Guess::Redaction)]
+        [Cause::Gap(SandboxGap::File), Cause::Guess(Guess::Redaction)]
     );
 }
 
@@ -162,12 +166,12 @@ fn a_gap_excuses_only_the_resource_whose_call_it_was() {
     );
     assert_eq!(
         causes(&[marked, other.clone()], &["a call"], false),
-        [Cause::Gap(Lack::Answer), Cause::Own]
+        [Cause::Gap(SandboxGap::Answer), Cause::Own]
     );
     let refused = error(1, "StatusCode: 400, MalformedPolicyDocument");
     assert_eq!(
         causes(&[other, refused], &["a call"], false),
-        [Cause::Gap(Lack::SomeAnswer), Cause::Own]
+        [Cause::Gap(SandboxGap::SomeAnswer), Cause::Own]
     );
 }
 
@@ -216,5 +220,8 @@ fn an_error_that_names_its_resource_only_in_its_text_is_still_that_resources() {
                 .to_owned(),
         ..Diagnostic::default()
     };
-    assert_eq!(causes(&[error], &[], false), [Cause::Gap(Lack::ReadBack)]);
+    assert_eq!(
+        causes(&[error], &[], false),
+        [Cause::Gap(SandboxGap::ReadBack)]
+    );
 }

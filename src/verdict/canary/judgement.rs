@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::hcl::graph::{Graph, without_indexes};
 use crate::model::{Action, Configuration, Depth, Diagnostic, Subject, Version};
 use crate::verdict::comparison::breaks::Break;
-use crate::verdict::comparison::{Comparison, Pair, ResourceChange};
+use crate::verdict::comparison::{Comparison, ComparisonInput, ResourceChange};
 
 const MOST_NAMED: usize = 5;
 
@@ -35,7 +35,7 @@ pub(crate) struct Tried {
 }
 
 /// `moved` are the subjects whose releases differ between the sides.
-pub(crate) fn judge(pair: &Pair, moved: &[&Subject], comparison: Comparison) -> Tried {
+pub(crate) fn judge(pair: &ComparisonInput, moved: &[&Subject], comparison: Comparison) -> Tried {
     // A root that fails already may fail in new words, and that is no break.
     let is_broken = comparison.baseline_works && !comparison.breaks().is_empty();
     let alters = |it: &ResourceChange| {
@@ -88,7 +88,7 @@ pub(crate) fn judge(pair: &Pair, moved: &[&Subject], comparison: Comparison) -> 
 
 /// Whether every type that the root takes from this provider has an instance that went unverified.
 /// Other providers' resources would otherwise vouch for it.
-fn is_unexercised(pair: &Pair, subject: &Subject, comparison: &Comparison) -> bool {
+fn is_unexercised(pair: &ComparisonInput, subject: &Subject, comparison: &Comparison) -> bool {
     let Subject::Provider(provider) = subject else {
         return false;
     };

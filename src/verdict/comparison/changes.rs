@@ -7,18 +7,18 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use super::ResourceChange;
-use super::candidate::Candidate;
-use super::excused::template;
 use super::findings::Findings;
+use super::traced_root::TracedRoot;
+use super::unattributed::template;
 use crate::hcl::graph::{Symbol, without_indexes};
 use crate::model::{Action, Change};
 use crate::rewrite::placeholders::imported;
-use crate::verdict::comparison::reach::Reach;
+use crate::verdict::comparison::impact::Impact;
 use crate::verdict::comparison::values::{self, Values};
 
 pub(crate) struct Describer<'a> {
-    base: Option<&'a Candidate<'a>>,
-    head: &'a Candidate<'a>,
+    base: Option<&'a TracedRoot<'a>>,
+    head: &'a TracedRoot<'a>,
     /// Without it, a move looks like a deletion.
     has_state: bool,
     imports: BTreeSet<String>,
@@ -30,8 +30,8 @@ pub(crate) struct Describer<'a> {
 
 impl<'a> Describer<'a> {
     pub(crate) fn new(
-        base: Option<&'a Candidate<'a>>,
-        head: &'a Candidate<'a>,
+        base: Option<&'a TracedRoot<'a>>,
+        head: &'a TracedRoot<'a>,
         has_state: bool,
         changes: &[Change],
     ) -> Self {
@@ -106,7 +106,7 @@ impl<'a> Describer<'a> {
         };
         doubt
             .into_iter()
-            .for_each(|reason| findings.doubt(&change.address, reason));
+            .for_each(|reason| findings.mark_unverified(&change.address, reason));
         let graph = &self.head.graph;
         let (file, line) = graph
             .find(&change.address)
@@ -138,7 +138,7 @@ impl<'a> Describer<'a> {
     }
 
     pub(crate) fn describe_possible(&self, change: &Change) -> ResourceChange {
-        let described = self.describe_as(change, false, &mut Findings::new(Reach::Everything));
+        let described = self.describe_as(change, false, &mut Findings::new(Impact::Everything));
         ResourceChange {
             unverified: true,
             depends_on: self.unknowns(change),
@@ -213,7 +213,7 @@ impl<'a> Describer<'a> {
             let symbols = side
                 .graph
                 .find(&change.address)
-                .map(|it| side.graph.behind(&it, &names))
+                .map(|it| side.graph.dependencies_of(&it, &names))
                 .unwrap_or_default();
             let is_unknown = |it: &Symbol| {
                 side.filled.made_up.contains_key(it) || side.provenance().is_look_up(it)
@@ -278,8 +278,8 @@ impl<'a> Describer<'a> {
     /// it makes no difference what it is: a value appears where there was none, or goes.
     fn rests_on_new_guess(&self, change: &Change, attributes: &[String]) -> bool {
         let rests = |attribute: &String| {
-            let guesses = |candidate: &Candidate, address: &str| {
-                let (graph, provenance) = (&candidate.graph, candidate.provenance());
+            let guesses = |root: &TracedRoot, address: &str| {
+                let (graph, provenance) = (&root.graph, root.provenance());
                 let is_settled = |it: &Symbol| {
                     provenance.is_resource(it) && !self.changing.contains(&graph.address(it))
                 };
@@ -292,7 +292,7 @@ impl<'a> Describer<'a> {
                     }],
                 );
                 let mut behind = graph.upstream_until(start, is_settled);
-                behind.retain(|it| candidate.filled.made_up.contains_key(it));
+                behind.retain(|it| root.filled.made_up.contains_key(it));
                 Some(
                     behind
                         .iter()

@@ -3,8 +3,8 @@
 use crate::model::{ProviderFacts, Severity};
 use itertools::Itertools;
 
-use super::candidate::Candidate;
-use super::reach::Reach;
+use super::impact::Impact;
+use super::traced_root::TracedRoot;
 use super::{Finding, Stage, Unverified};
 use crate::failure::signature::is_dead_plugin;
 use crate::model::{Diagnostic, StepKind, StepResult, errors, name_of};
@@ -13,7 +13,7 @@ use crate::text::pattern;
 pub(crate) struct Findings {
     pub(crate) findings: Vec<Finding>,
     pub(crate) unverified: Vec<Unverified>,
-    pub(crate) reach: Reach,
+    pub(crate) impact: Impact,
     /// What the base printed, each with its owner.
     known: Vec<(String, Finding)>,
     /// The base got no further, so it may have more mistakes than it showed.
@@ -23,18 +23,18 @@ pub(crate) struct Findings {
 }
 
 impl Findings {
-    pub(crate) fn new(reach: Reach) -> Self {
+    pub(crate) fn new(impact: Impact) -> Self {
         Self {
             findings: Vec::new(),
             unverified: Vec::new(),
-            reach,
+            impact,
             known: Vec::new(),
             base_stopped_at: None,
             base_error: None,
         }
     }
 
-    pub(crate) fn note_base(&mut self, base: &Candidate, kind: StepKind, step: &StepResult) {
+    pub(crate) fn note_base(&mut self, base: &TracedRoot, kind: StepKind, step: &StepResult) {
         for finding in printed(kind, step) {
             if finding.is_error()
                 && unverified_reason(base, kind, &finding.diagnostic, step).is_none()
@@ -59,7 +59,7 @@ impl Findings {
     /// Returns whether the step has an error that is the configuration's own.
     pub(crate) fn note_head(
         &mut self,
-        head: &Candidate,
+        head: &TracedRoot,
         kind: StepKind,
         step: &StepResult,
     ) -> bool {
@@ -74,12 +74,12 @@ impl Findings {
                     .diagnostic
                     .address
                     .or(owner.map(|it| head.graph.address(&it)));
-                self.doubt(address.as_deref().unwrap_or("(root)"), &reason);
+                self.mark_unverified(address.as_deref().unwrap_or("(root)"), &reason);
                 continue;
             }
             own |= is_error;
             let masked = self.base_stopped_at.is_some_and(|stopped| stopped <= kind)
-                && owner.is_some_and(|owner| !self.reach.includes(&owner));
+                && owner.is_some_and(|owner| !self.impact.includes(&owner));
             let name = owner_name(head, &finding);
             finding.new = !masked
                 && !self
@@ -96,15 +96,15 @@ impl Findings {
     /// The base's apply errors, on the resources that the head leaves as they are.
     pub(crate) fn note_inherited(
         &mut self,
-        base: &Candidate,
-        head: &Candidate,
+        base: &TracedRoot,
+        head: &TracedRoot,
         applied: &StepResult,
     ) {
         let inherited = errors(applied).filter_map(|error| {
             let symbol = head.graph.find(error.address.as_ref()?)?;
             let is_own = unverified_reason(base, StepKind::Apply, error, applied).is_none();
             let (file, line) = head.graph.place(&symbol).unzip();
-            (is_own && !self.reach.includes(&symbol)).then(|| Finding {
+            (is_own && !self.impact.includes(&symbol)).then(|| Finding {
                 new: false,
                 ..Finding::new(
                     Stage::Step(StepKind::Apply),
@@ -129,7 +129,7 @@ impl Findings {
     }
 
     /// The first reason for an address stands.
-    pub(crate) fn doubt(&mut self, address: &str, reason: &str) {
+    pub(crate) fn mark_unverified(&mut self, address: &str, reason: &str) {
         if !self.unverified.iter().any(|it| it.address == address) {
             let (address, reason) = (address.to_owned(), reason.to_owned());
             self.unverified.push(Unverified { address, reason });
@@ -138,12 +138,12 @@ impl Findings {
 }
 
 pub(crate) fn unverified_reason(
-    candidate: &Candidate,
+    root: &TracedRoot,
     kind: StepKind,
     error: &Diagnostic,
     step: &StepResult,
 ) -> Option<String> {
-    candidate.cause(error, kind, step).excuse()
+    root.cause(error, kind, step).excuse()
 }
 
 /// Less the warnings that come of how we run the engine, and with a panic in place of its echoes.
@@ -180,11 +180,11 @@ fn printed(kind: StepKind, step: &StepResult) -> Vec<Finding> {
 }
 
 /// What stays the same when a finding's block moves. A crash takes bystanders with it, so it has none.
-fn owner_name(candidate: &Candidate, finding: &Finding) -> String {
+fn owner_name(root: &TracedRoot, finding: &Finding) -> String {
     let by_file = || Some(name_of(finding.diagnostic.file.as_ref()?).to_owned());
-    let owner = candidate
+    let owner = root
         .owner(&finding.diagnostic)
-        .map(|it| candidate.graph.address(&it));
+        .map(|it| root.graph.address(&it));
     owner
         .or_else(by_file)
         .filter(|_| finding.panic.is_none())

@@ -3,7 +3,7 @@
 
 use itertools::Itertools;
 
-use super::{Comparison, Finding, Pair, Side, Stage};
+use super::{Comparison, ComparisonInput, Finding, Side, Stage};
 use crate::hcl::backend::{backends, is_override, state_address};
 use crate::hcl::graph::{Graph, Symbol, without_indexes};
 use crate::hcl::modules::Module;
@@ -13,7 +13,7 @@ use crate::model::{Constraint, Diagnostic, EngineKind, Omission, ProviderId, Sev
 use crate::rewrite::placeholders::unset_variables;
 
 /// Adds the refusals, and the doubts that come of another state or a value that nothing sets.
-pub(crate) fn judge(pair: &Pair, comparison: &mut Comparison) {
+pub(crate) fn judge(pair: &ComparisonInput, comparison: &mut Comparison) {
     let old = pair.base.as_ref().map(refusals).unwrap_or_default();
     for refusal in refusals(&pair.head) {
         let new = !old

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use super::{Comparison, Finding, Pair, Side, Stage};
+use super::{Comparison, ComparisonInput, Finding, Side, Stage};
 use crate::hcl::graph::{Graph, Symbol};
 use crate::hcl::modules::modules;
-use crate::model::{Action, Api, Depth, ProviderId, Reads, StepKind};
+use crate::model::{Action, Api, Depth, ProviderId, ReferencedAttributes, StepKind};
 use crate::text::pattern;
 use crate::verdict::comparison::Configuration;
 
@@ -17,10 +17,10 @@ pub(crate) enum Layer {
     /// The provider host answers apply and read.
     Simulation,
     /// It is really applied: only these addresses and what they need, if there are any.
-    Emulation(Vec<String>),
+    RealApply(Vec<String>),
 }
 
-impl Pair {
+impl ComparisonInput {
     fn sides(&self) -> impl Iterator<Item = &Side> {
         self.base.iter().chain([&self.head])
     }
@@ -48,7 +48,7 @@ impl Pair {
     }
 
     /// Of both sides, since the head reads the state that the base writes.
-    pub(crate) fn reads(&self) -> Reads {
+    pub(crate) fn reads(&self) -> ReferencedAttributes {
         reads(self.sides().map(|it| &it.configuration))
     }
 
@@ -78,7 +78,7 @@ impl Pair {
             let mut providers = self.head.toolchain.providers.keys();
             return providers
                 .all(&is_served)
-                .then(|| Layer::Emulation(Vec::new()));
+                .then(|| Layer::RealApply(Vec::new()));
         }
         let is_slow = |symbol: &Symbol| {
             graph.object(symbol).is_some_and(|it| {
@@ -112,13 +112,13 @@ impl Pair {
             .iter()
             .filter_map(|it| Some([it.moved_from.clone()?, it.address.clone()]));
         (!targets.is_empty())
-            .then(|| Layer::Emulation(targets.into_iter().chain(moves.flatten()).collect()))
+            .then(|| Layer::RealApply(targets.into_iter().chain(moves.flatten()).collect()))
     }
 }
 
 impl Comparison {
     /// Takes what only a real apply shows. Whatever that could not build leaves the plan standing.
-    pub(crate) fn add_emulation(&mut self, pair: &Pair, applied: Comparison) {
+    pub(crate) fn add_emulation(&mut self, pair: &ComparisonInput, applied: Comparison) {
         let is_apply_only =
             |stage| matches!(stage, Stage::Step(StepKind::Apply) | Stage::SecondPlan);
         let is_upgrade = pair.moves_a_release();
@@ -194,16 +194,18 @@ impl Comparison {
     }
 }
 
-pub(crate) fn reads<'a>(configurations: impl IntoIterator<Item = &'a Configuration>) -> Reads {
+pub(crate) fn reads<'a>(
+    configurations: impl IntoIterator<Item = &'a Configuration>,
+) -> ReferencedAttributes {
     let files = configurations
         .into_iter()
         .flat_map(modules)
         .flat_map(|it| it.files);
     let text = files.map(|it| it.text).join("\n");
     let names = pattern!(r#"\.([a-z_]\w*)|[\[,]\s*"([a-z_]\w*)"\s*[\],)]"#).captures_iter(&text);
-    let mut reads = Reads {
+    let mut reads = ReferencedAttributes {
         attributes: names.map(|it| it.extract::<1>().1[0].to_owned()).collect(),
-        ..Reads::default()
+        ..ReferencedAttributes::default()
     };
     let encoded = pattern!(r"base64decode\([^()\n]*\.(\w+)\)").captures_iter(&text);
     reads.encoded.extend(encoded.map(|it| it[1].to_owned()));

@@ -1,13 +1,13 @@
 //! The placeholders that get a plan past what is not the configuration's fault.
 
-use super::candidate::Candidate;
+use super::traced_root::TracedRoot;
 use crate::hcl::graph::{Symbol, Symbols};
 use crate::model::{Diagnostic, StepKind, StepResult, errors};
 use crate::rewrite::placeholders::Placeholders;
 use crate::text::pattern;
-use crate::verdict::attribution::{Cause, Guess, Lack};
+use crate::verdict::attribution::{Cause, Guess, SandboxGap};
 
-impl Candidate<'_> {
+impl TracedRoot<'_> {
     /// Returns whether any is new.
     pub(crate) fn learn(&self, step: &StepResult, placeholders: &mut Placeholders) -> bool {
         let mut learnt = false;
@@ -20,7 +20,7 @@ impl Candidate<'_> {
             // Another error's remedy may be this one's too, so a block is given up only if no other is left.
             let gentler = |from: &Placeholders| self.mend_guess(error, &mut from.clone());
             learnt |= match &cause {
-                Cause::Gap(Lack::Provider(provider)) => {
+                Cause::Gap(SandboxGap::Provider(provider)) => {
                     placeholders.replace_provider(provider, &reason)
                 }
                 Cause::Guess(Guess::Value(_)) if gentler(&before) => {
@@ -44,7 +44,8 @@ impl Candidate<'_> {
                     mended |= placeholders.add_attribute(&self.graph, symbol, reason, &name[1])
                 }
                 (None, _) if self.provenance().is_account_specific(symbol) => {
-                    mended |= placeholders.replace(&self.graph, symbol, &Lack::LookUp.reason());
+                    mended |=
+                        placeholders.replace(&self.graph, symbol, &SandboxGap::LookUp.reason());
                 }
                 _ => {}
             }

@@ -1,10 +1,9 @@
 //! What the head of a comparison does that its base does not.
 
 pub(crate) mod breaks;
-pub(crate) mod candidate;
 pub(crate) mod changes;
-pub(crate) mod excused;
 pub(crate) mod findings;
+pub(crate) mod impact;
 pub(crate) mod init;
 pub(crate) mod layers;
 mod learning;
@@ -12,18 +11,19 @@ pub(crate) mod module_tests;
 pub(crate) mod moves;
 pub(crate) mod noise;
 pub(crate) mod prerequisites;
-pub(crate) mod reach;
 pub(crate) mod source;
 pub(crate) mod stages;
 #[cfg(test)]
 mod tests;
+pub(crate) mod traced_root;
+pub(crate) mod unattributed;
 pub(crate) mod uncompared;
 mod values;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use self::excused::{Excused, Proof};
+use self::unattributed::{Control, UnattributedError};
 use super::secrets;
 use crate::failure::signature::{same_error, same_panic};
 use crate::hcl::Requirements;
@@ -56,7 +56,7 @@ pub(crate) struct Substitute {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Pair {
+pub(crate) struct ComparisonInput {
     /// Without it, `head` is built from empty.
     pub(crate) base: Option<Side>,
     pub(crate) head: Side,
@@ -71,7 +71,7 @@ pub(crate) struct Pair {
     pub(crate) names: [&'static str; 2],
 }
 
-impl Pair {
+impl ComparisonInput {
     pub(crate) fn release(&self, subject: &Subject) -> Option<&Version> {
         self.head.toolchain.version_of(subject)
     }
@@ -115,7 +115,7 @@ pub(crate) struct Comparison {
     /// A part of the change whose effect was not seen.
     pub(crate) uncompared: Option<String>,
     /// New errors that rest on a guess, and that may yet prove to be the head's own.
-    pub(crate) suspects: Vec<(Excused, Proof)>,
+    pub(crate) suspects: Vec<(UnattributedError, Control)>,
     /// False if `base` has errors of its own.
     pub(crate) baseline_works: bool,
     /// Those of the head.

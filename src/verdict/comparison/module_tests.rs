@@ -7,8 +7,8 @@ use crate::model::{
     Api, Diagnostic, StepKind, StepResult, TestRun, VENDORED, errors, folder_of, is_test_file, join,
 };
 use crate::rewrite::placeholders::Placeholders;
-use crate::verdict::comparison::candidate::Candidate;
-use crate::verdict::comparison::{Comparison, Finding, Pair, Side, Stage, Unverified};
+use crate::verdict::comparison::traced_root::TracedRoot;
+use crate::verdict::comparison::{Comparison, ComparisonInput, Finding, Side, Stage, Unverified};
 
 /// A remote module's tests are its authors' business, and a unit is only one use of its source.
 pub(crate) fn has_tests(side: &Side) -> bool {
@@ -27,12 +27,12 @@ fn file_of(side: &Side, run: &TestRun) -> Option<Outline> {
 }
 
 pub(crate) fn judge(
-    pair: &Pair,
+    pair: &ComparisonInput,
     base: Option<&StepResult>,
     head: Result<StepResult, String>,
     comparison: &mut Comparison,
 ) -> Result<()> {
-    let candidate = Candidate::new(&pair.head, &Placeholders::default())?;
+    let root = TracedRoot::new(&pair.head, &Placeholders::default())?;
     let step = match head {
         Ok(step) if !step.failed => step,
         failed => {
@@ -97,11 +97,11 @@ pub(crate) fn judge(
         let reads_no_cloud = block
             .and_then(|it| it.get("command"))
             .is_some_and(|it| file.bare(it) == "plan")
-            && !candidate
+            && !root
                 .graph
                 .symbols()
-                .any(|it| candidate.provenance().is_look_up(it));
-        let mut excuse = candidate
+                .any(|it| root.provenance().is_look_up(it));
+        let mut excuse = root
             .cause(&error, StepKind::Plan, &step)
             .excuse()
             .filter(|_| error.file.as_ref() != Some(&run.file));
@@ -120,7 +120,7 @@ pub(crate) fn judge(
             });
             continue;
         }
-        let error = candidate.concealed(error);
+        let error = root.concealed(error);
         let line = error
             .line
             .filter(|_| error.file.as_ref() == Some(&run.file))

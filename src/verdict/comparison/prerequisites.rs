@@ -6,8 +6,8 @@
 use itertools::Itertools;
 use regex::Regex;
 
-use super::candidate::Candidate;
 use super::findings::Findings;
+use super::traced_root::TracedRoot;
 use super::{Finding, Stage};
 use crate::failure::signature::describe;
 use crate::hcl::graph::{Graph, Symbol};
@@ -18,8 +18,8 @@ impl Prerequisite {
     /// `setup` is the set-up configuration, and `has_applied` says that the server has had its say.
     pub(crate) fn judge(
         &self,
-        base: Option<&Candidate>,
-        head: &Candidate,
+        base: Option<&TracedRoot>,
+        head: &TracedRoot,
         setup: Option<&Graph>,
         has_applied: bool,
         findings: &mut Findings,
@@ -51,8 +51,8 @@ impl Prerequisite {
     }
 
     /// Each resource with what it lacks. None at all if a name is computed, since that could be any.
-    fn orphans(&self, candidate: &Candidate, setup: Option<&Graph>) -> Vec<(Symbol, String)> {
-        let graphs = setup.into_iter().chain([&candidate.graph]);
+    fn orphans(&self, root: &TracedRoot, setup: Option<&Graph>) -> Vec<(Symbol, String)> {
+        let graphs = setup.into_iter().chain([&root.graph]);
         let blocks = graphs.flat_map(|graph| graph.symbols().filter_map(|it| graph.object(it)));
         let declared = blocks
             .filter(|it| it.label(0) == self.declared_by)
@@ -60,10 +60,10 @@ impl Prerequisite {
         let Some(declared) = declared.collect::<Option<Vec<_>>>() else {
             return Vec::new();
         };
-        let needs = candidate
+        let needs = root
             .graph
             .symbols()
-            .filter_map(|it| Some((it.clone(), self.needed_by(candidate, it)?)));
+            .filter_map(|it| Some((it.clone(), self.needed_by(root, it)?)));
         needs
             .filter(|(_, name)| {
                 !declared
@@ -75,18 +75,18 @@ impl Prerequisite {
     }
 
     /// From the document, written in place or in a file that the block names.
-    fn needed_by(&self, candidate: &Candidate, symbol: &Symbol) -> Option<String> {
-        let (file, block) = candidate.graph.declarations(symbol).next()?;
+    fn needed_by(&self, root: &TracedRoot, symbol: &Symbol) -> Option<String> {
+        let (file, block) = root.graph.declarations(symbol).next()?;
         let argument = block
             .get(self.needed_by.1)
             .filter(|_| block.label(0) == self.needed_by.0)?;
         let written = file.slice(argument.value.as_ref()?);
-        let configuration = &candidate.side.configuration;
+        let configuration = &root.side.configuration;
         let path = pattern!(r#"^(?:template)?file\(\s*"(\$\{path\.module\}/)?([^"$]+)""#);
         let Some(path) = path.captures(written) else {
             return first_group(self.mention, written);
         };
-        let module = &candidate.graph.modules[symbol.module].folder;
+        let module = &root.graph.modules[symbol.module].folder;
         let folder = path.get(1).map_or(&configuration.root, |_| module);
         first_group(
             self.mention,

@@ -1,6 +1,6 @@
 //! Roots that cannot be planned from empty until a part is applied.
 
-use super::candidate::Candidate;
+use super::traced_root::TracedRoot;
 use crate::hcl::graph::Symbol;
 use crate::model::Diagnostic;
 
@@ -10,22 +10,22 @@ pub(crate) fn waits_for_apply(error: &Diagnostic) -> bool {
 }
 
 /// The resources that the unknown `count` and `for_each` values come from.
-pub(crate) fn stage(candidate: &Candidate, errors: &[Diagnostic]) -> Vec<String> {
-    let graph = &candidate.graph;
+pub(crate) fn stage(root: &TracedRoot, errors: &[Diagnostic]) -> Vec<String> {
+    let graph = &root.graph;
     let blocked: Vec<_> = errors
         .iter()
-        .filter_map(|error| candidate.owner(error))
+        .filter_map(|error| root.owner(error))
         .collect();
     let sources = graph.upstream(
         errors
             .iter()
-            .flat_map(|error| candidate.provenance().behind(error)),
+            .flat_map(|error| root.provenance().behind(error)),
     );
     let can_be_built = |symbol: &&Symbol| {
         graph
             .object(symbol)
             .is_some_and(|block| block.name == "resource")
-            && !candidate.filled.made_up.contains_key(symbol)
+            && !root.filled.made_up.contains_key(symbol)
             && !blocked.contains(symbol)
     };
     sources

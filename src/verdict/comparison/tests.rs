@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::Side;
-use super::candidate::Candidate;
 use super::findings::Findings;
+use super::traced_root::TracedRoot;
 use crate::model::{
     Configuration, Depth, Diagnostic, EngineKind, Files, ProviderFacts, StepKind, StepResult,
     Toolchain, Version,
 };
 use crate::rewrite::placeholders::Placeholders;
-use crate::verdict::comparison::reach::Reach;
-use crate::verdict::comparison::{Comparison, Finding, Pair, init, uncompared};
+use crate::verdict::comparison::impact::Impact;
+use crate::verdict::comparison::{Comparison, ComparisonInput, Finding, init, uncompared};
 
 fn side(files: &[(&str, &str)]) -> Side {
     let configuration = Configuration {
@@ -34,10 +34,10 @@ fn side(files: &[(&str, &str)]) -> Side {
     }
 }
 
-fn candidate(side: &Side) -> Candidate<'_> {
-    let mut candidate = Candidate::new(side, &Placeholders::default()).unwrap();
-    candidate.refill(&Placeholders::default()).unwrap();
-    candidate
+fn root(side: &Side) -> TracedRoot<'_> {
+    let mut root = TracedRoot::new(side, &Placeholders::default()).unwrap();
+    root.refill(&Placeholders::default()).unwrap();
+    root
 }
 
 fn failure(address: &str, line: u32, summary: &str) -> StepResult {
@@ -69,14 +69,14 @@ fn a_change_reaches_through_modules_and_a_comment_reaches_nothing() {
     let before = side(&[("main.tf", &main("a = 1")), child]);
     let reached = |call: &str| {
         let now = side(&[("main.tf", &main(call)), child]);
-        let now = candidate(&now);
-        let reach = Reach::between(&candidate(&before), &now);
+        let now = root(&now);
+        let impact = Impact::between(&root(&before), &now);
         [
             "module.m[\"a.b\"].x_y.uses[0]",
             "module.m.x_y.apart",
             "x_y.after",
         ]
-        .map(|address| reach.includes(&now.graph.find(address).unwrap()))
+        .map(|address| impact.includes(&now.graph.find(address).unwrap()))
     };
     assert_eq!(reached("# note\n a    = 1"), [false; 3]);
     assert_eq!(reached("a = 2"), [true, false, true]);
@@ -99,14 +99,14 @@ fn a_node_pool_is_missing_only_if_nothing_creates_it_and_the_base_does_without()
     let new_errors = |base: &str, extra: &str, applied: Option<&StepResult>| {
         let [base, head] =
             [base.to_owned(), job("new") + extra].map(|text| side(&[("main.tf", &text), spec]));
-        let (head, mut findings) = (candidate(&head), Findings::new(Reach::Everything));
+        let (head, mut findings) = (root(&head), Findings::new(Impact::Everything));
         applied.map(|step| findings.note_head(&head, StepKind::Apply, step));
         ProviderFacts::of("nomad")
             .prerequisite
             .as_ref()
             .unwrap()
             .judge(
-                Some(&candidate(&base)),
+                Some(&root(&base)),
                 &head,
                 None,
                 applied.is_some(),
@@ -126,7 +126,7 @@ fn a_node_pool_is_missing_only_if_nothing_creates_it_and_the_base_does_without()
 }
 
 fn judged(base: &[(&str, &str)], head: &[(&str, &str)]) -> Comparison {
-    let pair = Pair {
+    let pair = ComparisonInput {
         base: Some(side(base)),
         head: side(head),
         setup: None,
@@ -290,12 +290,12 @@ fn an_edit_that_a_guess_may_hide_is_not_compared() {
             )
         };
         let sides = ["2", "3"].map(|number| side(&[("main.tf", &main(number))]));
-        let [base, head] = sides.each_ref().map(candidate);
+        let [base, head] = sides.each_ref().map(root);
         let planned = ["x_y.a".to_owned()].into();
         let mut evidence = uncompared::Evidence {
             base: Some(&base),
             head: &head,
-            reach: &Reach::between(&base, &head),
+            impact: &Impact::between(&base, &head),
             has_state: true,
             planned: Some(&planned),
         };

@@ -3,18 +3,18 @@
 use std::collections::BTreeSet;
 
 use super::Comparison;
-use super::candidate::Candidate;
+use super::traced_root::TracedRoot;
 use crate::hcl::graph::{Symbol, Symbols, without_indexes};
 use crate::hcl::scanner::without_layout;
 use crate::model::Action;
 use crate::text::pattern;
 use crate::verdict::attribution::Part;
-use crate::verdict::comparison::reach::Reach;
+use crate::verdict::comparison::impact::Impact;
 
 pub(crate) struct Evidence<'a> {
-    pub(crate) base: Option<&'a Candidate<'a>>,
-    pub(crate) head: &'a Candidate<'a>,
-    pub(crate) reach: &'a Reach,
+    pub(crate) base: Option<&'a TracedRoot<'a>>,
+    pub(crate) head: &'a TracedRoot<'a>,
+    pub(crate) impact: &'a Impact,
     /// Whether the head was planned on the base's state.
     pub(crate) has_state: bool,
     /// The instances in the head's plan, if it has one.
@@ -25,18 +25,18 @@ impl Evidence<'_> {
     /// The first one, as a sentence.
     pub(crate) fn uncompared(&self, comparison: &Comparison) -> Option<String> {
         let graph = &self.head.graph;
-        let changed = match (self.base, self.reach) {
-            (Some(base), Reach::Only { changed, .. }) => changed
+        let changed = match (self.base, self.impact) {
+            (Some(base), Impact::Only { changed, .. }) => changed
                 .iter()
                 .filter(|it| it.name.starts_with("var.") || it.name.starts_with("local."))
                 .cloned()
                 .chain(graph.changed_since(&base.graph))
                 .collect(),
-            (Some(base), Reach::Everything) => graph.changed_since(&base.graph),
+            (Some(base), Impact::Everything) => graph.changed_since(&base.graph),
             (None, _) => graph.symbols().cloned().collect::<Symbols>(),
         };
         let mut edited = graph.downstream_until(changed.clone(), |_| false);
-        edited.retain(|it| self.reach.includes(it));
+        edited.retain(|it| self.impact.includes(it));
         // A new call of a module changes nothing for the calls that there are.
         let bears_on_the_base = self.base.map_or(edited.clone(), |_| {
             let mut changed = changed;
@@ -77,7 +77,7 @@ impl Evidence<'_> {
         ))
     }
 
-    fn before(&self, symbol: &Symbol) -> Option<(&Candidate<'_>, Symbol)> {
+    fn before(&self, symbol: &Symbol) -> Option<(&TracedRoot<'_>, Symbol)> {
         let base = self.base?;
         Some((base, base.graph.find(&self.head.graph.address(symbol))?))
     }
@@ -93,7 +93,7 @@ impl Evidence<'_> {
             self.head
                 .graph
                 .find(address)
-                .map_or(self.planned.is_none(), |it| self.reach.includes(&it))
+                .map_or(self.planned.is_none(), |it| self.impact.includes(&it))
         };
         let address = resources.map(|it| base.graph.address(it)).find(is_unseen)?;
         Some((
@@ -157,7 +157,7 @@ impl Evidence<'_> {
             && self.planned.is_some_and(has_none)
         {
             parts.retain(|(.., it)| matches!(it.name.as_str(), "count" | "for_each"));
-            let behind = graph.behind(symbol, &["count", "for_each"]);
+            let behind = graph.dependencies_of(symbol, &["count", "for_each"]);
             let mut written = parts
                 .iter()
                 .map(|(_, file, node)| (*file, *node))
@@ -167,7 +167,7 @@ impl Evidence<'_> {
                     "it is made for each of some files, and none is in the repository".to_owned(),
                 );
             }
-            return guess(&parts, graph.behind(symbol, &[])).map(|it| {
+            return guess(&parts, graph.dependencies_of(symbol, &[])).map(|it| {
                 format!("whether it exists rests on `{it}`, whose real value is not known here")
             });
         }

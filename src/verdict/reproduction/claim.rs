@@ -13,8 +13,8 @@ use crate::model::PROVIDERS;
 use crate::model::contained_path;
 use crate::model::is_test_file;
 use crate::model::{
-    Action, BisectSettings, Conditions, Configuration, EngineKind, Exchange, Fault, ProviderId,
-    Reading, ReportedChange, ReportedError, StepKind, Version, WrongOutput,
+    Action, BisectSettings, Configuration, EngineKind, Exchange, Fault, ProviderId, Reading,
+    ReportedChange, ReportedError, RunMode, StepKind, Version, WrongOutput,
 };
 use crate::text::pattern;
 use crate::verdict::comparison::layers::reads;
@@ -132,12 +132,12 @@ impl Claim {
         !expected(&self.options).is_empty()
     }
 
-    pub(crate) fn given_conditions(&self) -> Conditions {
+    pub(crate) fn given_conditions(&self) -> RunMode {
         let stale_read = self
             .options
             .stale_read
             .map(|read| Fault::StaleRead(read.get()));
-        Conditions {
+        RunMode {
             replay: self.options.replay.clone(),
             fault: stale_read.or(self.options.no_server.then_some(Fault::NoServer)),
             simulation: self.options.simulate.then(|| reads(&self.revisions)),

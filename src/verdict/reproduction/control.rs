@@ -10,7 +10,7 @@ use crate::failure::signature::{describe, is_schema_mismatch};
 use crate::hcl::modules::modules;
 use crate::model::{Api, Diagnostic, Fault, ProviderFacts, name_of};
 use crate::verdict::attribution::{
-    Cause, Guess, Lack, attribute, concerns_a_guess, names_an_absent_object,
+    Cause, Guess, SandboxGap, attribute, concerns_a_guess, names_an_absent_object,
 };
 use crate::verdict::reproduction::experiment::Experiment;
 
@@ -50,7 +50,7 @@ pub(crate) fn needed(
                 && matches!(found.reported.symptom, Symptom::Text(_))
                 && (attempt.used_an_api() || is_simulated) =>
             {
-                Control::PassingRelease(Cause::Gap(Lack::ReadBack))
+                Control::PassingRelease(Cause::Gap(SandboxGap::ReadBack))
             }
             Some(guess)
                 if claim.is_report && matches!(found.reported.symptom, Symptom::Text(_)) =>
@@ -61,10 +61,10 @@ pub(crate) fn needed(
             _ if is_simulated
                 || (claim.is_report && matches!(found.reported.symptom, Symptom::Ignored)) =>
             {
-                Control::PassingRelease(Cause::Gap(Lack::ReadBack))
+                Control::PassingRelease(Cause::Gap(SandboxGap::ReadBack))
             }
             _ if is_emulated && attempt.used_an_api() => {
-                Control::PassingRelease(Cause::Gap(Lack::ReadBack))
+                Control::PassingRelease(Cause::Gap(SandboxGap::ReadBack))
             }
             Some(guess) => Control::OtherGuesses(Cause::Guess(Guess::Value(guess.name))),
             None => Control::None,
@@ -78,7 +78,7 @@ pub(crate) fn needed(
             let cause = attribute(error, kind, &found.result, provenance);
             match &cause {
                 Cause::Own if is_simulated && attempt.last_step() > 0 => {
-                    Control::PassingRelease(Cause::Gap(Lack::ReadBack))
+                    Control::PassingRelease(Cause::Gap(SandboxGap::ReadBack))
                 }
                 Cause::Own => Control::None,
                 Cause::Guess(Guess::Release(_)) if !is_schema_mismatch(error) => Control::None,
@@ -87,21 +87,25 @@ pub(crate) fn needed(
                     Control::PassingRelease(cause)
                 }
                 Cause::Guess(_) => Control::OtherGuesses(cause),
-                Cause::Gap(Lack::ReadBack | Lack::Object)
+                Cause::Gap(SandboxGap::ReadBack | SandboxGap::Object)
                     if !attempt.experiment.has_setup
                         && names_an_absent_object(error, &found.result, provenance) =>
                 {
-                    Control::Impossible(Cause::Gap(Lack::Object))
+                    Control::Impossible(Cause::Gap(SandboxGap::Object))
                 }
                 Cause::Gap(
-                    Lack::Answer
-                    | Lack::SomeAnswer
-                    | Lack::Network
-                    | Lack::Program
-                    | Lack::Permission,
+                    SandboxGap::Answer
+                    | SandboxGap::SomeAnswer
+                    | SandboxGap::Network
+                    | SandboxGap::Program
+                    | SandboxGap::Permission,
                 ) => Control::Impossible(cause),
                 Cause::Gap(
-                    Lack::Provider(_) | Lack::ReadBack | Lack::LookUp | Lack::Object | Lack::File,
+                    SandboxGap::Provider(_)
+                    | SandboxGap::ReadBack
+                    | SandboxGap::LookUp
+                    | SandboxGap::Object
+                    | SandboxGap::File,
                 ) => Control::PassingRelease(cause),
             }
         },
@@ -124,10 +128,12 @@ pub(crate) fn unfounded(
                 "The values that the failing block uses; for a secret, a throw-away value that fails the same way",
             ))
         }
-        Cause::Gap(Lack::File) => Refusal::Needs(missing_info::files()),
-        Cause::Gap(Lack::Object | Lack::LookUp) => Refusal::Needs(missing_info::configuration(
-            "The configuration of the objects that the failing block names",
-        )),
+        Cause::Gap(SandboxGap::File) => Refusal::Needs(missing_info::files()),
+        Cause::Gap(SandboxGap::Object | SandboxGap::LookUp) => {
+            Refusal::Needs(missing_info::configuration(
+                "The configuration of the objects that the failing block names",
+            ))
+        }
         Cause::Own | Cause::Guess(Guess::Release(_)) | Cause::Gap(_) => {
             Refusal::CannotRun(String::new())
         }

@@ -13,7 +13,7 @@ use crate::model::{EngineKind, Observation, ProviderId, Subject, Version, bad_in
 use crate::text::pattern;
 
 /// A failure that has been seen, ready to be looked for on other releases.
-pub(crate) struct Reproduced<'a> {
+pub(crate) struct BisectTarget<'a> {
     pub(crate) experiment: &'a Experiment,
     pub(crate) signature: &'a Signature,
     pub(crate) sighting: &'a Sighting,
@@ -21,7 +21,11 @@ pub(crate) struct Reproduced<'a> {
 }
 
 /// A crash or an error that is plainly one provider's leaves only those said to have changed.
-pub(crate) fn ranked(claim: &Claim, suspects: &[Subject], reproduced: &Reproduced) -> Vec<Subject> {
+pub(crate) fn ranked(
+    claim: &Claim,
+    suspects: &[Subject],
+    reproduced: &BisectTarget,
+) -> Vec<Subject> {
     if suspects.len() == 1 {
         return suspects.to_vec();
     }
@@ -108,7 +112,7 @@ pub(crate) fn floor<'a>(experiment: &'a Experiment, subject: &Subject) -> Option
 }
 
 /// The failing resource's type, or else all of this provider's that are in use.
-pub(crate) fn relevant_types(reproduced: &Reproduced, subject: &Subject) -> Vec<String> {
+pub(crate) fn relevant_types(reproduced: &BisectTarget, subject: &Subject) -> Vec<String> {
     let mut types = types_in(reproduced.experiment);
     types.retain(|_, owner| Subject::Provider(owner.clone()) == *subject);
     let failing = reproduced

@@ -75,7 +75,7 @@ fn case(argument: &str, summary: Option<&str>) -> Case {
                 toolchain,
                 history: vec![],
                 revisions,
-                conditions: Conditions::default(),
+                conditions: RunMode::default(),
                 last_steps: vec![Step::Plan],
             },
             draft,

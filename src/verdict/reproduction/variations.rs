@@ -9,7 +9,7 @@ use super::prepared::Prepared;
 use crate::failure::signature::Symptom;
 use crate::model::Api;
 use crate::model::EngineCommand;
-use crate::model::{Conditions, Configuration, Fault, Step, StepKind};
+use crate::model::{Configuration, Fault, RunMode, Step, StepKind};
 use crate::rewrite::repair::Draft;
 use crate::text::pattern;
 use crate::verdict::comparison::layers::reads;
@@ -54,7 +54,7 @@ impl Variation {
         }
     }
 
-    fn under(mut self, conditions: Conditions) -> Self {
+    fn under(mut self, conditions: RunMode) -> Self {
         let replayed = select_exchanges(&conditions.replay)
             .into_iter()
             .map(|(_, sentence)| sentence);
@@ -83,7 +83,7 @@ pub(crate) fn as_claimed(claim: &Claim, prepared: &Prepared) -> (Variation, Vec<
             toolchain: prepared.toolchain.clone(),
             history,
             revisions: Vec::new(),
-            conditions: Conditions::default(),
+            conditions: RunMode::default(),
             last_steps,
             has_setup: claim.options.first_is_setup,
             completes_providers: claim.may_complete_providers(),
@@ -219,8 +219,8 @@ pub(crate) fn guessed(
     drafts
 }
 
-fn fault(fault: Fault) -> Conditions {
-    Conditions {
+fn fault(fault: Fault) -> RunMode {
+    RunMode {
         replay: Vec::new(),
         fault: Some(fault),
         simulation: None,
@@ -250,7 +250,7 @@ fn replay(claim: &Claim, base: &Variation) -> Option<Variation> {
         select_exchanges(&claim.exchanges).into_iter().unzip();
     (!replay.is_empty()).then(|| Variation {
         sentences,
-        ..base.clone().under(Conditions {
+        ..base.clone().under(RunMode {
             replay,
             fault: None,
             simulation: None,
@@ -298,9 +298,9 @@ fn over_older_state(claim: &Claim, prepared: &Prepared, base: &Variation) -> Vec
 
 /// For a failure of validating, planning or upgrading state, where no service can build the resources.
 fn simulated(claim: &Claim, prepared: &Prepared, base: &Variation) -> Vec<Variation> {
-    let mut variation = base.clone().under(Conditions {
+    let mut variation = base.clone().under(RunMode {
         simulation: Some(reads(&claim.revisions)),
-        ..Conditions::default()
+        ..RunMode::default()
     });
     variation.outline.last_steps = vec![Step::Plan, Step::Apply, Step::Plan];
     let older = over_older_state(claim, prepared, &variation);

@@ -10,7 +10,7 @@ use futures_util::future::{join_all, select_all};
 
 use super::gateway::{Authority, Gateway, Listeners, ProxyPorts};
 use super::services::{Instance, Site, known};
-use crate::model::{Blueprint, PROVIDERS, Record, ServiceCheck};
+use crate::model::{PROVIDERS, Record, ServiceCheck, ServicePlan};
 
 /// Dropping it stops the services.
 pub(crate) struct Environment {
@@ -24,7 +24,7 @@ impl Environment {
     /// Returns at once: a service starts on its first call, or on `warm_up`. The exception is a
     /// user's own, which providers reach directly. `programs` maps each executable to its path.
     pub(crate) async fn start(
-        blueprint: &Blueprint,
+        service_plan: &ServicePlan,
         programs: &BTreeMap<String, PathBuf>,
         scratch: &Path,
     ) -> Result<Self> {
@@ -35,9 +35,9 @@ impl Environment {
             programs: programs.clone(),
             authority: Authority::new()?,
         });
-        let gateway = assemble(blueprint, &site, Vec::new()).await;
+        let gateway = assemble(service_plan, &site, Vec::new()).await;
         let listeners = Listeners::open(&gateway, None).await?;
-        let variables = variables(blueprint, &site, listeners.ports)?;
+        let variables = variables(service_plan, &site, listeners.ports)?;
         Ok(Self {
             site,
             gateway,
@@ -60,18 +60,19 @@ impl Environment {
     }
 
     /// Empties every service and takes on new conditions, at the same addresses.
-    pub(crate) async fn reset(&mut self, blueprint: &Blueprint) -> Result<()> {
+    pub(crate) async fn reset(&mut self, service_plan: &ServicePlan) -> Result<()> {
         self.listeners.close().await;
         let mut kept = Vec::new();
         for instance in &self.gateway.instances {
-            let wanted = blueprint.needed.get(instance.service.name()) == Some(&instance.setting);
+            let wanted =
+                service_plan.needed.get(instance.service.name()) == Some(&instance.setting);
             if wanted && instance.empty().await {
                 kept.push(Arc::clone(instance));
             } else {
                 instance.stop().await;
             }
         }
-        self.gateway = assemble(blueprint, &self.site, kept).await;
+        self.gateway = assemble(service_plan, &self.site, kept).await;
         self.listeners = Listeners::open(&self.gateway, Some(self.listeners.ports)).await?;
         Ok(())
     }
@@ -118,13 +119,13 @@ impl Drop for Environment {
 }
 
 async fn assemble(
-    blueprint: &Blueprint,
+    service_plan: &ServicePlan,
     site: &Arc<Site>,
     kept: Vec<Arc<Instance>>,
 ) -> Arc<Gateway> {
-    let instances: Vec<_> = known(&blueprint.custom)
+    let instances: Vec<_> = known(&service_plan.custom)
         .into_iter()
-        .filter_map(|service| Some((blueprint.needed.get(service.name())?, service)))
+        .filter_map(|service| Some((service_plan.needed.get(service.name())?, service)))
         .map(|(setting, service)| {
             let running = kept
                 .iter()
@@ -139,11 +140,11 @@ async fn assemble(
         .filter(|instance| instance.service.is_reached_directly() && instance.is_installed());
     // A failure to start is told by `broken`.
     join_all(direct.map(|instance| instance.ready())).await;
-    Arc::new(Gateway::new(blueprint, site, instances))
+    Arc::new(Gateway::new(service_plan, site, instances))
 }
 
 fn variables(
-    blueprint: &Blueprint,
+    service_plan: &ServicePlan,
     site: &Site,
     ports: ProxyPorts,
 ) -> Result<BTreeMap<String, String>> {
@@ -155,7 +156,7 @@ fn variables(
     let credentials = PROVIDERS.iter().flat_map(|provider| provider.variables);
     variables.extend(credentials.map(|&(name, value)| (name.to_owned(), value.to_owned())));
     // The user's come last here, and so win.
-    for service in known(&blueprint.custom).iter().rev() {
+    for service in known(&service_plan.custom).iter().rev() {
         variables.extend(service.variables(site)?);
     }
     Ok(variables)

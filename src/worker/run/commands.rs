@@ -9,7 +9,9 @@ use crate::worker::{read, untestable};
 
 impl Run {
     pub(super) async fn test(&mut self, worker: &WorkerState) -> Result<StepResult> {
-        let validated = self.settle(worker, StepKind::Validate, &[]).await?;
+        let validated = self
+            .run_with_fallback(worker, StepKind::Validate, &[])
+            .await?;
         if validated.failed {
             return Ok(validated);
         }
@@ -41,7 +43,9 @@ impl Run {
         mut command: EngineCommand,
     ) -> Result<StepResult> {
         if matches!(command.verb.as_str(), "plan" | "destroy") {
-            return self.settle(worker, command.kind(), &command.flags).await;
+            return self
+                .run_with_fallback(worker, command.kind(), &command.flags)
+                .await;
         }
         // Some of these look for installed providers, whatever is attached.
         if self.hosted && self.simulation.is_none() {

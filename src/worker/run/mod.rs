@@ -13,8 +13,8 @@ use super::{log, read, standalone, untestable, workspace};
 use crate::hcl;
 use crate::model::protocol::{Description, Round};
 use crate::model::{
-    Conditions, Configuration, EngineKind, Files, Observation, ProviderId, Step, StepKind,
-    StepResult, Toolchain, Untestable,
+    Configuration, EngineKind, Files, Observation, ProviderId, RunMode, Step, StepKind, StepResult,
+    Toolchain, Untestable,
 };
 use crate::system::process_group::Group;
 
@@ -24,7 +24,7 @@ mod commands;
 const PARALLELISM: &str = "-parallelism=64";
 
 /// A value that one plan takes to be unchanged may settle another resource in the next.
-const MOST_LENIENT_PLANS: usize = 4;
+const MOST_RECONCILED_PLANS: usize = 4;
 
 pub(super) struct Run {
     workspace: Workspace,
@@ -46,7 +46,7 @@ pub(super) struct Run {
 }
 
 impl Run {
-    pub(super) fn new(workspace: Workspace, toolchain: Toolchain, conditions: &Conditions) -> Self {
+    pub(super) fn new(workspace: Workspace, toolchain: Toolchain, conditions: &RunMode) -> Self {
         Self {
             simulation: conditions
                 .simulation
@@ -154,20 +154,24 @@ impl Run {
             }
             Step::Test => return self.test(worker).await,
             Step::Command(command) => return self.command(worker, command).await,
-            Step::Validate => return self.settle(worker, StepKind::Validate, &[]).await,
-            Step::Plan => return self.settle(worker, StepKind::Plan, &[]).await,
+            Step::Validate => {
+                return self
+                    .run_with_fallback(worker, StepKind::Validate, &[])
+                    .await;
+            }
+            Step::Plan => return self.run_with_fallback(worker, StepKind::Plan, &[]).await,
             Step::PlanTargets(only) => {
                 let flags: Vec<_> = only.iter().map(|it| format!("-target={it}")).collect();
-                return self.settle(worker, StepKind::Plan, &flags).await;
+                return self.run_with_fallback(worker, StepKind::Plan, &flags).await;
             }
-            Step::Apply => return self.settle(worker, StepKind::Apply, &[]).await,
-            Step::Destroy => return self.settle(worker, StepKind::Destroy, &[]).await,
+            Step::Apply => return self.run_with_fallback(worker, StepKind::Apply, &[]).await,
+            Step::Destroy => return self.run_with_fallback(worker, StepKind::Destroy, &[]).await,
         }
         Ok(StepResult::default())
     }
 
     /// Tries again after each refusal that is of our making. The engine makes those before it acts.
-    async fn settle(
+    async fn run_with_fallback(
         &mut self,
         worker: &WorkerState,
         step: StepKind,
@@ -277,22 +281,22 @@ impl Run {
         };
         simulation.be_strict();
         let mut result = self.plan(worker, flags).await?;
-        let (mut raw, mut leniency) = (result.changes.clone(), Vec::new());
-        for _ in 0..MOST_LENIENT_PLANS {
-            let now = simulation.leniency();
-            if result.failed || result.changes.is_empty() || now == leniency {
+        let (mut raw, mut reconciliations) = (result.changes.clone(), Vec::new());
+        for _ in 0..MOST_RECONCILED_PLANS {
+            let now = simulation.reconciliations();
+            if result.failed || result.changes.is_empty() || now == reconciliations {
                 break;
             }
-            leniency = now;
-            let lenient = self.plan(worker, flags).await?;
-            if lenient.failed {
+            reconciliations = now;
+            let reconciled = self.plan(worker, flags).await?;
+            if reconciled.failed {
                 return Err(Untestable::Environment(
                     "the plan's certain changes could not be told from its possible ones"
                         .to_owned(),
                 )
                 .into());
             }
-            result = lenient;
+            result = reconciled;
         }
         raw.retain(|it| {
             !result

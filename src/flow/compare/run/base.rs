@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{BUILDING, EVERYTHING, Run};
 use crate::model::{Action, Depth, Step, StepKind, Untestable, errors};
-use crate::verdict::attribution::Lack;
+use crate::verdict::attribution::SandboxGap;
 use crate::verdict::comparison::findings::unverified_reason;
 use crate::verdict::comparison::noise::Noise;
 
@@ -17,9 +17,9 @@ impl Run<'_> {
         else {
             return Ok(());
         };
-        let plan = self.trial.plan(base, true).await?;
+        let plan = self.run.plan(base, true).await?;
         self.findings.note_base(base, StepKind::Plan, &plan);
-        let mut is_dirty = !self.trial.staged.is_empty();
+        let mut is_dirty = !self.run.staged.is_empty();
         if plan.failed {
             let reason = errors(&plan)
                 .find_map(|error| unverified_reason(base, StepKind::Plan, error, &plan));
@@ -31,9 +31,9 @@ impl Run<'_> {
             }
         } else {
             self.baseline.planned = Some(plan.resources.iter().cloned().collect());
-            if self.pair.depth == Depth::Apply || self.trial.is_simulated() {
+            if self.pair.depth == Depth::Apply || self.run.is_simulated() {
                 let applied = self.apply_until_readable().await;
-                self.trial.allow(EVERYTHING);
+                self.run.allow(EVERYTHING);
                 let Err(error) = applied else { return Ok(()) };
                 let why: Untestable = error.downcast()?;
                 self.doubt(format!("{} was not built: {why}", self.pair.names[0]));
@@ -41,15 +41,15 @@ impl Run<'_> {
             }
         }
         if is_dirty {
-            self.trial.start_over();
-            self.trial.seed().await?;
+            self.run.start_over();
+            self.run.seed().await?;
         }
         Ok(())
     }
 
     /// A half-built resource that cannot be read back blocks every plan, so the root is built anew without it.
     async fn apply_until_readable(&mut self) -> Result<()> {
-        self.trial.allow(BUILDING);
+        self.run.allow(BUILDING);
         let Some(error) = self.apply_base().await? else {
             return Ok(());
         };
@@ -61,10 +61,10 @@ impl Run<'_> {
         let Some(base) = base.filter(|it| it.skipped_resources().next().is_some()) else {
             return Err(halt(error));
         };
-        self.trial.allow(BUILDING);
-        self.trial.start_over();
-        self.trial.seed().await?;
-        self.trial.plan(base, true).await?;
+        self.run.allow(BUILDING);
+        self.run.start_over();
+        self.run.seed().await?;
+        self.run.plan(base, true).await?;
         let again = self.apply_base().await?;
         again.map_or(Ok(()), |error| Err(halt(error)))
     }
@@ -75,7 +75,7 @@ impl Run<'_> {
         let Some(base) = &mut self.base else {
             return Ok(None);
         };
-        let applied = self.trial.take(base, &[Step::Apply]).await?;
+        let applied = self.run.take(base, &[Step::Apply]).await?;
         self.findings.note_base(base, StepKind::Apply, &applied);
         base.note_excused(StepKind::Apply, &applied);
         for error in errors(&applied) {
@@ -83,22 +83,22 @@ impl Run<'_> {
                 continue;
             };
             let reason = unverified_reason(base, StepKind::Apply, error, &applied);
-            self.findings.doubt(
+            self.findings.mark_unverified(
                 address,
                 reason.as_deref().unwrap_or("the base fails to apply it"),
             );
             self.baseline.unbuilt.insert(address.clone());
         }
-        self.trial.allow(EVERYTHING);
-        let again = self.trial.plan(base, false).await?;
+        self.run.allow(EVERYTHING);
+        let again = self.run.plan(base, false).await?;
         if again.failed {
             let unreadable = errors(&again).filter_map(|error| error.address.as_ref());
             let half_built = unreadable.filter(|address| self.baseline.unbuilt.contains(*address));
             for symbol in half_built.filter_map(|address| base.graph.find(address)) {
-                let reason = Lack::ReadBack.reason();
-                (self.trial.placeholders).replace(&base.graph, &symbol, &reason);
+                let reason = SandboxGap::ReadBack.reason();
+                (self.run.placeholders).replace(&base.graph, &symbol, &reason);
             }
-            base.refill(&self.trial.placeholders)?;
+            base.refill(&self.run.placeholders)?;
             let error = errors(&again).next().map(|error| error.summary.clone());
             return Ok(Some(error.unwrap_or_default()));
         }

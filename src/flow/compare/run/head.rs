@@ -18,7 +18,7 @@ impl Run<'_> {
     /// The plan, and the changes in it that are the head's doing.
     pub(super) async fn plan_head(&mut self) -> Result<Option<(StepResult, Vec<Change>)>> {
         let from_empty = !self.baseline.is_built;
-        let mut plan = self.trial.plan(&mut self.head, from_empty).await?;
+        let mut plan = self.run.plan(&mut self.head, from_empty).await?;
         self.result
             .calls
             .push(("plan".to_owned(), plan.record.clone()));
@@ -39,8 +39,8 @@ impl Run<'_> {
             self.doubt(format!("It could not be planned here: {reason}"));
             return Ok(None);
         }
-        if !self.trial.staged.is_empty() {
-            let staged = self.trial.staged.join("`, `");
+        if !self.run.staged.is_empty() {
+            let staged = self.run.staged.join("`, `");
             self.result.notes.push(format!("It cannot be planned from empty until `{staged}` is applied, so that was done first."));
         }
         self.result.depth = Depth::Plan;
@@ -80,7 +80,7 @@ impl Run<'_> {
         self.result.coverage.total = remaining(&plan).len() + self.head.skipped_resources().count();
         if self.baseline.is_built && self.baseline.unbuilt.is_empty() {
             self.findings
-                .reach
+                .impact
                 .narrow(&self.head, &[&changes[..], &plan.possible_changes].concat());
         }
         self.doubt_what_was_not_built();
@@ -128,7 +128,7 @@ impl Run<'_> {
             self.head
                 .graph
                 .find(address)
-                .is_none_or(|it| self.findings.reach.includes(&it))
+                .is_none_or(|it| self.findings.impact.includes(&it))
         };
         let late = self
             .head
@@ -154,7 +154,7 @@ impl Run<'_> {
     pub(super) async fn apply_head(&mut self, plan: &StepResult, changes: &[Change]) -> Result<()> {
         let mut built: BTreeSet<_> = &remaining(plan) - &self.baseline.unbuilt;
         if !changes.is_empty() {
-            let applied = self.trial.take(&self.head, &self.applying(changes)).await?;
+            let applied = self.run.take(&self.head, &self.applying(changes)).await?;
             self.result
                 .calls
                 .push(("apply".to_owned(), applied.record.clone()));
@@ -192,7 +192,7 @@ impl Run<'_> {
     fn count(&mut self, plan: &StepResult, built: &BTreeSet<String>) {
         self.result.coverage.exercised = built.len();
         for address in remaining(plan).difference(built) {
-            self.findings.doubt(
+            self.findings.mark_unverified(
                 address,
                 "it was not built, or depends on something that was not",
             );
@@ -204,10 +204,7 @@ impl Run<'_> {
 
     /// An emulator's read-back of a new value cannot be told from a real difference.
     async fn plan_again(&mut self) -> Result<()> {
-        let plan = self
-            .trial
-            .take(&self.head, &[self.trial.planning()])
-            .await?;
+        let plan = self.run.take(&self.head, &[self.run.planning()]).await?;
         if plan.failed {
             self.findings.note_head(&self.head, StepKind::Plan, &plan);
             return Ok(());
@@ -218,7 +215,7 @@ impl Run<'_> {
             let symbol = self.head.graph.find(&change.address);
             let provider = symbol.and_then(|it| self.head.graph.provider(&it));
             if provider.is_some_and(|it| matches!(it.facts().api, Api::Cloud | Api::Any)) {
-                self.findings.doubt(&change.address, "the emulator reads it back differently, so a perpetual diff cannot be ruled out");
+                self.findings.mark_unverified(&change.address, "the emulator reads it back differently, so a perpetual diff cannot be ruled out");
                 continue;
             }
             let change = describer.describe(&change, &mut self.findings);

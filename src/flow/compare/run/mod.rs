@@ -8,18 +8,18 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::trial::Trial;
+use super::plan_run::PlanRun;
 use crate::flow::Context;
 use crate::hcl::graph::{Graph, without_indexes};
 use crate::model::{Depth, PROVIDERS, StepKind, Untestable};
-use crate::verdict::comparison::candidate::Candidate;
-use crate::verdict::comparison::excused::{Excused, Proof};
 use crate::verdict::comparison::findings::Findings;
+use crate::verdict::comparison::impact::Impact;
 use crate::verdict::comparison::layers::Layer;
 use crate::verdict::comparison::noise::Noise;
-use crate::verdict::comparison::reach::Reach;
+use crate::verdict::comparison::traced_root::TracedRoot;
+use crate::verdict::comparison::unattributed::{Control, UnattributedError};
 use crate::verdict::comparison::uncompared::Evidence;
-use crate::verdict::comparison::{Comparison, Finding, Pair};
+use crate::verdict::comparison::{Comparison, ComparisonInput, Finding};
 
 /// The share of a root's time, in percent, by which it must be built. The rest is kept for planning.
 const BUILDING: u32 = 70;
@@ -37,10 +37,10 @@ struct Baseline {
 }
 
 struct Run<'a> {
-    pair: &'a Pair,
-    trial: Trial<'a>,
-    base: Option<Candidate<'a>>,
-    head: Candidate<'a>,
+    pair: &'a ComparisonInput,
+    run: PlanRun<'a>,
+    base: Option<TracedRoot<'a>>,
+    head: TracedRoot<'a>,
     findings: Findings,
     baseline: Baseline,
     /// The instances in the head's plan.
@@ -50,36 +50,36 @@ struct Run<'a> {
 
 pub(super) async fn run(
     context: &Context,
-    pair: &Pair,
+    pair: &ComparisonInput,
     layer: &Layer,
     attempt: usize,
     is_varied: bool,
 ) -> Result<Comparison> {
-    let trial = Trial::new(context, pair, layer, attempt, is_varied).await;
+    let run = PlanRun::new(context, pair, layer, attempt, is_varied).await;
     let base = pair
         .base
         .as_ref()
-        .map(|side| Candidate::new(side, &trial.placeholders));
+        .map(|side| TracedRoot::new(side, &run.placeholders));
     let (base, head) = (
         base.transpose()?,
-        Candidate::new(&pair.head, &trial.placeholders)?,
+        TracedRoot::new(&pair.head, &run.placeholders)?,
     );
-    let reach = base
+    let impact = base
         .as_ref()
-        .map_or(Reach::Everything, |base| Reach::between(base, &head));
+        .map_or(Impact::Everything, |base| Impact::between(base, &head));
     let mut run = Run {
         pair,
-        trial,
+        run,
         base,
         head,
-        findings: Findings::new(reach),
+        findings: Findings::new(impact),
         baseline: Baseline::default(),
         planned: None,
         result: Comparison::default(),
     };
     if let Err(error) = Box::pin(run.steps()).await {
         let why: Untestable = error.downcast()?;
-        if run.trial.is_simulated() && matches!(why, Untestable::Unloadable(_)) {
+        if run.run.is_simulated() && matches!(why, Untestable::Unloadable(_)) {
             return Err(why.into());
         }
         run.doubt(format!("The run stopped early: {why}"));
@@ -93,15 +93,15 @@ impl Run<'_> {
     }
 
     async fn steps(&mut self) -> Result<()> {
-        self.trial.allow(EVERYTHING);
-        let validated = self.trial.validate(&self.head).await?;
+        self.run.allow(EVERYTHING);
+        let validated = self.run.validate(&self.head).await?;
         // The base's plan validates it too, in time for all but what the head has printed here.
         if let Some(base) = self
             .base
             .as_mut()
             .filter(|_| !validated.diagnostics.is_empty() || self.pair.depth == Depth::Validate)
         {
-            let result = self.trial.validate(base).await?;
+            let result = self.run.validate(base).await?;
             self.findings.note_base(base, StepKind::Validate, &result);
             base.note_excused(StepKind::Validate, &result);
         }
@@ -112,13 +112,13 @@ impl Run<'_> {
         if is_invalid || self.pair.depth == Depth::Validate {
             return Ok(());
         }
-        self.trial.seed().await?;
+        self.run.seed().await?;
         self.build_base().await?;
         let Some((plan, changes)) = self.plan_head().await? else {
             return Ok(());
         };
         if self.pair.depth == Depth::Apply
-            && !self.trial.is_simulated()
+            && !self.run.is_simulated()
             && (self.baseline.is_built || self.baseline.planned.is_none())
         {
             self.apply_head(&plan, &changes).await?;
@@ -126,14 +126,14 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn suspects(&self) -> Vec<(Excused, Proof)> {
+    fn suspects(&self) -> Vec<(UnattributedError, Control)> {
         let known = self.base.iter().flat_map(|it| &it.excused).collect_vec();
-        let is_new = |it: &&Excused| {
+        let is_new = |it: &&UnattributedError| {
             let is_reached = self
                 .head
                 .graph
                 .find(&it.address)
-                .is_some_and(|it| self.findings.reach.includes(&it));
+                .is_some_and(|it| self.findings.impact.includes(&it));
             is_reached && !known.iter().any(|old| old.is(it))
         };
         let was_built = |address: &str| {
@@ -152,7 +152,7 @@ impl Run<'_> {
         new.filter_map(|it| {
             Some((
                 it.clone(),
-                it.proof(
+                it.control(
                     self.pair,
                     self.base.as_ref().filter(|_| was_built(&it.address)),
                 )?,
@@ -162,13 +162,13 @@ impl Run<'_> {
     }
 
     fn conclude(mut self) -> Comparison {
-        let simulated = &self.trial.simulated;
+        let simulated = &self.run.simulated;
         for symbol in self.head.graph.symbols() {
             if self.head.graph.object(symbol).is_some_and(|it| {
                 it.name == "data" && simulated.made_up_look_ups.contains(it.label(0))
             }) {
                 self.findings
-                    .doubt(&self.head.graph.address(symbol), "its answer is made up");
+                    .mark_unverified(&self.head.graph.address(symbol), "its answer is made up");
             }
         }
         self.result.notes.extend(
@@ -180,7 +180,7 @@ impl Run<'_> {
         let evidence = Evidence {
             base: self.base.as_ref(),
             head: &self.head,
-            reach: &self.findings.reach,
+            impact: &self.findings.impact,
             has_state: self.baseline.is_built,
             planned: self.planned.as_ref(),
         };
@@ -205,7 +205,7 @@ impl Run<'_> {
         }
         for (symbol, reason) in &self.head.filled.made_up {
             self.findings
-                .doubt(&self.head.graph.address(symbol), reason);
+                .mark_unverified(&self.head.graph.address(symbol), reason);
         }
         if let Some(error) = &self.findings.base_error {
             self.result.doubt = Some(format!(

@@ -13,7 +13,7 @@ use similar::{Algorithm, ChangeTag, capture_diff_slices, group_diff_ops};
 use self::origin::{Origin, UNKNOWN};
 use crate::hcl::graph::Symbol;
 use crate::model::{AFTER_APPLY, Action, Change, SENSITIVE};
-use crate::verdict::comparison::candidate::Candidate;
+use crate::verdict::comparison::traced_root::TracedRoot;
 
 const CONTEXT_LINES: usize = 4;
 const MOST_LINES: usize = 200;
@@ -23,13 +23,13 @@ const LONGEST_LINE: usize = 500;
 
 /// One side's values.
 pub(super) struct Values<'a> {
-    side: &'a Candidate<'a>,
+    side: &'a TracedRoot<'a>,
     /// Every instance of a block has the same.
     origins: RefCell<HashMap<(usize, String, String), Rc<Origin>>>,
 }
 
 impl<'a> Values<'a> {
-    pub(super) fn of(side: &'a Candidate<'a>) -> Self {
+    pub(super) fn of(side: &'a TracedRoot<'a>) -> Self {
         Self {
             side,
             origins: RefCell::default(),

@@ -12,7 +12,7 @@ use crate::hcl::graph::{Symbol, Symbols};
 use crate::model::{AFTER_APPLY, SENSITIVE, VENDORED, is_source, is_variable_file, name_of};
 use crate::rewrite::placeholders::variable_files;
 use crate::text::pattern;
-use crate::verdict::comparison::candidate::Candidate;
+use crate::verdict::comparison::traced_root::TracedRoot;
 use crate::verdict::secrets::{is_secret, is_secret_name};
 
 pub(super) const UNKNOWN: &str = "(unknown)";
@@ -32,7 +32,7 @@ pub(super) struct Origin {
 }
 
 impl Origin {
-    pub(super) fn of(side: &Candidate, symbol: &Symbol, name: &str) -> Self {
+    pub(super) fn of(side: &TracedRoot, symbol: &Symbol, name: &str) -> Self {
         let (graph, provenance, configuration) =
             (&side.graph, side.provenance(), &side.side.configuration);
         let mut parts = provenance.parts(symbol);

@@ -14,9 +14,8 @@ use crate::failure::signature::{
 use crate::hcl::graph::Graph;
 use crate::model::Action;
 use crate::model::{
-    Api, Calls, Conditions, Configuration, Diagnostic, Fault, Judgement, Observation, Outcome,
-    ProviderId, Scenario, Step, StepKind, StepResult, Subject, Toolchain, VENDORED, Version,
-    errors,
+    Api, Calls, Configuration, Diagnostic, Fault, Judgement, Observation, Outcome, ProviderId,
+    RunMode, Scenario, Step, StepKind, StepResult, Subject, Toolchain, VENDORED, Version, errors,
 };
 use crate::rewrite::add_required_blocks;
 use crate::verdict::attribution::{Cause, Provenance, attribute};
@@ -29,7 +28,7 @@ pub(crate) struct Experiment {
     pub(crate) history: Vec<(ProviderId, Version)>,
     /// Never empty. Each but the last is planned and applied.
     pub(crate) revisions: Vec<Configuration>,
-    pub(crate) conditions: Conditions,
+    pub(crate) conditions: RunMode,
     /// What is done with the last revision.
     pub(crate) last_steps: Vec<Step>,
     /// The first revision only builds what the second one finds. There is then no history.
@@ -134,7 +133,7 @@ impl Experiment {
 
     pub(crate) fn without_conditions(&self) -> Self {
         Self {
-            conditions: Conditions::default(),
+            conditions: RunMode::default(),
             ..self.clone()
         }
     }

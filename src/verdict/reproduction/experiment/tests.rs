@@ -12,7 +12,7 @@ fn applying(revisions: usize) -> Experiment {
         },
         history: Vec::new(),
         revisions: vec![Configuration::default(); revisions],
-        conditions: Conditions::default(),
+        conditions: RunMode::default(),
         last_steps: vec![Step::Plan, Step::Apply],
     }
 }

@@ -18,7 +18,7 @@ use super::journal::{Journal, fingerprint};
 use super::overlay::Replay;
 use super::services::{Instance, Site};
 use crate::model::Call;
-use crate::model::{Blueprint, Fault, Record};
+use crate::model::{Fault, Record, ServicePlan};
 use crate::system::lock;
 use crate::wire::gap::{Answer, Gap};
 use crate::wire::message::{Request, Response};
@@ -49,16 +49,16 @@ pub(super) struct Gateway {
 
 impl Gateway {
     pub(super) fn new(
-        blueprint: &Blueprint,
+        service_plan: &ServicePlan,
         site: &Arc<Site>,
         instances: Vec<Arc<Instance>>,
     ) -> Self {
         Self {
-            backends: backends(&instances, blueprint.conditions.simulation.is_some()),
+            backends: backends(&instances, service_plan.conditions.simulation.is_some()),
             instances,
             site: Arc::clone(site),
-            fault: blueprint.conditions.fault,
-            replay: Replay::new(&blueprint.conditions.replay),
+            fault: service_plan.conditions.fault,
+            replay: Replay::new(&service_plan.conditions.replay),
             new_objects: Mutex::default(),
             journal: Mutex::default(),
             stuck: Notify::new(),

@@ -7,7 +7,7 @@ use tempfile::TempDir;
 use tokio::io::{AsyncReadExt as _, AsyncWriteExt as _};
 use tokio::net::{TcpListener, TcpStream};
 
-use crate::model::{Blueprint, Conditions, Exchange, Fault};
+use crate::model::{Exchange, Fault, RunMode, ServicePlan};
 use crate::wire::gap::is_gap_message;
 use crate::worker::environment::Environment;
 
@@ -24,10 +24,10 @@ struct Running {
 }
 
 impl Running {
-    async fn start(blueprint: &Blueprint) -> Self {
+    async fn start(service_plan: &ServicePlan) -> Self {
         let (turn, scratch) = (TURN.lock().await, TempDir::new().unwrap());
         let programs = BTreeMap::from([("sh".to_owned(), "/bin/sh".into())]);
-        let environment = Environment::start(blueprint, &programs, scratch.path())
+        let environment = Environment::start(service_plan, &programs, scratch.path())
             .await
             .unwrap();
         let variables = environment.variables();
@@ -76,25 +76,25 @@ impl Running {
     }
 }
 
-fn under(fault: Option<Fault>, replay: Vec<Exchange>) -> Blueprint {
-    Blueprint {
-        conditions: Conditions {
+fn under(fault: Option<Fault>, replay: Vec<Exchange>) -> ServicePlan {
+    ServicePlan {
+        conditions: RunMode {
             replay,
             fault,
             simulation: None,
         },
-        ..Blueprint::default()
+        ..ServicePlan::default()
     }
 }
 
-fn with_service(script: &str, port: u16) -> Blueprint {
+fn with_service(script: &str, port: u16) -> ServicePlan {
     let table = format!(
         "name = 'api'\nproviders = ['api']\ncommand = ['sh', '-c', '{script}']\nport = {port}"
     );
-    Blueprint {
+    ServicePlan {
         needed: [("api".to_owned(), String::new())].into(),
         custom: vec![toml::from_str(&table).unwrap()],
-        ..Blueprint::default()
+        ..ServicePlan::default()
     }
 }
 
@@ -106,7 +106,7 @@ async fn listener() -> (TcpListener, u16) {
 
 #[tokio::test]
 async fn calls_are_answered_and_recorded_and_a_reset_forgets_them() {
-    let mut running = Running::start(&Blueprint::default()).await;
+    let mut running = Running::start(&ServicePlan::default()).await;
     running.create_topic().await;
     assert_eq!(running.get(TOPIC).await.0, 200);
     let record = running.environment.take_record();
@@ -121,7 +121,7 @@ async fn calls_are_answered_and_recorded_and_a_reset_forgets_them() {
 
     running
         .environment
-        .reset(&Blueprint::default())
+        .reset(&ServicePlan::default())
         .await
         .unwrap();
     assert_eq!(running.get(TOPIC).await.0, 404);
@@ -130,7 +130,7 @@ async fn calls_are_answered_and_recorded_and_a_reset_forgets_them() {
 #[tokio::test]
 async fn nothing_is_forwarded_and_the_host_is_named_as_a_gap() {
     let (outside, port) = listener().await;
-    let running = Running::start(&Blueprint::default()).await;
+    let running = Running::start(&ServicePlan::default()).await;
     assert!(is_gap_message(
         &running.tunnel(&format!("localhost:{port}")).await
     ));
@@ -186,7 +186,7 @@ async fn a_host_that_only_the_log_knows_is_replayed() {
 
 #[tokio::test]
 async fn with_no_server_a_call_is_a_dial_error_and_no_gap() {
-    let mut running = Running::start(&Blueprint::default()).await;
+    let mut running = Running::start(&ServicePlan::default()).await;
     running
         .environment
         .reset(&under(Some(Fault::NoServer), Vec::new()))
@@ -231,7 +231,7 @@ async fn a_service_that_cannot_start_is_named_by_the_check() {
 
 #[tokio::test]
 async fn bodies_beyond_the_budget_are_refused() {
-    let running = Running::start(&Blueprint::default()).await;
+    let running = Running::start(&ServicePlan::default()).await;
     let response = running
         .client
         .put(TOPIC)

@@ -9,9 +9,9 @@ use tokio::time::timeout;
 
 use super::filling::{Filling, mask, open_answers, serial};
 use super::ids::IdForm;
-use super::ledger::{Created, Origin};
 use super::message::{Message, TYPE_NAME, packed};
 use super::schema::Type;
+use super::synthetic::{Created, Origin};
 use super::{Instance, Simulator, call, filling, schema};
 use crate::model::Api;
 use crate::rewrite::values::is_guess;
@@ -33,7 +33,7 @@ fn refusal(reply: Message, diagnostics: u32) -> Message {
 impl Simulator {
     pub(super) fn unless_about_a_guess(&self, reply: Message, diagnostics: u32) -> Message {
         match reply.errors(diagnostics) {
-            Some(error) if lock(&self.simulation.ledger).is_inexact(&error) => {
+            Some(error) if lock(&self.simulation.synthetic).is_inexact(&error) => {
                 refusal(reply, diagnostics)
             }
             _ => reply,
@@ -42,12 +42,12 @@ impl Simulator {
 
     /// The request with unknowns for the made-up strings in these values, if it has any.
     fn masked(&self, mut request: Message, values: &[u32]) -> Result<Option<Message>> {
-        let ledger = lock(&self.simulation.ledger);
+        let synthetic = lock(&self.simulation.synthetic);
         let mut has_any = false;
         for number in values {
             let mut value = request.value(*number)?;
             has_any |= mask(&mut value, &|text| {
-                is_guess(text) || ledger.is_inexact(text)
+                is_guess(text) || synthetic.is_inexact(text)
             });
             request = request.with_value(*number, &value);
         }
@@ -72,8 +72,8 @@ impl Simulator {
 
     pub(super) fn read(&self, request: &Message) -> Result<Message> {
         let stored = request.value(2)?;
-        let lenient = lock(&self.simulation.lenient);
-        let state = lenient
+        let reconciled = lock(&self.simulation.reconciled);
+        let state = reconciled
             .iter()
             .find(|(it, _)| *it == stored)
             .map_or(&stored, |(_, it)| it);
@@ -113,16 +113,16 @@ impl Simulator {
                 self.kind(schema::RESOURCES, &type_name)?,
                 self.provider.facts().derived_attributes,
             );
-            let state = lock(&self.simulation.ledger).lenient(
+            let state = lock(&self.simulation.synthetic).reconciled(
                 &type_name,
                 &kind,
                 [&prior, &planned],
                 derived,
             );
-            let mut lenient = lock(&self.simulation.lenient);
-            match lenient.iter_mut().find(|(_, read)| *read == prior) {
+            let mut reconciled = lock(&self.simulation.reconciled);
+            match reconciled.iter_mut().find(|(_, read)| *read == prior) {
                 Some((_, read)) => *read = state,
-                None => lenient.extend((state != prior).then_some((prior, state))),
+                None => reconciled.extend((state != prior).then_some((prior, state))),
             }
         }
         Ok(reply)
@@ -153,7 +153,11 @@ impl Simulator {
             let paths = self
                 .fill(instance, &type_name, &kind, &mut state, serial, true)
                 .await;
-            lock(&self.simulation.ledger).add_object(&type_name, &state, Created { paths, kind });
+            lock(&self.simulation.synthetic).add_object(
+                &type_name,
+                &state,
+                Created { paths, kind },
+            );
         }
         Ok(Message::default()
             .with_value(1, &state)
@@ -230,13 +234,13 @@ impl Simulator {
         let exact_id = filling
             .id
             .filter(|_| form.is_some_and(|it| it.is_exact && is_managed));
-        let mut ledger = lock(&self.simulation.ledger);
+        let mut synthetic = lock(&self.simulation.synthetic);
         for text in filling.texts {
             let origin = Origin {
                 resource: is_managed.then_some(serial),
                 is_exact: exact_id.as_ref() == Some(&text),
             };
-            ledger.add_text(text, origin);
+            synthetic.add_text(text, origin);
         }
         filling.paths
     }

@@ -7,7 +7,7 @@ use rmpv::Value;
 use sha2::{Digest, Sha256};
 
 use super::schema::Type;
-use crate::model::Reads;
+use crate::model::ReferencedAttributes;
 use crate::rewrite::values::{computed_list_length, computed_number, computed_text};
 
 /// The names of attributes from the top of an object, without indexes or keys.
@@ -44,7 +44,7 @@ pub(super) fn serial(parts: &[&[u8]]) -> u64 {
 pub(super) struct Filling<'a> {
     pub(super) type_name: &'a str,
     pub(super) serial: u64,
-    pub(super) reads: &'a Reads,
+    pub(super) reads: &'a ReferencedAttributes,
     /// The older plugin SDK stores an empty value where the newer one stores null.
     pub(super) is_legacy: bool,
     /// In the form that the provider expects, if that is known.
@@ -245,9 +245,9 @@ mod tests {
                 ("name", "given".into()),
             ];
             let mut value = Value::Map(fields.map(|(name, it)| (name.into(), it)).into());
-            let reads = &Reads {
+            let reads = &ReferencedAttributes {
                 attributes: ["arn".to_owned(), "name".to_owned()].into(),
-                ..Reads::default()
+                ..ReferencedAttributes::default()
             };
             let mut filling = Filling {
                 type_name: "aws_iam_role",

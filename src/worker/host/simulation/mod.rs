@@ -4,10 +4,10 @@
 mod answers;
 mod filling;
 mod ids;
-mod ledger;
 mod message;
 mod schema;
 mod sign_in;
+mod synthetic;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
@@ -18,14 +18,14 @@ use rmpv::Value;
 use tokio::sync::OnceCell;
 
 use self::ids::IdForm;
-use self::ledger::Ledger;
 use self::message::Message;
 use self::schema::Type;
 pub(super) use self::sign_in::Instance;
+use self::synthetic::SyntheticValues;
 use super::grpc::{self, Reply};
 use super::plugin::Plugin;
 use super::pool::Pool;
-use crate::model::{ProviderId, Reads, Simulated};
+use crate::model::{ProviderId, ReferencedAttributes, Simulated};
 use crate::worker::host::lock;
 
 /// Values that are each worked out once, however many calls wait for them.
@@ -34,8 +34,8 @@ type Cells<K, V> = Mutex<HashMap<K, Arc<OnceCell<V>>>>;
 /// What one scenario's simulation knows. It outlives the engine's commands.
 #[derive(Default)]
 pub(in crate::worker) struct Simulation {
-    reads: Reads,
-    ledger: Mutex<Ledger>,
+    reads: ReferencedAttributes,
+    synthetic: Mutex<SyntheticValues>,
     /// By release and settings.
     instances: Cells<(String, Bytes), Arc<Instance>>,
     /// By release. Some importers crash, so these serve nothing else.
@@ -46,12 +46,12 @@ pub(in crate::worker) struct Simulation {
     /// How many objects were created from each plan, so that twins get different ids.
     twins: Mutex<HashMap<u64, u64>>,
     /// Each stored state, with what a read gives in its place.
-    lenient: Mutex<Vec<(Value, Value)>>,
+    reconciled: Mutex<Vec<(Value, Value)>>,
     report: Mutex<Simulated>,
 }
 
 impl Simulation {
-    pub(in crate::worker) fn new(reads: Reads) -> Self {
+    pub(in crate::worker) fn new(reads: ReferencedAttributes) -> Self {
         Self {
             reads,
             ..Self::default()
@@ -60,12 +60,12 @@ impl Simulation {
 
     /// The next plan sees the state as it is stored.
     pub(in crate::worker) fn be_strict(&self) {
-        lock(&self.lenient).clear();
+        lock(&self.reconciled).clear();
     }
 
     /// Differs after a plan if another would see less to change.
-    pub(in crate::worker) fn leniency(&self) -> Vec<(Value, Value)> {
-        lock(&self.lenient).clone()
+    pub(in crate::worker) fn reconciliations(&self) -> Vec<(Value, Value)> {
+        lock(&self.reconciled).clone()
     }
 
     pub(in crate::worker) fn report(&self) -> Simulated {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::candidate::Candidate;
+use super::traced_root::TracedRoot;
 use crate::hcl::graph::{Symbol, Symbols, without_indexes};
 use crate::hcl::references::Access;
 use crate::hcl::scanner::without_layout;
@@ -10,7 +10,7 @@ use crate::model::{Action, Change, is_source, is_variable_file, name_of};
 use crate::rewrite::placeholders::variable_files;
 use crate::text::pattern;
 
-pub(crate) enum Reach {
+pub(crate) enum Impact {
     Everything,
     Only {
         /// Those whose own text, value, files or provider differ.
@@ -20,7 +20,7 @@ pub(crate) enum Reach {
     },
 }
 
-fn data_files<'a>(side: &'a Candidate) -> BTreeSet<(&'a str, &'a [u8])> {
+fn data_files<'a>(side: &'a TracedRoot) -> BTreeSet<(&'a str, &'a [u8])> {
     let files = side.side.configuration.files.iter();
     let data = files.filter(|(path, _)| {
         !is_source(path) && !is_variable_file(path) && !path.ends_with(".lock.hcl")
@@ -29,7 +29,7 @@ fn data_files<'a>(side: &'a Candidate) -> BTreeSet<(&'a str, &'a [u8])> {
         .collect()
 }
 
-fn values(side: &Candidate) -> BTreeMap<String, Vec<u8>> {
+fn values(side: &TracedRoot) -> BTreeMap<String, Vec<u8>> {
     let configuration = &side.side.configuration;
     let files = variable_files(configuration);
     let written = files.iter().flat_map(|file| {
@@ -47,8 +47,8 @@ fn values(side: &Candidate) -> BTreeMap<String, Vec<u8>> {
         .collect()
 }
 
-impl Reach {
-    pub(crate) fn between(base: &Candidate, head: &Candidate) -> Self {
+impl Impact {
+    pub(crate) fn between(base: &TracedRoot, head: &TracedRoot) -> Self {
         let (old, new, graph) = (&base.side.toolchain, &head.side.toolchain, &head.graph);
         if old.engine_version != new.engine_version {
             return Self::Everything;
@@ -57,7 +57,8 @@ impl Reach {
             &data_files(base) ^ &data_files(head),
             [base, head].map(values),
         );
-        let surroundings = &base.graph.surroundings() ^ &graph.surroundings();
+        let surroundings =
+            &base.graph.provider_and_move_blocks() ^ &graph.provider_and_move_blocks();
         let is_changed = |symbol: &&Symbol| {
             let mut texts = graph
                 .declarations(symbol)
@@ -97,7 +98,7 @@ impl Reach {
     }
 
     /// A change goes no further than a resource whose plan changes nothing that others read.
-    pub(crate) fn narrow(&mut self, head: &Candidate, changes: &[Change]) {
+    pub(crate) fn narrow(&mut self, head: &TracedRoot, changes: &[Change]) {
         let Self::Only { changed, reached } = self else {
             return;
         };

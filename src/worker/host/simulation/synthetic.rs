@@ -29,13 +29,13 @@ pub(super) struct Created {
     pub(super) kind: Arc<Type>,
 }
 
-pub(super) struct Ledger {
+pub(super) struct SyntheticValues {
     texts: BTreeMap<String, Origin>,
     /// By type and id.
     objects: HashMap<(String, String), Created>,
 }
 
-impl Default for Ledger {
+impl Default for SyntheticValues {
     fn default() -> Self {
         let origin = Origin {
             resource: None,
@@ -60,7 +60,7 @@ fn text(value: &Value) -> Option<String> {
         .or_else(|| value.as_u64().map(|it| it.to_string()))
 }
 
-impl Ledger {
+impl SyntheticValues {
     pub(super) fn add_text(&mut self, text: String, origin: Origin) {
         if text.len() >= SHORTEST {
             // A form with no serial number in it, such as a zone's name, belongs to no one object.
@@ -109,7 +109,7 @@ impl Ledger {
 
     /// The state as it would be if each value that only the cloud knows were the planned one.
     /// `derived` are attributes that the provider computes from others, and so no guesses.
-    pub(super) fn lenient(
+    pub(super) fn reconciled(
         &self,
         type_name: &str,
         kind: &Type,
@@ -129,10 +129,10 @@ impl Ledger {
             let is_derived = path.last().is_some_and(|it| derived.contains(&it.as_str()));
             created.is_some_and(|it| !it.kind.has(path) || (it.paths.contains(path) && !is_derived))
         };
-        self.reconciled(prior, planned, kind, &mut Vec::new(), &is_guess)
+        self.reconcile(prior, planned, kind, &mut Vec::new(), &is_guess)
     }
 
-    fn reconciled(
+    fn reconcile(
         &self,
         prior: &Value,
         planned: &Value,
@@ -153,7 +153,7 @@ impl Ledger {
                         let (name, depth) = (key.as_str().unwrap_or_default(), path.len());
                         path.extend(matches!(kind, Type::Object(_)).then(|| name.to_owned()));
                         let value =
-                            self.reconciled(value, &planned[name], kind.part(name), path, is_guess);
+                            self.reconcile(value, &planned[name], kind.part(name), path, is_guess);
                         path.truncate(depth);
                         (key.clone(), value)
                     })
@@ -172,7 +172,7 @@ impl Ledger {
                                 return item.clone();
                             }
                             let mut with = |other: &Value| {
-                                self.reconciled(item, other, kind.part(""), path, is_guess)
+                                self.reconcile(item, other, kind.part(""), path, is_guess)
                             };
                             let partner = others.iter().position(|it| !is_set || with(it) == **it);
                             with(others.remove(partner.unwrap_or(0)))
@@ -254,14 +254,14 @@ mod tests {
     #[test]
     fn a_difference_is_only_possible_if_some_real_value_would_undo_it() {
         let old = json!({"id": "string", "given": "string", "zone": "string"});
-        let mut ledger = Ledger::default();
+        let mut synthetic = SyntheticValues::default();
         for (text, resource) in [
             ("first-id", Some(1)),
             ("first-arn", Some(1)),
             ("second-id", Some(2)),
             ("found-id", None),
         ] {
-            ledger.add_text(
+            synthetic.add_text(
                 text.to_owned(),
                 Origin {
                     resource,
@@ -274,7 +274,7 @@ mod tests {
             paths: [vec!["zone".to_owned()]].into(),
             kind: kind.clone().into(),
         };
-        ledger.add_object("a_b", &Value::Nil, created);
+        synthetic.add_object("a_b", &Value::Nil, created);
         for (attribute, before, after, is_certain) in [
             ("given", "a", "b", true),
             ("zone", "", "b", false),
@@ -290,9 +290,9 @@ mod tests {
         ] {
             let [prior, planned] =
                 [before, after].map(|it| Value::Map(vec![(attribute.into(), it.into())]));
-            let lenient = ledger.lenient("a_b", &kind, [&prior, &planned], &[]);
+            let reconciled = synthetic.reconciled("a_b", &kind, [&prior, &planned], &[]);
             assert_eq!(
-                lenient,
+                reconciled,
                 if is_certain { prior } else { planned },
                 "{before} to {after}"
             );

@@ -1,6 +1,6 @@
 //! What an error's text can tell, where neither the provenance nor the gateway's record does.
 //!
-//! Attribution matches text here and nowhere else. A sign never decides alone.
+//! Attribution matches text here and nowhere else.
 
 use std::sync::LazyLock;
 
@@ -9,7 +9,7 @@ use regex::Regex;
 use crate::model::Diagnostic;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Sign {
+pub(super) enum ErrorPattern {
     Network,
     Credentials,
     MissingProgram,
@@ -29,59 +29,59 @@ pub(super) enum Sign {
 }
 
 /// Each with a pattern, and an error that real programs give.
-const SIGNS: [(Sign, &str, &str); 11] = [
+const PATTERNS: [(ErrorPattern, &str, &str); 11] = [
     (
-        Sign::Network,
+        ErrorPattern::Network,
         r"dial (?:tcp|udp)|no such host|network is unreachable|connection refused|proxyconnect|x509: |server misbehaving|(?:could not|unable to) resolve|name resolution|name or service not known|failed to connect|lookup \S+ on \S+:53",
         "curl: (6) Could not resolve host: example.com",
     ),
     (
-        Sign::Credentials,
+        ErrorPattern::Credentials,
         r"no valid credential|could not find default credentials|unable to locate credentials",
         "No valid credential sources found",
     ),
     (
-        Sign::MissingProgram,
+        ErrorPattern::MissingProgram,
         r"executable file not found|exit status 12[67]|command not found|sh: \d+: \S+: not found|external program lookup failed|fork/exec \S+ no such file",
         "Error running command 'jq .': exit status 127",
     ),
     (
-        Sign::ReadOnly,
+        ErrorPattern::ReadOnly,
         r"read-only file system|\s/\S*: permission denied|operation not permitted",
         "mkdir /srv: read-only file system",
     ),
     (
-        Sign::MissingFile,
+        ErrorPattern::MissingFile,
         r"no file exists at|no such file or directory|could not archive missing",
         "open a.txt: no such file or directory",
     ),
     (
-        Sign::UncommittedFile,
+        ErrorPattern::UncommittedFile,
         r#"(?:^|[\s"'])(?:~|/(?:home|Users|root|etc|var|opt|tmp|run|scratch/home))/|\.(?:zip|jar|war|gz|tgz|pem|key|pub|crt|p12)\b|\b(?:build|builds|dist|target|out|bin|node_modules|\.ssh|\.kube)\b[/\s"]"#,
         "\"./dist/a.js\"",
     ),
     (
-        Sign::NotFound,
+        ErrorPattern::NotFound,
         r"NoSuch[A-Z]|not ?found|does(?: not|n't) exist|cannot be found|couldn't find|no matching|returned no results|no handler for route|no matches for kind|(?:StatusCode:|Error) 404",
         "NoSuchEntity: Role a",
     ),
     (
-        Sign::ReadBack,
+        ErrorPattern::ReadBack,
         r"inconsistent result after apply|empty result|timeout while waiting|unexpected state|StatusCode: 5\d\d|deserialization failed|^(?:error )?(?:reading|waiting for) .*(?:not ?found|couldn't find|NoSuch)",
         "Provider produced inconsistent result after apply",
     ),
     (
-        Sign::Refused,
+        ErrorPattern::Refused,
         r"status ?code|googleapi|api error|response code|operation error|\bCode: \d",
         "googleapi: Error 400: Invalid value",
     ),
     (
-        Sign::Unset,
+        ErrorPattern::Unset,
         r"^[^\n]*(?:missing|required|insufficient|must be (?:set|specified|provided)|invalid provider configuration|undeclared)",
         "Insufficient features blocks",
     ),
     (
-        Sign::Combination,
+        ErrorPattern::Combination,
         r"conflicts with|conflicting configuration|invalid (?:attribute )?combination|(?:only |exactly )?one of `|all of `|cannot be specified when|^cycle: ",
         "\"name\": conflicts with name_prefix",
     ),
@@ -92,20 +92,20 @@ pub(super) fn text_of(error: &Diagnostic) -> String {
     format!("{}\n{}", flat(&error.summary), flat(&error.detail))
 }
 
-impl Sign {
+impl ErrorPattern {
     pub(super) fn is_in(self, text: &str) -> bool {
-        static COMPILED: LazyLock<Vec<(Sign, Regex)>> = LazyLock::new(|| {
+        static COMPILED: LazyLock<Vec<(ErrorPattern, Regex)>> = LazyLock::new(|| {
             let compile = |source| {
                 Regex::new(&format!("(?i){source}")).expect("a pattern in the source is valid")
             };
-            SIGNS
+            PATTERNS
                 .iter()
-                .map(|(sign, source, _)| (*sign, compile(source)))
+                .map(|(kind, source, _)| (*kind, compile(source)))
                 .collect()
         });
         COMPILED
             .iter()
-            .any(|(sign, pattern)| *sign == self && pattern.is_match(text))
+            .any(|(kind, pattern)| *kind == self && pattern.is_match(text))
     }
 }
 
@@ -115,13 +115,13 @@ mod tests {
 
     #[test]
     fn each_example_shows_its_own_sign_and_no_other() {
-        for (sign, _, example) in SIGNS {
-            let shown: Vec<_> = SIGNS
+        for (kind, _, example) in PATTERNS {
+            let shown: Vec<_> = PATTERNS
                 .iter()
                 .map(|(it, ..)| *it)
                 .filter(|it| it.is_in(example))
                 .collect();
-            assert_eq!(shown, [sign], "{example}");
+            assert_eq!(shown, [kind], "{example}");
         }
     }
 }

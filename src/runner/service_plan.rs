@@ -7,17 +7,17 @@ use itertools::Itertools;
 use regex::Regex;
 
 use crate::model::{
-    Api, Blueprint, Conditions, Configuration, CustomService, Fault, Program, ProviderId, SERVICES,
-    ServiceFacts,
+    Api, Configuration, CustomService, Fault, Program, ProviderId, RunMode, SERVICES, ServiceFacts,
+    ServicePlan,
 };
 use crate::system::lock;
 
-pub(crate) fn blueprint(
+pub(crate) fn service_plan(
     providers: &[ProviderId],
     configurations: &[&Configuration],
-    conditions: &Conditions,
+    conditions: &RunMode,
     custom: &[CustomService],
-) -> Blueprint {
+) -> ServicePlan {
     let has_servers = conditions.fault != Some(Fault::NoServer);
     let mut needed = BTreeMap::new();
     let (mut providers, mut taken_ports) = (providers.to_vec(), Vec::new());
@@ -58,7 +58,7 @@ pub(crate) fn blueprint(
             needed.insert(service.name.to_owned(), setting.unwrap_or_default());
         }
     }
-    Blueprint {
+    ServicePlan {
         needed,
         custom: custom.to_vec(),
         conditions: conditions.clone(),
@@ -66,23 +66,23 @@ pub(crate) fn blueprint(
 }
 
 /// Every service, for `doctor`.
-pub(super) fn everything(custom: &[CustomService]) -> Blueprint {
+pub(super) fn everything(custom: &[CustomService]) -> ServicePlan {
     let names = custom
         .iter()
         .map(|it| it.name.as_str())
         .chain(SERVICES.map(|it| it.name));
-    Blueprint {
+    ServicePlan {
         needed: names.map(|name| (name.to_owned(), String::new())).collect(),
         custom: custom.to_vec(),
-        ..Blueprint::default()
+        ..ServicePlan::default()
     }
 }
 
 /// What to fetch and mount for any step beyond validate.
-pub(crate) fn programs(blueprint: &Blueprint) -> Vec<Program> {
-    let is_needed = |name: &str| blueprint.needed.contains_key(name);
-    let custom = blueprint.custom.iter().filter(|it| is_needed(&it.name));
-    let ours = built_in(&blueprint.custom).filter(|it| is_needed(it.name));
+pub(crate) fn programs(service_plan: &ServicePlan) -> Vec<Program> {
+    let is_needed = |name: &str| service_plan.needed.contains_key(name);
+    let custom = service_plan.custom.iter().filter(|it| is_needed(&it.name));
+    let ours = built_in(&service_plan.custom).filter(|it| is_needed(it.name));
     let programs = custom
         .map(program_of)
         .chain(ours.flat_map(|it| it.programs).copied());
@@ -117,21 +117,21 @@ mod tests {
         text: &str,
         fault: Option<Fault>,
         custom: &[CustomService],
-    ) -> Blueprint {
+    ) -> ServicePlan {
         let providers: Vec<_> = providers.iter().map(|name| name.parse().unwrap()).collect();
         let configuration = Configuration {
             files: Files::of(&[("main.tf", text)]),
             ..Configuration::default()
         };
-        let conditions = Conditions {
+        let conditions = RunMode {
             fault,
-            ..Conditions::default()
+            ..RunMode::default()
         };
-        blueprint(&providers, &[&configuration], &conditions, custom)
+        service_plan(&providers, &[&configuration], &conditions, custom)
     }
 
-    fn executables(blueprint: &Blueprint) -> Vec<&str> {
-        programs(blueprint)
+    fn executables(service_plan: &ServicePlan) -> Vec<&str> {
+        programs(service_plan)
             .iter()
             .map(|program| program.executable)
             .collect()
@@ -155,8 +155,8 @@ mod tests {
 
     #[test]
     fn a_server_that_does_not_exist_yet_leaves_the_cloud_up() {
-        let blueprint = blueprint_of(&["aws", "kubernetes"], "", Some(Fault::NoServer), &[]);
-        assert_eq!(executables(&blueprint), ["moto_server"]);
+        let service_plan = blueprint_of(&["aws", "kubernetes"], "", Some(Fault::NoServer), &[]);
+        assert_eq!(executables(&service_plan), ["moto_server"]);
     }
 
     #[test]

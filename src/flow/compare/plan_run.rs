@@ -7,22 +7,22 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::flow::Context;
 use crate::model::{
-    Conditions, Configuration, Depth, Observation, Scenario, Simulated, Step, StepKind, StepResult,
+    Configuration, Depth, Observation, RunMode, Scenario, Simulated, Step, StepKind, StepResult,
     Toolchain, Untestable, errors,
 };
 use crate::rewrite::placeholders::Placeholders;
 use crate::runner::Session;
-use crate::verdict::attribution::Lack;
-use crate::verdict::comparison::Pair;
-use crate::verdict::comparison::candidate::Candidate;
+use crate::verdict::attribution::SandboxGap;
+use crate::verdict::comparison::ComparisonInput;
 use crate::verdict::comparison::layers::Layer;
 use crate::verdict::comparison::stages::{stage, waits_for_apply};
+use crate::verdict::comparison::traced_root::TracedRoot;
 
 /// Errors come in layers, and each round peels one.
 const MOST_ROUNDS: usize = 16;
 
-pub(super) struct Trial<'a> {
-    pair: &'a Pair,
+pub(super) struct PlanRun<'a> {
+    pair: &'a ComparisonInput,
     session: Session,
     pub(super) placeholders: Placeholders,
     /// What the sandbox holds. `None` makes the next step start from empty.
@@ -32,27 +32,27 @@ pub(super) struct Trial<'a> {
     deadline: Instant,
     /// What had to be applied before the rest could be planned.
     pub(super) staged: Vec<String>,
-    conditions: Conditions,
+    conditions: RunMode,
     targets: Vec<String>,
     pub(super) simulated: Simulated,
 }
 
-impl<'a> Trial<'a> {
+impl<'a> PlanRun<'a> {
     /// Downloads first, since that is no part of a root's time.
     pub(super) async fn new(
         context: &Context,
-        pair: &'a Pair,
+        pair: &'a ComparisonInput,
         layer: &Layer,
         attempt: usize,
         is_varied: bool,
     ) -> Self {
         let (simulation, targets) = match layer {
             Layer::Simulation => (Some(pair.reads()), Vec::new()),
-            Layer::Emulation(targets) => (None, targets.clone()),
+            Layer::RealApply(targets) => (None, targets.clone()),
         };
-        let conditions = Conditions {
+        let conditions = RunMode {
             simulation,
-            ..Conditions::default()
+            ..RunMode::default()
         };
         let mut session = context.runner.session_for(attempt);
         let mut placeholders = Placeholders::default();
@@ -110,14 +110,14 @@ impl<'a> Trial<'a> {
         self.current = None;
     }
 
-    /// Swaps the candidate in, and returns the result of the last step to run.
+    /// Swaps the root in, and returns the result of the last step to run.
     pub(super) async fn take(
         &mut self,
-        candidate: &Candidate<'_>,
+        root: &TracedRoot<'_>,
         steps: &[Step],
     ) -> Result<StepResult> {
-        let mut toolchain = candidate.side.toolchain.clone();
-        let configuration = candidate.filled.configuration.clone();
+        let mut toolchain = root.side.toolchain.clone();
+        let configuration = root.filled.configuration.clone();
         let earlier = self.current.take();
         // The state may hold resources of a provider that this side no longer has.
         for (provider, version) in self.pair.base.iter().flat_map(|it| &it.toolchain.providers) {
@@ -166,8 +166,8 @@ impl<'a> Trial<'a> {
         Ok(result)
     }
 
-    pub(super) async fn validate(&mut self, candidate: &Candidate<'_>) -> Result<StepResult> {
-        self.take(candidate, &[Step::Validate]).await
+    pub(super) async fn validate(&mut self, root: &TracedRoot<'_>) -> Result<StepResult> {
+        self.take(root, &[Step::Validate]).await
     }
 
     /// Leaves the objects of the set-up configuration in the environment, and no state.
@@ -175,7 +175,7 @@ impl<'a> Trial<'a> {
         let Some(setup) = &self.pair.setup else {
             return Ok(());
         };
-        let mut setup = Candidate::new(setup, &self.placeholders)?;
+        let mut setup = TracedRoot::new(setup, &self.placeholders)?;
         setup.refill(&self.placeholders)?;
         let result = self.take(&setup, &[Step::Apply, Step::ForgetState]).await?;
         if result.failed {
@@ -192,24 +192,24 @@ impl<'a> Trial<'a> {
     /// `from_empty` allows applying in stages, as whoever first built the root had to.
     pub(super) async fn plan(
         &mut self,
-        candidate: &mut Candidate<'_>,
+        root: &mut TracedRoot<'_>,
         from_empty: bool,
     ) -> Result<StepResult> {
         let mut round = 0;
         self.staged.clear();
         loop {
             round += 1;
-            candidate.refill(&self.placeholders)?;
-            let result = self.take(candidate, &[self.planning()]).await?;
+            root.refill(&self.placeholders)?;
+            let result = self.take(root, &[self.planning()]).await?;
             let unusable = self.simulated.unusable.iter();
             let unusable = unusable.filter(|it| {
                 self.placeholders
-                    .replace_provider(it, &Lack::Provider((*it).clone()).reason())
+                    .replace_provider(it, &SandboxGap::Provider((*it).clone()).reason())
             });
             if unusable.count() > 0 {
                 continue;
             }
-            candidate.note_excused(StepKind::Plan, &result);
+            root.note_excused(StepKind::Plan, &result);
             if !result.failed || round >= MOST_ROUNDS {
                 return Ok(result);
             }
@@ -222,16 +222,16 @@ impl<'a> Trial<'a> {
                 diagnostics: other,
                 ..result.clone()
             };
-            if candidate.learn(&others, &mut self.placeholders) {
+            if root.learn(&others, &mut self.placeholders) {
                 continue;
             }
-            let mut targets = stage(candidate, &unknown);
+            let mut targets = stage(root, &unknown);
             targets.retain(|target| !self.staged.contains(target));
             if from_empty && !targets.is_empty() {
                 self.staged.extend(targets.iter().cloned());
-                self.take(candidate, &[Step::PlanTargets(targets), Step::Apply])
+                self.take(root, &[Step::PlanTargets(targets), Step::Apply])
                     .await?;
-            } else if !candidate.learn(&result, &mut self.placeholders) {
+            } else if !root.learn(&result, &mut self.placeholders) {
                 return Ok(result);
             }
         }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Side;
-use super::excused::Excused;
+use super::unattributed::UnattributedError;
 use crate::hcl::graph::{Graph, Symbol};
 use crate::model::{Diagnostic, StepKind, StepResult, VENDORED};
 use crate::rewrite::placeholders::{Filled, Placeholders};
@@ -11,16 +11,16 @@ use crate::text::Redactor;
 use crate::verdict::attribution::{Cause, Provenance, attribute};
 use crate::verdict::secrets;
 
-pub(crate) struct Candidate<'a> {
+pub(crate) struct TracedRoot<'a> {
     pub(crate) side: &'a Side,
     pub(crate) graph: Graph,
     /// As it last ran.
     pub(crate) filled: Filled,
     /// Every error so far that was not its own.
-    pub(crate) excused: Vec<Excused>,
+    pub(crate) excused: Vec<UnattributedError>,
 }
 
-impl<'a> Candidate<'a> {
+impl<'a> TracedRoot<'a> {
     /// Ready to validate.
     pub(crate) fn new(side: &'a Side, placeholders: &Placeholders) -> Result<Self> {
         let graph = Graph::new(&side.configuration);

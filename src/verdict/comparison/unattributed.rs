@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use super::candidate::Candidate;
-use super::{Comparison, Finding, Pair, Stage};
+use super::traced_root::TracedRoot;
+use super::{Comparison, ComparisonInput, Finding, Stage};
 use crate::failure::signature::{MADE_UP, same_error};
 use crate::hcl::graph::{Symbol, without_indexes};
 use crate::hcl::scanner::without_layout;
@@ -12,11 +12,11 @@ use crate::model::{Depth, Diagnostic, StepKind, StepResult, Subject, errors};
 use crate::rewrite::values::SHORT_WORD;
 use crate::text::pattern;
 use crate::verdict::attribution::{
-    Cause, Guess, Lack, Part, concerns_a_guess, is_label, substitute,
+    Cause, Guess, Part, SandboxGap, concerns_a_guess, is_label, substitute,
 };
 
 #[derive(Clone, Debug)]
-pub(crate) struct Excused {
+pub(crate) struct UnattributedError {
     pub(crate) finding: Finding,
     /// Of the block that it is about.
     pub(crate) address: String,
@@ -25,7 +25,7 @@ pub(crate) struct Excused {
     pub(crate) has_guess: bool,
     substitute: Option<Subject>,
     concerns_a_guess: bool,
-    /// The arguments that guesses reach.
+    /// The arguments that guesses impact.
     arguments: Vec<Argument>,
 }
 
@@ -39,13 +39,13 @@ struct Argument {
 
 /// What an error must do, beyond coming back under other guesses and releases, to count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Proof {
+pub(crate) enum Control {
     ComesBack,
     /// Go away when the text around the guess does.
-    NeedsTheText,
+    BareTemplate,
 }
 
-impl Candidate<'_> {
+impl TracedRoot<'_> {
     pub(crate) fn note_excused(&mut self, kind: StepKind, step: &StepResult) {
         let excused = errors(step)
             .filter_map(|error| self.excused(error, kind, step))
@@ -54,13 +54,18 @@ impl Candidate<'_> {
     }
 
     /// Less the errors of a plan that a placeholder elsewhere did away with.
-    pub(crate) fn lasting_excuses(&self) -> impl Iterator<Item = &Excused> {
+    pub(crate) fn lasting_excuses(&self) -> impl Iterator<Item = &UnattributedError> {
         self.excused.iter().filter(|it| {
             it.finding.stage != Stage::Step(StepKind::Plan) || self.is_made_up(&it.address)
         })
     }
 
-    fn excused(&self, error: &Diagnostic, kind: StepKind, step: &StepResult) -> Option<Excused> {
+    fn excused(
+        &self,
+        error: &Diagnostic,
+        kind: StepKind,
+        step: &StepResult,
+    ) -> Option<UnattributedError> {
         let cause = Some(self.cause(error, kind, step)).filter(|it| *it != Cause::Own)?;
         let provenance = self.provenance();
         let is_guess = |it: &Symbol| {
@@ -109,7 +114,7 @@ impl Candidate<'_> {
                     }),
             });
         let (file, line) = self.place(error);
-        Some(Excused {
+        Some(UnattributedError {
             finding: Finding::new(
                 Stage::Step(kind),
                 Diagnostic {
@@ -142,7 +147,7 @@ pub(super) fn template(expression: &str) -> Option<(Vec<&str>, Vec<&str>)> {
     })
 }
 
-impl Excused {
+impl UnattributedError {
     /// Whether it is the same error of the same block, but for what was made up.
     pub(crate) fn is(&self, other: &Self) -> bool {
         let plain = |it: &Self| {
@@ -162,7 +167,11 @@ impl Excused {
     }
 
     /// `None` if no run here could tell. `base` is what the base has, if it was built.
-    pub(crate) fn proof(&self, pair: &Pair, base: Option<&Candidate>) -> Option<Proof> {
+    pub(crate) fn control(
+        &self,
+        pair: &ComparisonInput,
+        base: Option<&TracedRoot>,
+    ) -> Option<Control> {
         if let Some(subject) = &self.substitute {
             pair.head.substitutes.get(subject)?.other.as_ref()?;
         }
@@ -176,16 +185,16 @@ impl Excused {
         };
         let is_harmless = |it: &Argument| is_label(&it.name) || worked_before(it);
         match self.cause {
-            Cause::Guess(Guess::Release(_)) => Some(Proof::ComesBack),
+            Cause::Guess(Guess::Release(_)) => Some(Control::ComesBack),
             Cause::Guess(_) if self.arguments.is_empty() => None,
             Cause::Guess(_) if !self.concerns_a_guess && self.arguments.iter().all(is_harmless) => {
-                Some(Proof::ComesBack)
+                Some(Control::ComesBack)
             }
             Cause::Guess(_) => self
                 .arguments
                 .iter()
                 .any(|it| it.bare.is_some())
-                .then_some(Proof::NeedsTheText),
+                .then_some(Control::BareTemplate),
             Cause::Own | Cause::Gap(_) => None,
         }
     }
@@ -194,16 +203,21 @@ impl Excused {
     pub(crate) fn hides_a_mistake(&self) -> bool {
         match &self.cause {
             Cause::Own
-            | Cause::Gap(Lack::Answer | Lack::ReadBack | Lack::LookUp | Lack::Provider(_)) => false,
-            Cause::Gap(Lack::Object) => !self.has_guess,
+            | Cause::Gap(
+                SandboxGap::Answer
+                | SandboxGap::ReadBack
+                | SandboxGap::LookUp
+                | SandboxGap::Provider(_),
+            ) => false,
+            Cause::Gap(SandboxGap::Object) => !self.has_guess,
             Cause::Guess(_) | Cause::Gap(_) => true,
         }
     }
 }
 
-impl Pair {
+impl ComparisonInput {
     /// With each substitute that gave one of these errors swapped for its other neighbour.
-    pub(crate) fn on_other_releases(&self, suspects: &[(Excused, Proof)]) -> Self {
+    pub(crate) fn on_other_releases(&self, suspects: &[(UnattributedError, Control)]) -> Self {
         let mut pair = self.clone();
         for subject in suspects
             .iter()
@@ -223,7 +237,10 @@ impl Pair {
     }
 
     /// With only the guesses left in the templates that these errors rest on.
-    pub(crate) fn without_text<'a>(&self, suspects: impl Iterator<Item = &'a Excused>) -> Self {
+    pub(crate) fn without_text<'a>(
+        &self,
+        suspects: impl Iterator<Item = &'a UnattributedError>,
+    ) -> Self {
         let mut pair = self.clone();
         let edits = suspects
             .flat_map(|it| &it.arguments)
@@ -246,7 +263,7 @@ impl Comparison {
             && !self.unverified.iter().any(|it| is_it(&it.address))
     }
 
-    pub(crate) fn confirm(&mut self, suspect: Excused) {
+    pub(crate) fn confirm(&mut self, suspect: UnattributedError) {
         self.unverified
             .retain(|it| without_indexes(&it.address) != suspect.address);
         self.findings.push(suspect.finding);
