@@ -19,6 +19,10 @@ pub(crate) struct StateAddress {
     settings: BTreeMap<String, Vec<u8>>,
 }
 
+pub(crate) fn is_address_setting(name: &str) -> bool {
+    ADDRESS_SETTINGS.split_whitespace().any(|it| it == name)
+}
+
 pub(crate) fn is_override(path: &str) -> bool {
     let stem = name_of(path).split('.').next().unwrap_or_default();
     stem == "override" || stem.ends_with("_override")
@@ -53,11 +57,7 @@ pub(crate) fn state_address(
     for setting in &block.children {
         let is_default =
             setting.name == "path" && setting.literal.as_deref() == Some("terraform.tfstate");
-        if ADDRESS_SETTINGS
-            .split_whitespace()
-            .any(|it| it == setting.name)
-            && !is_default
-        {
+        if is_address_setting(&setting.name) && !is_default {
             let value = file.slice(setting.value.as_ref().unwrap_or(&setting.span));
             address
                 .settings

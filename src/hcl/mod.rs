@@ -1,5 +1,6 @@
 //! Reading HCL: files, modules, requirements and the reference graph.
 
+pub(crate) mod attributes;
 pub(crate) mod backend;
 pub(crate) mod graph;
 mod json;
@@ -11,6 +12,7 @@ pub(crate) mod requirements;
 pub(crate) mod salvage;
 pub(crate) mod scanner;
 pub(crate) mod syntax;
+pub(crate) mod terms;
 
 pub(crate) use self::outline::{Edit, Node, Outline};
 pub(crate) use self::requirements::{Requirements, requirements};

@@ -1,6 +1,7 @@
 //! The modules of a configuration, and the calls between them.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
 
 use super::{Edit, Node, Outline};
 use crate::model::{Configuration, Files, ProviderId, folder_of, is_source, join};
@@ -10,7 +11,7 @@ pub(crate) struct Module {
     pub(crate) folder: String,
     /// What its resources' addresses start with, by the first call found: "" or `module.a.`.
     pub(crate) prefix: String,
-    pub(crate) files: Vec<Outline>,
+    pub(crate) files: Arc<[Outline]>,
 }
 
 /// The call's `source`, if that is a local path.
@@ -103,7 +104,7 @@ impl Module {
 
     /// Writes back the files for which `edits` gives any.
     pub(crate) fn rewrite(&self, files: &mut Files, mut edits: impl FnMut(&Outline) -> Vec<Edit>) {
-        for file in &self.files {
+        for file in self.files.iter() {
             let edits = edits(file);
             if !edits.is_empty() {
                 files.replace(&file.path, file.edited(edits));

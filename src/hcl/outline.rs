@@ -1,7 +1,7 @@
 //! One view of native and JSON files, with the position of everything in them.
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use hcl_edit::Span;
 use hcl_edit::expr::{Expression, ObjectKey};
@@ -64,6 +64,8 @@ pub(crate) struct Outline {
     pub(crate) text: String,
     pub(crate) nodes: Vec<Node>,
     bytes: Vec<u8>,
+    /// `None` for JSON, and for text that does not parse.
+    pub(super) body: Option<Arc<Body>>,
     references: OnceLock<Vec<Reference>>,
 }
 
@@ -81,22 +83,27 @@ impl Outline {
         if text.starts_with('\u{feff}') {
             text.replace_range(..3, "   ");
         }
-        let nodes = if path.ends_with(".json") {
+        let is_json = path.ends_with(".json");
+        let body = (!is_json).then(|| parse(&text)).flatten().map(Arc::new);
+        let nodes = if is_json {
             json::nodes(&text, !path.ends_with(".tfvars.json"))
         } else {
-            parse(&text).map_or_else(|| salvage(&text), |body| body_nodes(&body, 0))
+            body.as_ref()
+                .map_or_else(|| salvage(&text), |body| body_nodes(body, 0))
         };
         Self {
             path: path.to_owned(),
             text,
             nodes,
             bytes: bytes.to_vec(),
+            body,
             references: OnceLock::new(),
         }
     }
 
     pub(crate) fn references(&self) -> &[Reference] {
-        self.references.get_or_init(|| references(&self.text))
+        self.references
+            .get_or_init(|| references(&self.text, self.body.as_deref()))
     }
 
     /// The references whose targets must exist.
@@ -144,6 +151,31 @@ impl Outline {
         node.literal.as_deref().unwrap_or_else(written)
     }
 
+    /// An argument's syntax tree, if the file has one.
+    pub(crate) fn expression(&self, argument: &Node) -> Option<&Expression> {
+        let (mut nodes, mut body) = (&self.nodes, self.body.as_deref()?);
+        loop {
+            let index = nodes.partition_point(|it| it.span.end <= argument.span.start);
+            let node = nodes.get(index)?;
+            match body.get(index)? {
+                Structure::Attribute(it) => {
+                    return (node.span == argument.span).then_some(&it.value);
+                }
+                Structure::Block(it) => (nodes, body) = (&node.children, &it.body),
+            }
+        }
+    }
+
+    /// An argument's expression in the native syntax, which JSON is too but for the escapes inside `${...}`.
+    pub(crate) fn native<'a>(&'a self, argument: &'a Node) -> &'a str {
+        let literal = argument.literal.as_deref().filter(|_| self.is_json());
+        let whole = literal.and_then(|it| it.strip_prefix("${")?.strip_suffix('}'));
+        let written = || argument.value.as_ref().map_or("", |it| self.slice(it));
+        whole
+            .filter(|it| !it.contains("${"))
+            .unwrap_or_else(written)
+    }
+
     /// Counted from 1.
     pub(crate) fn line_of(&self, offset: usize) -> u32 {
         let before = self.text.bytes().take(offset);
@@ -186,12 +218,16 @@ fn entry(name: &str, value: &Expression, offset: usize) -> Node {
     let entries = value.as_object().into_iter().flat_map(|it| it.iter());
     let children = entries.filter_map(|(key, value)| {
         let name = match key {
-            ObjectKey::Ident(name) => name.as_str(),
-            ObjectKey::Expression(name) => name.as_str()?,
+            ObjectKey::Ident(name) => name.as_str().to_owned(),
+            // As in `providers = { aws.east = aws }`.
+            ObjectKey::Expression(name) if name.is_traversal() => {
+                name.to_string().trim().to_owned()
+            }
+            ObjectKey::Expression(name) => name.as_str()?.to_owned(),
         };
         Some(Node {
             span: shifted(key, offset).start..shifted(value.expr(), offset).end,
-            ..entry(name, value.expr(), offset)
+            ..entry(&name, value.expr(), offset)
         })
     });
     Node {

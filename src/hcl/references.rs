@@ -8,11 +8,11 @@ use hcl_edit::expr::{
     BinaryOp, BinaryOperator, Conditional, Expression, ForIntro, FuncCall, TraversalOperator,
     UnaryOp, UnaryOperator,
 };
-use hcl_edit::structure::{Attribute, Block};
+use hcl_edit::structure::{Attribute, Block, Body};
 use hcl_edit::template::ForTemplateExpr;
 use hcl_edit::visit::{self, Visit};
 
-use super::{Node, parse};
+use super::Node;
 use crate::text::pattern;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,12 +58,12 @@ pub(crate) struct Reference {
 }
 
 /// In the order written. JSON, and text that does not parse, give whatever looks like one, with no site.
-pub(super) fn references(text: &str) -> Vec<Reference> {
-    let Some(body) = parse(text) else {
+pub(super) fn references(text: &str, body: Option<&Body>) -> Vec<Reference> {
+    let Some(body) = body else {
         return lookalikes(text);
     };
     let mut finder = Finder::default();
-    finder.visit_body(&body);
+    finder.visit_body(body);
     finder.found.sort_by_key(|found| found.span.start);
     finder.found
 }
@@ -324,7 +324,7 @@ mod tests {
     #[test]
     fn comments_strings_and_loop_variables_are_no_references() {
         let text = "locals {\n  # var.comment\n  a = [for data in var.list : data.b.c]\n  b = \"var.text ${data.x_y.z[0].id}\"\n  c = <<-E\n    é\n    %{ for x_y in local.a }${x_y.z}${aws_vpc.a.id}%{ endfor }\n  E\n}\n";
-        let found = references(text);
+        let found = references(text, crate::hcl::parse(text).as_ref());
         let names: Vec<_> = found
             .iter()
             .map(|it| &text[it.span.start..it.target_end])

@@ -55,7 +55,11 @@ pub(crate) fn requirements(configuration: &Configuration) -> Requirements {
         .files
         .within(&configuration.root)
         .any(|(path, _)| path.ends_with(".tofutest.hcl") && !path.starts_with(VENDORED));
-    if (modules.iter().take(1).flat_map(|it| &it.files).any(is_tofu)
+    if (modules
+        .iter()
+        .take(1)
+        .flat_map(|it| it.files.iter())
+        .any(is_tofu)
         || has_tofu_tests && found.engine_kind.is_none())
         && found.engine_kind.replace(EngineKind::OpenTofu) == Some(EngineKind::Terraform)
     {

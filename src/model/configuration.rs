@@ -27,6 +27,12 @@ pub(crate) struct Configuration {
     /// Of a Terragrunt unit, the variables of the process that the pipeline sets.
     #[serde(skip)]
     pub(crate) pipeline_variables: BTreeMap<String, String>,
+    /// The root variables that the pipeline sets, but not to one value that it writes out.
+    #[serde(skip)]
+    pub(crate) undecided: BTreeMap<String, PipelineValues>,
+    /// For each set of `-backend-config` arguments that the pipeline gives, the settings in it.
+    #[serde(skip)]
+    pub(crate) backend_configs: BTreeSet<BTreeMap<String, String>>,
     /// The release that rendered it.
     #[serde(skip)]
     pub(crate) terragrunt: Option<Version>,
@@ -56,6 +62,16 @@ pub(crate) struct GuessedInput {
     pub(crate) varied: String,
     /// The words of that which come from the guesses.
     pub(crate) unknowns: BTreeSet<String>,
+}
+
+/// What the calls of the engine give one variable.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct PipelineValues {
+    pub(crate) literals: BTreeSet<String>,
+    /// As they are written.
+    pub(crate) computed: BTreeSet<String>,
+    /// Some call gives it nothing.
+    pub(crate) may_be_unset: bool,
 }
 
 pub(crate) const UNIT_FILE: &str = "terragrunt.hcl";

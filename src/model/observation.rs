@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Diagnostic, Panic, Record, Schemas, Severity};
 use crate::model::ProviderId;
@@ -70,7 +70,7 @@ pub(crate) struct Simulated {
     pub(crate) unusable: BTreeSet<ProviderId>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Action {
     Create,
@@ -132,7 +132,40 @@ pub(crate) fn errors(step: &StepResult) -> impl Iterator<Item = &Diagnostic> {
         .filter(|diagnostic| diagnostic.severity == Severity::Error)
 }
 
+impl Change {
+    /// With no values.
+    pub(crate) fn bare(address: &str, action: Action) -> Self {
+        Self {
+            address: address.to_owned(),
+            action,
+            moved_from: None,
+            attributes: Vec::new(),
+            forcing: Vec::new(),
+            objects: Default::default(),
+        }
+    }
+}
+
+impl AttributeChange {
+    /// Of each side, whether it is null or its type's empty value, which the older plugin SDK writes by turns.
+    pub(crate) fn are_empty(&self) -> [bool; 2] {
+        let empty = [
+            json!(null),
+            json!(""),
+            json!(false),
+            json!(0),
+            json!([]),
+            json!({}),
+        ];
+        [&self.before, &self.after].map(|it| !self.known_after_apply && empty.contains(it))
+    }
+}
+
 impl Action {
+    pub(crate) fn destroys(self) -> bool {
+        matches!(self, Self::Delete | Self::Replace)
+    }
+
     pub(crate) fn verb(self) -> &'static str {
         match self {
             Self::Create => "create",

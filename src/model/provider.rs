@@ -22,6 +22,10 @@ pub(crate) struct ProviderFacts {
     pub(crate) answered_by: &'static str,
     /// The settings that point at a real account or server.
     pub(crate) account_settings: &'static str,
+    /// The settings that cannot point it at other objects. An edit to any other may.
+    pub(crate) behaviour_settings: &'static str,
+    /// How the names start of the objects that every account has, and that its emulator knows too.
+    pub(crate) catalogue: Option<&'static str>,
     /// Settings that `variables` supply where a block lacks them.
     pub(crate) defaults: Pairs,
     /// Made-up credentials, set for every run.
@@ -48,8 +52,10 @@ pub(crate) struct ProviderFacts {
     pub(crate) derived_attributes: &'static [&'static str],
     /// Types that wait for long after they are created, even on an emulator.
     pub(crate) slow_types: &'static str,
-    /// Its ids are paths that other resources parse, and its importers tell their form.
-    pub(crate) has_resource_manager_ids: bool,
+    /// If its ids are paths that other resources parse, how its importers tell their form.
+    pub(crate) ids: Option<IdStyle>,
+    /// How the types start whose `self_link` is their id behind an address, and that address.
+    pub(crate) links: Option<(&'static str, &'static str)>,
     /// A block that its `provider` block must have, from this release on.
     pub(crate) required_block: Option<(&'static str, Version)>,
     /// A stand-in within the gateway answers it quickly enough for a check.
@@ -66,6 +72,14 @@ pub(crate) enum Api {
     Server,
     /// It calls whatever address it is given.
     Any,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum IdStyle {
+    /// By an example, or by the segment that an id lacks.
+    ResourceManager,
+    /// By a list of patterns, whose groups are named for attributes.
+    Formats,
 }
 
 /// An object that a resource names inside a document, so that a plan cannot tell that it is missing.
@@ -87,6 +101,8 @@ const UNKNOWN: ProviderFacts = ProviderFacts {
     service: None,
     answered_by: "",
     account_settings: "",
+    behaviour_settings: "",
+    catalogue: None,
     defaults: &[],
     variables: &[],
     is_reconfigurable: false,
@@ -99,7 +115,8 @@ const UNKNOWN: ProviderFacts = ProviderFacts {
     offline_look_ups: "",
     derived_attributes: &[],
     slow_types: "",
-    has_resource_manager_ids: false,
+    ids: None,
+    links: None,
     required_block: None,
     has_stand_in: false,
 };
@@ -124,6 +141,7 @@ const ON_AZURE: ProviderFacts = ProviderFacts {
         ("ARM_SKIP_PROVIDER_REGISTRATION", "true"),
         ("ARM_PROVIDER_ENHANCED_VALIDATION", "false"),
     ],
+    behaviour_settings: "features resource_provider* storage_use_azuread partner_id disable_* use_*",
     account_neutral: &["azurerm_client_config", "azuread_client_config"],
     offline_look_ups: "*_client_config azuread_application_published_app_ids",
     values: &[
@@ -154,6 +172,8 @@ pub(crate) const PROVIDERS: &[ProviderFacts] = &[
             shared_credentials_file* assume_role assume_role_with_web_identity allowed_account_ids \
             forbidden_account_ids endpoints custom_ca_bundle http_proxy https_proxy no_proxy \
             ec2_metadata_service_*",
+        behaviour_settings: "default_tags ignore_tags *_account_ids s3_use_path_style use_*",
+        catalogue: Some("arn:aws:iam::aws:"),
         defaults: &[("region", AWS_REGION)],
         variables: &[
             ("AWS_ACCESS_KEY_ID", "TFSLEUTH123456789012"), ("AWS_SECRET_ACCESS_KEY", "made-up"),
@@ -184,9 +204,13 @@ pub(crate) const PROVIDERS: &[ProviderFacts] = &[
     ProviderFacts {
         names: &["google", "google-beta"],
         has_stand_in: true,
+        ids: Some(IdStyle::Formats),
+        links: Some(("google_compute_", "https://www.googleapis.com/compute/v1/")),
         answered_by: "a stand-in with made-up credentials",
         account_settings: "credentials access_token external_credentials \
             impersonate_service_account* universe_domain *_custom_endpoint",
+        behaviour_settings: "default_labels *_attribution_label *_addition_strategy batching \
+            billing_project user_project_override request_reason scopes",
         defaults: &[("project", GOOGLE_PROJECT), ("region", GOOGLE_REGION)],
         // Any token stops the provider from looking for credentials.
         variables: &[
@@ -206,7 +230,7 @@ pub(crate) const PROVIDERS: &[ProviderFacts] = &[
     },
     ProviderFacts {
         names: &["azurerm"],
-        has_resource_manager_ids: true,
+        ids: Some(IdStyle::ResourceManager),
         required_block: Some(("features", Version::new(2, 0, 0))),
         ..ON_AZURE
     },
@@ -276,6 +300,18 @@ impl ProviderFacts {
 
     pub(crate) fn is_account_setting(&self, setting: &str) -> bool {
         is_listed(self.account_settings, setting)
+    }
+
+    pub(crate) fn may_point_elsewhere(&self, setting: &str) -> bool {
+        const OF_ANY: &str = "version skip_* *timeout *retries retry_* *_delay_ms insecure debug";
+        self.api != Api::None
+            && !is_listed(OF_ANY, setting)
+            && !is_listed(self.behaviour_settings, setting)
+    }
+
+    /// Whether a look-up's answer here differs from the real one only in its digits.
+    pub(crate) fn is_account_neutral(type_name: &str) -> bool {
+        Self::of(type_name).account_neutral.contains(&type_name)
     }
 
     /// Whether an apply can really run here.

@@ -52,7 +52,7 @@ impl Environment {
 }
 
 /// What tells a variable file from its like: `prod`, of `env/prod.tfvars` and of `prod/terraform.tfvars`.
-fn label(path: &str) -> &str {
+pub(super) fn label(path: &str) -> &str {
     match name_of(path).split('.').next().unwrap_or_default() {
         "terraform" | "variables" | "vars" | "main" | "values" | "input" | "inputs"
             if !matches!(name_of(folder_of(path)), "" | "." | "..") =>
@@ -65,10 +65,11 @@ fn label(path: &str) -> &str {
 
 /// What a whole repository has to say of environments.
 pub(super) struct Survey {
-    pipeline: Pipeline,
+    pub(super) pipeline: Pipeline,
+    pub(super) paths: BTreeSet<String>,
     /// Each with its keys. Those that a root reads unasked are not here.
     var_files: BTreeMap<String, BTreeSet<String>>,
-    modules: BTreeSet<String>,
+    pub(super) modules: BTreeSet<String>,
 }
 
 impl Survey {
@@ -99,6 +100,7 @@ impl Survey {
             pipeline: Pipeline::read(tree, &paths)?,
             var_files,
             modules,
+            paths,
         })
     }
 
@@ -199,6 +201,11 @@ impl Survey {
         if is_guessed {
             sets = self.near(root, &declared);
         }
+        let beside = if is_guessed {
+            Vec::new()
+        } else {
+            self.beside(&sets, root, &declared)
+        };
         let workspaces = &self.pipeline.workspaces;
         if sets.is_empty() && !workspaces.is_empty() && reads_workspace() {
             return workspaces
@@ -209,7 +216,7 @@ impl Survey {
                 })
                 .collect();
         }
-        let of = |set: Vec<&str>| Environment {
+        let of = |(set, is_guessed): (Vec<&str>, bool)| Environment {
             workspace: set.last().map(|it| label(it).to_owned()).filter(|it| {
                 (self.pipeline.computes_workspace || workspaces.contains(it)) && reads_workspace()
             }),
@@ -220,7 +227,43 @@ impl Survey {
             is_guessed,
             ..Environment::default()
         };
-        sets.into_iter().map(of).collect()
+        let sets = sets.into_iter().map(|it| (it, is_guessed));
+        sets.chain(beside.into_iter().map(|it| (it, true)))
+            .map(of)
+            .collect()
+    }
+
+    /// Files in the root that could take the place of one that the pipeline names: another pipeline may apply those.
+    fn beside<'a>(
+        &'a self,
+        sets: &[Vec<&'a str>],
+        root: &str,
+        declared: &BTreeSet<&str>,
+    ) -> Vec<Vec<&'a str>> {
+        let unnamed = self.within(root).filter(|it| {
+            !sets.concat().contains(it) && !is_shared(it) && self.fit(it, declared) >= 75
+        });
+        let others = unnamed.filter_map(|other| {
+            sets.iter().find_map(|set| {
+                let (own, shared) = set.split_last()?;
+                let is_alike = (folder_of(own) == folder_of(other)
+                    || name_of(own) == name_of(other))
+                    && !self.var_files[*own].is_disjoint(&self.var_files[other]);
+                is_alike.then(|| [shared, &[other]].concat())
+            })
+        });
+        others.collect()
+    }
+
+    /// The variable files that lie in a root and in no module below it, but for samples.
+    pub(super) fn within<'a>(&'a self, root: &str) -> impl Iterator<Item = &'a str> {
+        self.var_files
+            .keys()
+            .map(String::as_str)
+            .filter(move |path| {
+                let holder = ancestors(folder_of(path)).find(|it| self.modules.contains(*it));
+                holder == Some(root) && !is_sample(&relative(root, path))
+            })
     }
 
     /// The share of a file's keys that are the root's variables, in percent.
@@ -235,7 +278,7 @@ impl Survey {
     }
 
     /// Whether the file lies in another root than this one.
-    fn is_anothers(&self, path: &str, root: &str) -> bool {
+    pub(super) fn is_anothers(&self, path: &str, root: &str) -> bool {
         ancestors(folder_of(path))
             .find(|it| self.modules.contains(*it))
             .is_some_and(|it| !ancestors(root).contains(&it))
@@ -461,6 +504,24 @@ mod tests {
         );
         let atlantis = "projects:\n- {dir: ./infra/app, workspace: dev, workflow: w}\nworkflows:\n  w:\n    plan:\n      steps:\n      - plan:\n          extra_args: [-var-file, ../env/$WORKSPACE.tfvars]\n";
         assert_eq!(with("atlantis.yaml", atlantis), ["../env/dev.tfvars dev"]);
+    }
+
+    #[test]
+    fn a_file_beside_the_one_that_the_pipeline_names_is_an_environment_too() {
+        let files = [
+            ("Makefile", "terraform plan -var-file=env/dev.tfvars"),
+            ("infra/app/env/dev.tfvars", "size = 1"),
+            ("infra/app/env/prod.tfvars", "size = 2"),
+            ("infra/app/env/backend.tfvars", "bucket = 2"),
+        ];
+        assert_eq!(found(&files), ["env/dev.tfvars", "env/prod.tfvars"]);
+    }
+
+    #[test]
+    fn a_project_may_take_its_settings_from_another() {
+        let atlantis =
+            "projects:\n- &app {dir: infra/app, workspace: dev}\n- <<: *app\n  workspace: prod\n";
+        assert_eq!(found(&[("atlantis.yaml", atlantis)]), ["dev", "prod"]);
     }
 
     #[test]

@@ -161,7 +161,7 @@ impl Loader<'_> {
     /// A call through a link is pointed at the real folder, where the engine too would end up.
     fn follow_calls(&mut self, module: &Module) -> Result<Vec<String>> {
         let mut children = Vec::new();
-        for file in &module.files {
+        for file in module.files.iter() {
             let mut edits = Vec::new();
             for call in file.nodes.iter().filter(|node| node.name == "module") {
                 let Some(source) = local_source(call) else {

@@ -1,10 +1,12 @@
 //! A repository's roots, with the settings for each.
 
 pub(crate) mod affected;
+mod calls;
 mod commit;
 mod environments;
 mod load;
 mod pipeline;
+mod pipeline_values;
 pub(crate) mod roots;
 pub(crate) mod save;
 #[cfg(test)]
@@ -55,6 +57,13 @@ pub(crate) struct Root {
     pub(crate) environment: Environment,
     /// It is a module that others call, and only its tests are run.
     pub(crate) is_library: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct UnusedInputs {
+    pub(crate) var_files: Vec<String>,
+    /// The pipeline's files that do not parse, each with the cause.
+    pub(crate) pipelines: Vec<(String, String)>,
 }
 
 impl Root {
@@ -135,24 +144,14 @@ impl Project {
     /// The root once for each of its environments. Settings that name one leave no others.
     pub(crate) fn environments(&self, path: &str, named: &str) -> Result<Vec<Root>> {
         let plain = Root::at(path);
-        if self
-            .tables(named)
-            .iter()
-            .any(|it| !it.var_files.is_empty() || it.workspace.is_some())
-        {
+        if self.is_pinned(named) {
             return Ok(vec![plain]);
         }
         let Fetched::Ready(configuration) = self.load(&plain, named)? else {
             return Ok(vec![plain]);
         };
-        let survey = match self.survey.get() {
-            Some(survey) => survey,
-            None => {
-                let survey = Survey::of(&*self.tree)?;
-                self.survey.get_or_init(|| survey)
-            }
-        };
-        Ok(survey
+        Ok(self
+            .survey()?
             .environments(&configuration)
             .into_iter()
             .map(|environment| Root {
@@ -160,6 +159,46 @@ impl Project {
                 ..plain.clone()
             })
             .collect())
+    }
+
+    fn is_pinned(&self, path: &str) -> bool {
+        let tables = self.tables(path);
+        tables
+            .iter()
+            .any(|it| !it.var_files.is_empty() || it.workspace.is_some())
+    }
+
+    fn survey(&self) -> Result<&Survey> {
+        if let Some(survey) = self.survey.get() {
+            return Ok(survey);
+        }
+        let survey = Survey::of(&*self.tree)?;
+        Ok(self.survey.get_or_init(|| survey))
+    }
+
+    /// What may stand for an environment of this root that is not checked.
+    pub(crate) fn unused_inputs(&self, root: &Root) -> Result<UnusedInputs> {
+        if root.is_library || self.is_pinned(&root.path) {
+            return Ok(UnusedInputs::default());
+        }
+        let survey = self.survey()?;
+        let mut var_files: Vec<_> = survey.within(&root.path).map(str::to_owned).collect();
+        if !var_files.is_empty() {
+            for other in self.environments(&root.path, &root.path)? {
+                let used = |path: &String| {
+                    other
+                        .environment
+                        .var_files
+                        .iter()
+                        .any(|it| join(&root.path, it).as_ref() == Some(path))
+                };
+                var_files.retain(|it| !used(it));
+            }
+        }
+        Ok(UnusedInputs {
+            var_files,
+            pipelines: survey.pipeline.unreadable.clone(),
+        })
     }
 
     /// The modules with tests of their own that are not among `roots`.
@@ -285,6 +324,11 @@ impl Project {
             .last(named, |table| table.workspace.clone())
             .or(environment.workspace.clone());
         configuration.pipeline_variables = environment.variables.clone();
+        if !configuration.is_unit() {
+            let survey = self.survey()?;
+            survey.give_variables(&mut configuration);
+            configuration.backend_configs = survey.backend_configs(&*self.tree, &configuration)?;
+        }
         Ok(Fetched::Ready(configuration))
     }
 

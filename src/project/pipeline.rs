@@ -7,10 +7,11 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use crate::model::{contained_path, folder_of, name_of};
+use crate::project::calls::Job;
 use crate::project::tree::{Resolved, Tree};
 use crate::text::{decode, pattern};
 
-const LARGEST_FILE: u64 = 1 << 20;
+pub(super) const LARGEST_FILE: u64 = 1 << 20;
 
 #[derive(Default)]
 pub(super) struct Pipeline {
@@ -21,6 +22,9 @@ pub(super) struct Pipeline {
     pub(super) computes_workspace: bool,
     /// For each job of a workflow, the variables that it sets to plain text.
     pub(super) variables: Vec<BTreeMap<String, String>>,
+    pub(super) jobs: Vec<Job>,
+    /// The files that may name environments and cannot be read, each with the cause.
+    pub(super) unreadable: Vec<(String, String)>,
 }
 
 /// One call of the engine.
@@ -47,47 +51,77 @@ impl Pipeline {
                 continue;
             };
             let text = decode(&tree.read(&real)?).unwrap_or_default();
-            let yaml: Value = serde_norway::from_str(&text).unwrap_or_default();
-            if name_of(path).to_lowercase().starts_with("atlantis.") {
-                pipeline.read_atlantis(&yaml);
-            } else {
-                pipeline.read_commands(folder_of(path), &text);
-                pipeline.read_jobs(&yaml);
+            let is_atlantis =
+                name_of(path).to_lowercase().starts_with("atlantis.") && !path.ends_with(".sh");
+            let is_workflow = path.starts_with(".github/workflows/");
+            let yaml = (is_atlantis || is_workflow)
+                .then(|| yaml(&text))
+                .transpose();
+            let yaml = yaml.unwrap_or_else(|error| {
+                let matters = is_atlantis
+                    || pattern!(r"(?i)terraform|tofu|terragrunt|TF_VAR_").is_match(&text);
+                (pipeline.unreadable).extend(matters.then(|| (path.clone(), error.to_string())));
+                None
+            });
+            match yaml.unwrap_or_default() {
+                yaml if is_atlantis => pipeline.read_atlantis(path, &yaml),
+                yaml => {
+                    pipeline.read_commands(folder_of(path), &text, &yaml);
+                    pipeline.read_jobs(path, &yaml);
+                    if jobs(&yaml).next().is_none() {
+                        pipeline.add_job(path, Job::default(), &text);
+                    }
+                }
             }
         }
         Ok(pipeline)
     }
 
-    fn read_atlantis(&mut self, yaml: &Value) {
+    fn read_atlantis(&mut self, path: &str, yaml: &Value) {
         for project in yaml["projects"].as_array().into_iter().flatten() {
             let workspace = project["workspace"].as_str().unwrap_or("default");
-            let steps = strings(
-                &yaml["workflows"][project["workflow"].as_str().unwrap_or("default")]["plan"],
-            )
-            .join(" ");
+            let plan =
+                &yaml["workflows"][project["workflow"].as_str().unwrap_or("default")]["plan"];
+            let steps = strings(plan).join(" ");
             let steps = steps
                 .replace("$WORKSPACE", workspace)
                 .replace("${WORKSPACE}", workspace);
             let steps = steps.replace("$PROJECT_NAME", project["name"].as_str().unwrap_or("*"));
+            let root = project["dir"].as_str().and_then(contained_path);
+            let named = Some(workspace.to_owned()).filter(|it| it != "default");
+            let mut job = Job {
+                file: path.to_owned(),
+                project: root.clone().map(|it| (it, named.clone())),
+                ..Job::default()
+            };
+            for step in plan["steps"].as_array().into_iter().flatten() {
+                let set = &step["env"];
+                let value =
+                    scalar(&set["value"]).unwrap_or_else(|| format!("$({})", set["command"]));
+                job.export(set["name"].as_str().unwrap_or_default(), value);
+                job.read(
+                    &strings(step)
+                        .join(" ")
+                        .replace("$WORKSPACE", workspace)
+                        .replace("${WORKSPACE}", workspace),
+                );
+            }
+            self.jobs.push(job);
             self.commands.push(Command {
-                root: project["dir"].as_str().and_then(contained_path),
+                root,
                 // Atlantis passes the first of these unasked.
                 var_files: std::iter::once(format!("env/{workspace}.tfvars"))
                     .chain(var_files(&steps))
                     .unique()
                     .collect(),
-                workspace: Some(workspace.to_owned()).filter(|it| it != "default"),
+                workspace: named,
                 ..Command::default()
             });
         }
     }
 
-    fn read_commands(&mut self, folder: &str, text: &str) {
-        let joined = pattern!(r"\\\r?\n").replace_all(text, " ");
-        for line in joined
-            .lines()
-            .filter(|it| !it.trim_start().starts_with('#'))
-        {
+    fn read_commands(&mut self, folder: &str, text: &str, yaml: &Value) {
+        for line in &lines(text) {
             let var_files = var_files(line);
             if !var_files.is_empty() {
                 self.commands.push(Command {
@@ -107,7 +141,6 @@ impl Pipeline {
                         .to_owned()
                 }));
                 if let Some(key) = found.get(1) {
-                    let yaml: Value = serde_norway::from_str(text).unwrap_or_default();
                     self.workspaces.extend(
                         jobs(&yaml)
                             .flat_map(|it| strings(&it["strategy"]["matrix"][key.as_str()]))
@@ -119,23 +152,69 @@ impl Pipeline {
         }
     }
 
-    fn read_jobs(&mut self, yaml: &Value) {
-        for job in jobs(yaml) {
-            let steps = job["steps"].as_array().into_iter().flatten();
-            let settings = [yaml, job]
-                .into_iter()
-                .chain(steps)
+    fn add_job(&mut self, path: &str, mut job: Job, script: &str) {
+        job.file = path.to_owned();
+        lines(script).iter().for_each(|it| job.read(it));
+        self.jobs.push(job);
+    }
+
+    fn read_jobs(&mut self, path: &str, yaml: &Value) {
+        for written in jobs(yaml) {
+            let steps = written["steps"].as_array().into_iter().flatten();
+            let levels = [yaml, written].into_iter().chain(steps).collect_vec();
+            let settings = levels
+                .iter()
                 .filter_map(|it| it["env"].as_object())
                 .flatten();
-            let plain = settings.filter_map(|(name, value)| {
-                Some((
-                    name.clone(),
-                    value.as_str().filter(|it| !it.contains('$'))?.to_owned(),
-                ))
-            });
-            self.variables.push(plain.collect());
+            // An inner level's value takes the place of an outer one's.
+            let settings: BTreeMap<_, _> = settings
+                .filter_map(|(name, it)| Some((name.clone(), scalar(it)?)))
+                .collect();
+            let mut job = Job::default();
+            settings
+                .iter()
+                .for_each(|(name, it)| job.export(name, it.clone()));
+            for level in &levels {
+                let places = [level, &level["defaults"]["run"], &level["with"]].into_iter();
+                let folders =
+                    places.cartesian_product(["working-directory", "working_directory", "path"]);
+                job.folders
+                    .extend(folders.filter_map(|(it, key)| scalar(&it[key])));
+            }
+            let script = levels.iter().filter_map(|it| it["run"].as_str()).join("\n");
+            self.add_job(path, job, &script);
+            self.variables.push(
+                settings
+                    .into_iter()
+                    .filter(|(_, it)| !it.contains('$'))
+                    .collect(),
+            );
         }
     }
+}
+
+/// With its merge keys applied.
+fn yaml(text: &str) -> Result<Value> {
+    let mut yaml: serde_norway::Value = serde_norway::from_str(text)?;
+    yaml.apply_merge()?;
+    Ok(serde_json::to_value(yaml)?)
+}
+
+fn scalar(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        _ => None,
+    }
+}
+
+/// Each with its continuations, and none that is a comment.
+fn lines(script: &str) -> Vec<String> {
+    let joined = pattern!(r"\\\r?\n").replace_all(script, " ");
+    let lines = joined
+        .lines()
+        .filter(|it| !it.trim_start().starts_with('#'));
+    lines.map(str::to_owned).collect()
 }
 
 fn jobs(workflow: &Value) -> impl Iterator<Item = &Value> {
@@ -154,12 +233,18 @@ fn strings(value: &Value) -> Vec<&str> {
     }
 }
 
+/// With `*` for each part that is computed.
+pub(super) fn with_wildcards(command: &str) -> String {
+    pattern!(r"\$\{\{.*?\}\}|\{\{.*?\}\}|\$+\{[^}]*\}|\$+\([^)]*\)|\$+[\w*@<]+")
+        .replace_all(command, "*")
+        .into_owned()
+}
+
 fn var_files(command: &str) -> Vec<String> {
     if !command.contains("var") {
         return Vec::new();
     }
-    let command = pattern!(r"\$\{\{.*?\}\}|\{\{.*?\}\}|\$+\{[^}]*\}|\$+\([^)]*\)|\$+[\w*@<]+")
-        .replace_all(command, "*");
+    let command = with_wildcards(command);
     let found = pattern!(r#"(?i)(?:-var-file[=\s]|\bvar[-_]files?:)\s*((?:["']?[^\s"';|&)]+)+)"#)
         .captures_iter(&command);
     found.map(|it| it[1].replace(['"', '\''], "")).collect()

@@ -33,7 +33,7 @@ pub(crate) async fn vendor_modules(
         }
         let module = Module::read(&configuration.files, &folder);
         waiting.extend(module.local_calls().map(|(_, child)| child));
-        for file in &module.files {
+        for file in module.files.iter() {
             let mut edits = Vec::new();
             for call in file.nodes.iter().filter(|node| node.name == "module") {
                 let Some(copy) = vendor.copy(call, &mut configuration.files).await? else {

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Bisection, Shard};
+use super::{Bisection, Doubt, Shard};
 use crate::model::bad_input;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -67,6 +67,10 @@ pub(crate) struct RootCheck {
     pub(crate) verdict: CheckVerdict,
     /// Why it failed or is inconclusive.
     pub(crate) reason: Option<String>,
+    /// All that keeps it from passing, but for errors and certain deletions.
+    pub(crate) doubts: Vec<Doubt>,
+    /// What the change was planned on.
+    pub(crate) state: StateKind,
     /// The run ended or broke before this root had a result.
     pub(crate) unreached: bool,
     /// The deepest step that ran.
@@ -90,6 +94,14 @@ pub(crate) struct RootCheck {
     /// Caveats, such as a release that stood in for one that could not be had.
     pub(crate) notes: Vec<String>,
     pub(crate) seconds: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum StateKind {
+    /// What the base commit builds from empty.
+    #[default]
+    Simulated,
 }
 
 /// In managed resource instances.
@@ -123,6 +135,9 @@ pub(crate) struct ResourceChange {
     /// Of a possible change, the values that decide it.
     #[serde(default)]
     pub(crate) depends_on: Vec<String>,
+    /// Of one that only some of the values tried have, which: "`env` is `prod`".
+    #[serde(default)]
+    pub(crate) when: Option<String>,
     /// The replaced resources that it changes because of.
     #[serde(default)]
     pub(crate) caused_by: Vec<String>,

@@ -36,7 +36,6 @@ publish!(model::Action => enum ChangeAction: Delete Replace Create Update Move I
 publish!(model::Depth => enum Depth: Validate Plan Apply);
 publish!(model::Outcome => enum Outcome: Fails Passes Differs Skipped);
 publish!(model::Severity => enum FindingSeverity: Error Warning);
-publish!(check::Verdict => enum CheckVerdict: Passed Inconclusive Failed);
 publish!(Safety => enum CanaryVerdict: Safe Changes Inconclusive Breaks);
 publish!(conclusion::Verdict => enum TriageVerdict:
     Reproduced Simulated NotReproduced DifferentFailure NeedsInfo CannotRun);
@@ -50,7 +49,7 @@ publish!(comparison::source::Edit => enum Edit: Added Removed Edited);
 publish!(comparison::source::EditedBlock => struct EditedBlock: address edit);
 publish!(comparison::Unverified => struct Unverified: address reason);
 publish!(comparison::ResourceChange => struct ResourceChange:
-    address action moved_from attributes forced_by unverified depends_on caused_by diff file line);
+    address action moved_from attributes forced_by unverified depends_on when caused_by diff file line);
 
 fn all<T: Into<U>, U>(items: Vec<T>) -> Vec<U> {
     items.into_iter().map_into().collect()
@@ -208,15 +207,27 @@ impl From<comparison::Finding> for Finding {
 impl RootCheck {
     pub(crate) fn new(
         toolchain: Option<&model::Toolchain>,
-        mut it: Comparison,
-        (verdict, reason): (check::Verdict, Option<String>),
+        it: Comparison,
+        verdict: check::Verdict,
         bisection: Option<model::Bisection>,
     ) -> Self {
-        it.notes
-            .extend(it.doubt.filter(|_| verdict == check::Verdict::Failed));
+        let doubts: Vec<Doubt> = all(it.all_doubts());
+        let failed = |why: &str| (CheckVerdict::Failed, Some(why.to_owned()));
+        let (verdict, reason) = match verdict {
+            check::Verdict::Passed => (CheckVerdict::Passed, None),
+            check::Verdict::Inconclusive => (
+                CheckVerdict::Inconclusive,
+                doubts.first().map(|it| it.reason.clone()),
+            ),
+            check::Verdict::NewError => failed("The change has a new error."),
+            check::Verdict::Destroys => {
+                failed("It deletes or replaces resources, and `check.deletions` is `fail`.")
+            }
+        };
         Self {
-            verdict: verdict.into(),
+            verdict,
             reason,
+            doubts,
             depth: it.depth.into(),
             coverage: it.coverage.into(),
             unverified: all(it.unverified),

@@ -77,7 +77,7 @@ pub(crate) fn hide<T: Serialize + DeserializeOwned>(part: T, redactor: &Redactor
 fn redacted(value: Value, redactor: &Redactor) -> Value {
     // These hold names and our own words, which a secret such as "main" or "plan" must not spoil.
     let names = pattern!(
-        r"^(?:\w*verdict|action|address|attributes|caused_by|command|depends_on|depth|edit|engine|file|forced_by|id|kind|moved_from|outcome|path|provider|root|severity|steps?|subject|unread_files)$"
+        r"^(?:\w*verdict|action|address|attributes|caused_by|command|depends_on|depth|edit|engine|file|forced_by|id|kind|moved_from|next_step|outcome|path|provider|root|severity|state|steps?|subject|unread_files)$"
     );
     let field = |(name, field): (String, Value)| {
         let by_shape = Redactor::default();

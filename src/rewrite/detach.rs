@@ -17,7 +17,7 @@ pub(crate) fn detach(configuration: &Configuration) -> Configuration {
     for module in modules(configuration) {
         module.rewrite(&mut detached.files, removals);
         // Terraform reads the files that OpenTofu's own would hide.
-        for file in &module.files {
+        for file in module.files.iter() {
             let twin = file.path.rsplit_once(".tofu");
             let Some(path) = twin.map(|(stem, end)| format!("{stem}.tf{end}")) else {
                 continue;
@@ -56,7 +56,7 @@ fn ties_in_setting(setting: &Node) -> Vec<&Node> {
     }
 }
 
-/// No plan depends on a provisioner.
+/// No plan depends on a provisioner, once it is validated.
 pub(crate) fn remove_provisioners(configuration: &mut Configuration) {
     for module in modules(configuration) {
         module.rewrite(&mut configuration.files, |file| {

@@ -141,7 +141,7 @@ fn bystanders(revisions: &[Configuration], culprits: &[String]) -> Vec<Part> {
     let mut blocks: Vec<(Part, Vec<String>, Vec<String>)> = Vec::new();
     for file in modules
         .iter()
-        .flat_map(|module| &module.files)
+        .flat_map(|module| module.files.iter())
         .filter(|file| editable(file))
     {
         for (part, node) in walk(file).into_iter().filter(|(part, _)| part.len() == 1) {

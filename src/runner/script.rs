@@ -144,8 +144,5 @@ pub(super) fn outline(observation: &Observation) -> Key {
 fn prepared(configuration: &Configuration, conditions: &RunMode) -> Configuration {
     let mut prepared = rewrite::detach(configuration);
     rewrite::adapt(&mut prepared, conditions);
-    if conditions.simulation.is_some() {
-        rewrite::remove_provisioners(&mut prepared);
-    }
     prepared
 }

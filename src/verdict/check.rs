@@ -1,37 +1,35 @@
 //! The verdict on one root of a change.
 
-use super::comparison::{Comparison, ComparisonInput, Finding};
+use super::comparison::doubt::Doubt;
+use super::comparison::{Comparison, ComparisonInput, Finding, Side};
 use crate::model::{Action, Subject};
-use crate::verdict::comparison::Side;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Verdict {
     Passed,
     Inconclusive,
-    Failed,
+    NewError,
+    /// Where `check.deletions` is `fail`.
+    Destroys,
 }
 
-/// With the reason for any but a pass.
-pub(crate) fn decide(comparison: &Comparison, deletions_fail: bool) -> (Verdict, Option<String>) {
-    let failed = |why: &str| (Verdict::Failed, Some(why.to_owned()));
+pub(crate) fn decide(comparison: &Comparison, deletions_fail: bool) -> Verdict {
     if comparison.findings.iter().any(Finding::is_new_error) {
-        failed("The change has a new error.")
+        Verdict::NewError
     } else if deletions_fail && comparison.changes.iter().any(|it| it.certainly_destroys()) {
-        failed("It deletes or replaces resources, and `check.deletions` is `fail`.")
-    } else if let Some(why) = comparison.doubt.as_ref().or(comparison.uncompared.as_ref()) {
-        (Verdict::Inconclusive, Some(why.clone()))
+        Verdict::Destroys
+    } else if comparison.all_doubts().is_empty() {
+        Verdict::Passed
     } else {
-        (Verdict::Passed, None)
+        Verdict::Inconclusive
     }
 }
 
 /// From a plan of the root from empty: all that it would build is what goes with it.
 pub(crate) fn as_removal(mut planned: Comparison) -> Comparison {
     if let Some(error) = planned.findings.iter().find(|it| it.is_new_error()) {
-        planned.doubt = Some(format!(
-            "The base has an error of its own: {}",
-            error.text().0
-        ));
+        let why = format!("The base has an error of its own: {}", error.text().0);
+        planned.doubts.insert(0, Doubt::BaseError(why));
     }
     planned.findings.clear();
     for change in &mut planned.changes {
@@ -46,7 +44,7 @@ pub(crate) fn as_removal(mut planned: Comparison) -> Comparison {
 }
 
 /// A bump to a release that the source lacks was not tested, whatever ran in its place.
-pub(crate) fn untested_bump(pair: &ComparisonInput) -> Option<String> {
+pub(crate) fn untested_bump(pair: &ComparisonInput) -> Option<Doubt> {
     let asked = |side: &Side, subject: &Subject| {
         let required = &side.requirements;
         match subject {
@@ -67,9 +65,7 @@ pub(crate) fn untested_bump(pair: &ComparisonInput) -> Option<String> {
         .substitutes
         .keys()
         .find(|it| asked(base, it) != asked(&pair.head, it))?;
-    Some(format!(
-        "The change asks for a release of {subject} that could not be run."
-    ))
+    Some(Doubt::Release(subject.clone()))
 }
 
 #[cfg(test)]
@@ -78,17 +74,46 @@ mod tests {
     use crate::model::Diagnostic;
     use crate::verdict::comparison::{ResourceChange, Stage};
 
-    #[test]
-    fn only_a_comparison_with_nothing_against_it_and_nothing_unseen_passes() {
-        let verdict = |edit: &dyn Fn(&mut Comparison), deletions_fail| {
-            let mut comparison = Comparison::default();
-            edit(&mut comparison);
-            decide(&comparison, deletions_fail).0
+    fn verdict(edit: impl Fn(&mut Comparison), deletions_fail: bool) -> Verdict {
+        let mut comparison = Comparison {
+            unaccounted: Some(Vec::new()),
+            ..Comparison::default()
         };
+        edit(&mut comparison);
+        decide(&comparison, deletions_fail)
+    }
+
+    #[test]
+    fn no_evidence_is_no_pass() {
+        assert_eq!(decide(&Comparison::default(), false), Verdict::Inconclusive);
+        assert_eq!(Comparison::default().all_doubts(), [Doubt::NoEvidence]);
+        assert_eq!(verdict(|_| {}, true), Verdict::Passed);
+    }
+
+    #[test]
+    fn a_doubt_keeps_a_change_from_passing_but_not_from_failing() {
+        let doubt = || Doubt::Stopped("why".into());
         let error = |new| Finding {
             new,
             ..Finding::new(Stage::Init, Diagnostic::default())
         };
+        assert_eq!(
+            verdict(|it| it.doubts.push(doubt()), false),
+            Verdict::Inconclusive
+        );
+        assert_eq!(
+            verdict(|it| it.unaccounted = Some(vec![doubt()]), false),
+            Verdict::Inconclusive
+        );
+        for (new, expected) in [(true, Verdict::NewError), (false, Verdict::Inconclusive)] {
+            let both =
+                |it: &mut Comparison| (it.doubts, it.findings) = (vec![doubt()], vec![error(new)]);
+            assert_eq!(verdict(both, false), expected);
+        }
+    }
+
+    #[test]
+    fn only_a_certain_deletion_fails_and_a_possible_one_never_passes() {
         let deletion = |unverified| ResourceChange {
             caused_by: Vec::new(),
             diff: Vec::new(),
@@ -99,43 +124,14 @@ mod tests {
             forced_by: vec![],
             unverified,
             depends_on: vec![],
+            when: None,
             file: None,
             line: None,
         };
-        assert_eq!(verdict(&|_| {}, true), Verdict::Passed);
-        assert_eq!(
-            verdict(&|it| it.doubt = Some("why".into()), false),
-            Verdict::Inconclusive
-        );
-        assert_eq!(
-            verdict(&|it| it.uncompared = Some("why".into()), false),
-            Verdict::Inconclusive
-        );
-        assert_eq!(
-            verdict(
-                &|it| {
-                    it.doubt = Some("why".into());
-                    it.findings.push(error(true))
-                },
-                false
-            ),
-            Verdict::Failed
-        );
-        assert_ne!(
-            verdict(&|it| it.findings.push(error(false)), false),
-            Verdict::Failed
-        );
-        assert_eq!(
-            verdict(&|it| it.changes.push(deletion(false)), false),
-            Verdict::Passed
-        );
-        assert_eq!(
-            verdict(&|it| it.changes.push(deletion(false)), true),
-            Verdict::Failed
-        );
-        assert_ne!(
-            verdict(&|it| it.changes.push(deletion(true)), true),
-            Verdict::Failed
-        );
+        let certain = |it: &mut Comparison| it.changes.push(deletion(false));
+        assert_eq!(verdict(certain, false), Verdict::Passed);
+        assert_eq!(verdict(certain, true), Verdict::Destroys);
+        let possible = |it: &mut Comparison| it.possible_changes.push(deletion(true));
+        assert_eq!(verdict(possible, true), Verdict::Inconclusive);
     }
 }

@@ -29,7 +29,7 @@ impl Secrets {
             .cloned()
             .collect();
         for (index, module) in graph.modules.iter().enumerate() {
-            for file in &module.files {
+            for file in module.files.iter() {
                 for call in pattern!(r"\bsensitive\(.*").find_iter(&file.text) {
                     self.add_strings(call.as_str());
                     marked.extend(graph.mentioned(index, file.references_in(&call.range())));
@@ -124,7 +124,7 @@ pub(crate) fn add_derived(redactor: &mut Redactor, error: &Diagnostic, provenanc
         graph
             .modules
             .iter()
-            .flat_map(|it| &it.files)
+            .flat_map(|it| it.files.iter())
             .any(|file| file.text.contains(text))
     };
     let text = format!("{}\n{}", error.summary, error.detail);

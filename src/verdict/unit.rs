@@ -8,6 +8,7 @@ use crate::model::protocol::WORK;
 use crate::model::{Configuration, Diagnostic, is_terragrunt_file, join};
 use crate::rewrite::terragrunt::may_branch_on_a_guess;
 use crate::text::pattern;
+use crate::verdict::comparison::doubt::Doubt;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Unrendered {
@@ -83,7 +84,7 @@ impl Unrendered {
 
 /// Gives the base the head's stand-in for each input that both take from the same unknown, since
 /// editing a mock output changes nothing real. Returns an input whose change no plan here can show.
-pub(crate) fn align_guesses(base: &mut Configuration, head: &Configuration) -> Option<String> {
+pub(crate) fn align_guesses(base: &mut Configuration, head: &Configuration) -> Option<Doubt> {
     let mut unseen = None;
     for (name, guess) in &head.guessed {
         let is_invisible = base.variables.get(name) == head.variables.get(name);
@@ -92,9 +93,7 @@ pub(crate) fn align_guesses(base: &mut Configuration, head: &Configuration) -> O
             .get(name)
             .is_some_and(|it| it != guess && (is_invisible || it.unknowns != guess.unknowns))
         {
-            unseen = Some(format!(
-                "The input `{name}` now comes from something else that only the real account or another unit's state knows."
-            ));
+            unseen = Some(Doubt::UnitInput { name: name.clone() });
         } else if base.guessed.get(name) == Some(guess) {
             base.variables.remove(name);
             base.variables.extend(
@@ -108,12 +107,14 @@ pub(crate) fn align_guesses(base: &mut Configuration, head: &Configuration) -> O
 }
 
 /// Why equal renders do not show that a unit is unaffected, if they do not.
-pub(crate) fn unseen_edit(base: &Configuration, head: &Configuration) -> Option<String> {
+pub(crate) fn unseen_edit(base: &Configuration, head: &Configuration) -> Option<Doubt> {
     let meaning =
         |side: &Configuration, path: &str| side.files.text(path).map(|it| without_layout(&it));
     let (path, _) = head
         .files
         .iter()
         .find(|(path, _)| is_terragrunt_file(path) && meaning(base, path) != meaning(head, path))?;
-    may_branch_on_a_guess(head).then(|| format!("The edit to `{path}` has no effect here, but may have with the pipeline's own variables or account."))
+    may_branch_on_a_guess(head).then(|| Doubt::UnitEdit {
+        file: path.to_owned(),
+    })
 }

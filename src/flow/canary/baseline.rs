@@ -158,7 +158,7 @@ async fn works(context: &Context, pair: &ComparisonInput, budget: &Cell<usize>) 
     };
     let is_broken = !built.breaks().is_empty();
 
-    Ok(!is_broken && (built.doubt.is_none() || built.depth > Depth::Validate))
+    Ok(!is_broken && (built.obstacle().is_none() || built.depth > Depth::Validate))
 }
 
 /// Newest first.

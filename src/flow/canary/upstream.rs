@@ -86,7 +86,7 @@ async fn smallest(
 fn own_sources(configuration: &Configuration) -> BTreeMap<String, String> {
     let files = modules(configuration)
         .into_iter()
-        .flat_map(|module| module.files);
+        .flat_map(|module| module.files.to_vec());
     let own = files.filter(|file| !file.path.contains(VENDORED) && !file.text.trim().is_empty());
     own.map(|file| (file.path, file.text.to_string())).collect()
 }

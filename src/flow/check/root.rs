@@ -14,6 +14,7 @@ use crate::report::RootCheck;
 use crate::report::json::hide;
 use crate::settings::Policy;
 use crate::verdict::check::{as_removal, decide, untested_bump};
+use crate::verdict::comparison::doubt::Doubt;
 use crate::verdict::comparison::{Comparison, ComparisonInput, Finding, Stage, init, source};
 use crate::verdict::secrets;
 use crate::verdict::unit::{self, Unrendered};
@@ -62,7 +63,7 @@ struct Sides {
     before: Option<Fetched<Configuration>>,
     now: Option<Fetched<Configuration, Unrendered>>,
     /// A part of the change that no run can show.
-    unseen: Option<String>,
+    unseen: Option<Doubt>,
 }
 
 impl Sides {
@@ -166,23 +167,36 @@ async fn examine(
     let (pair, mut comparison, bisection) = match compared {
         Fetched::Ready(compared) => compared,
         Fetched::Unavailable(why) => {
+            let comparison = Comparison {
+                doubts: vec![Doubt::NotPlanned(why)],
+                ..Comparison::default()
+            };
+            let decision = decide(&comparison, false);
             return Ok(Some(RootCheck {
-                reason: Some(why),
                 blocks,
-                ..RootCheck::default()
+                ..RootCheck::new(None, comparison, decision, None)
             }));
         }
     };
-    comparison.doubt = comparison.doubt.or(sides.unseen);
+    comparison.doubts.extend(sides.unseen);
+    let unused = commits.head.unused_inputs(work.root())?;
+    let unread = unused.pipelines.into_iter();
+    comparison
+        .doubts
+        .extend(unread.map(|(file, error)| Doubt::Pipeline { file, error }));
+    let files = unused.var_files.iter();
+    comparison
+        .notes
+        .extend(files.map(|it| {
+            format!("No environment that was found uses `{it}`, so it was not checked.")
+        }));
     comparison.notes.extend(assumption(work));
     if let Some(base) = &commits.base {
         for side in pair.base.iter().chain([&pair.head]) {
             let path = changed_but_left_out(base, &commits.head, &side.configuration)?;
-            comparison.doubt = comparison.doubt.or(path.map(|it| {
-                format!(
-                    "`{it}` changed, and does not fit in limits.config_size or limits.config_files."
-                )
-            }));
+            comparison
+                .doubts
+                .extend(path.map(|file| Doubt::TooLarge { file }));
         }
     }
     let changes = comparison
@@ -273,12 +287,11 @@ async fn changed(
         module_tests::run(context, &pair, &mut comparison).await?;
     }
     comparison.findings.extend(unformatted);
-    if lost_base.is_some() {
+    if let Some(why) = lost_base {
         comparison.changes.clear();
+        comparison.doubts.insert(0, Doubt::NotPlanned(why));
     }
-    comparison.doubt = lost_base
-        .or(comparison.doubt)
-        .or_else(|| untested_bump(&pair));
+    comparison.doubts.extend(untested_bump(&pair));
     init::judge(&pair, &mut comparison);
     Ok(Fetched::Ready((pair, comparison, bisection)))
 }

@@ -1,6 +1,6 @@
 //! Takes a comparison through its layers. Each one's result stands if the next one fails.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::run::run;
 use crate::flow::Context;
 use crate::model::{Depth, ProviderId, Untestable};
+use crate::verdict::comparison::assumptions::{branches, merged};
 use crate::verdict::comparison::layers::Layer;
 use crate::verdict::comparison::unattributed::Control;
 use crate::verdict::comparison::{Comparison, ComparisonInput, Finding};
@@ -15,6 +16,8 @@ use crate::verdict::comparison::{Comparison, ComparisonInput, Finding};
 /// For applying what a plan changes, and for applying a whole root that is new or under a new release.
 const EMULATION_TIME: Duration = Duration::from_secs(30);
 const WHOLE_ROOT_TIME: Duration = Duration::from_mins(1);
+/// Under the values that matter, besides the first run.
+const MOST_CASES: usize = 8;
 
 pub(super) async fn compare(
     context: &Context,
@@ -23,10 +26,10 @@ pub(super) async fn compare(
 ) -> Result<Comparison> {
     let everything = Layer::RealApply(Vec::new());
     if pair.is_better_applied() || pair.depth == Depth::Validate {
-        return confirmed(context, pair, &everything, attempt).await;
+        return in_every_case(context, pair, &everything, attempt).await;
     }
     let simulated = if context.settings.provider_host && pair.can_be_hosted() {
-        confirmed(context, pair, &Layer::Simulation, attempt).await
+        in_every_case(context, pair, &Layer::Simulation, attempt).await
     } else {
         Err(Untestable::Unloadable(
             "that needs the provider host, and an engine from 1.1 on".to_owned(),
@@ -37,7 +40,7 @@ pub(super) async fn compare(
         Ok(comparison) => comparison,
         Err(error) => {
             let why: Untestable = error.downcast()?;
-            let mut applied = confirmed(context, pair, &everything, attempt).await?;
+            let mut applied = in_every_case(context, pair, &everything, attempt).await?;
             applied.notes.push(format!("It was not simulated: {why}."));
             return Ok(applied);
         }
@@ -77,6 +80,41 @@ pub(super) async fn compare(
         comparison.add_emulation(pair, applied);
     }
     Ok(comparison)
+}
+
+/// Tries the values that the edits depend on. If they are too many, the first run stands with its doubts.
+async fn in_every_case(
+    context: &Context,
+    pair: &ComparisonInput,
+    layer: &Layer,
+    attempt: usize,
+) -> Result<Comparison> {
+    let started = Instant::now();
+    let first = confirmed(context, pair, layer, attempt).await?;
+    if first.untried.is_none() || first.findings.iter().any(Finding::is_new_error) {
+        return Ok(first);
+    }
+    let (mut waiting, case) = branches(Vec::new(), first.clone());
+    let (mut cases, mut runs) = (Vec::from_iter(case), 0);
+    while !waiting.is_empty() {
+        let time = pair.time.saturating_sub(started.elapsed());
+        if runs + waiting.len() > MOST_CASES || time.is_zero() {
+            return Ok(first);
+        }
+        let assumptions = waiting.remove(0);
+        let input = ComparisonInput {
+            time,
+            ..pair.assuming(&assumptions)
+        };
+        let (further, case) = branches(
+            assumptions,
+            confirmed(context, &input, layer, attempt).await?,
+        );
+        waiting.extend(further);
+        cases.extend(case);
+        runs += 1;
+    }
+    Ok(merged(&cases).unwrap_or(first))
 }
 
 /// An error that rests on a guess counts once a second run, and a control if need be, bear it out.

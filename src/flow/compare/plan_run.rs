@@ -57,6 +57,7 @@ impl<'a> PlanRun<'a> {
         let mut session = context.runner.session_for(attempt);
         let mut placeholders = Placeholders::default();
         placeholders.is_varied = is_varied;
+        placeholders.is_simulated = conditions.simulation.is_some();
         for side in pair.setup.iter().chain(&pair.base).chain([&pair.head]) {
             session.expect(side.toolchain.clone());
             context.runner.prefetch(&side.toolchain).await;
@@ -206,7 +207,7 @@ impl<'a> PlanRun<'a> {
                 self.placeholders
                     .replace_provider(it, &SandboxGap::Provider((*it).clone()).reason())
             });
-            if unusable.count() > 0 {
+            if unusable.count() > 0 || root.note_refusals(&result) {
                 continue;
             }
             root.note_excused(StepKind::Plan, &result);

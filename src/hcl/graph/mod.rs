@@ -1,22 +1,24 @@
 //! What refers to what, across modules.
 
-mod changes;
+mod calls;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::modules::{Module, modules};
+use itertools::Itertools;
+
+use super::modules::Module;
 use super::references::{Access, Reference};
-use super::scanner::without_layout;
 use super::{Node, Outline};
 use crate::model::{Configuration, ProviderId, VENDORED};
 use crate::text::pattern;
 
-/// Something with a name in one module. All calls of a module share its symbols.
+/// Something with a name in one call of a module.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Symbol {
     pub(crate) module: usize,
-    /// As a reference spells it; or `output.NAME`; or `module.NAME:ARGUMENT`.
+    /// As a reference spells it; or `module.NAME:ARGUMENT`; or a block's kind and what tells it from
+    /// others, such as `output.NAME`, `provider.NAME.ALIAS` and `import.ADDRESS`.
     pub(crate) name: String,
 }
 
@@ -25,12 +27,16 @@ pub(crate) type Symbols = BTreeSet<Symbol>;
 /// A file, a top-level block, and for a local value or a module's argument its place in that block.
 type Position = (usize, usize, Option<usize>);
 
+#[derive(Default)]
 pub(crate) struct Graph {
+    /// The root, and then one for each call.
     pub(crate) modules: Vec<Module>,
     declared: BTreeMap<Symbol, Vec<Position>>,
     needs: BTreeMap<Symbol, Symbols>,
     /// The module that each `module.NAME` calls.
     callees: BTreeMap<Symbol, usize>,
+    /// By module.
+    callers: Vec<Vec<Symbol>>,
 }
 
 const CALL_SETTINGS: [&str; 4] = ["source", "count", "for_each", "providers"];
@@ -53,18 +59,29 @@ pub(crate) fn reference_to(block: &Node) -> Option<String> {
     }
 }
 
+/// `None` for the blocks that only hold others.
+pub(crate) fn symbol_name(file: &Outline, block: &Node) -> Option<String> {
+    let argument = match block.name.as_str() {
+        "locals" | "terraform" => return None,
+        "provider" => block.get("alias"),
+        "import" => block.get("to"),
+        "moved" | "removed" => block.get("from"),
+        _ => None,
+    };
+    let argument = argument.map(|it| without_indexes(file.bare(it)));
+    let heading = [&block.name].into_iter().chain(&block.labels);
+    let heading = || heading.chain(&argument).join(".").replace(':', "");
+    Some(reference_to(block).unwrap_or_else(heading))
+}
+
 pub(crate) fn without_indexes(address: &str) -> String {
     (pattern!(r#"\[(?:"(?:[^"\\]|\\.)*"|[^\]]*)\]"#).replace_all(address, "")).into_owned()
 }
 
 impl Graph {
     pub(crate) fn new(configuration: &Configuration) -> Self {
-        let mut graph = Self {
-            modules: modules(configuration),
-            declared: BTreeMap::new(),
-            needs: BTreeMap::new(),
-            callees: BTreeMap::new(),
-        };
+        let mut graph = Self::default();
+        graph.follow_calls(configuration);
         (0..graph.modules.len()).for_each(|module| graph.declare(module));
         let needs = graph
             .declared
@@ -76,22 +93,20 @@ impl Graph {
 
     fn declare(&mut self, index: usize) {
         let module = &self.modules[index];
-        for (call, folder) in module.local_calls() {
-            let callee = self.modules.iter().position(|it| it.folder == folder);
-            let call = Symbol::new(index, format!("module.{}", call.label(0)));
-            self.callees.extend(callee.map(|callee| (call, callee)));
-        }
         for (file, outline) in module.files.iter().enumerate() {
             for (place, block) in outline.nodes.iter().enumerate() {
                 let mut add = |name: String, child| {
                     let positions = self.declared.entry(Symbol::new(index, name)).or_default();
                     positions.push((file, place, child));
                 };
-                reference_to(block)
+                symbol_name(outline, block)
                     .into_iter()
                     .for_each(|name| add(name, None));
-                for (child, Node { name, .. }) in block.children.iter().enumerate() {
+                for (child, node @ Node { name, .. }) in block.children.iter().enumerate() {
                     match block.name.as_str() {
+                        "check" => reference_to(node)
+                            .into_iter()
+                            .for_each(|it| add(it, Some(child))),
                         "locals" => add(format!("local.{name}"), Some(child)),
                         "module" => add(format!("module.{}:{name}", block.label(0)), Some(child)),
                         _ => {}
@@ -108,7 +123,15 @@ impl Graph {
         if let Some((call, _)) = symbol.name.split_once(':') {
             needs.insert(Symbol::new(symbol.module, call));
         }
-        for call in self.callers(symbol.module) {
+        let import = Symbol::new(0, format!("import.{}", self.address(symbol)));
+        needs.extend(self.declared.contains_key(&import).then_some(import));
+        // Whether an import has a target rests on what decides the target's instances.
+        let target = symbol
+            .name
+            .strip_prefix("import.")
+            .and_then(|it| self.find(it));
+        needs.extend(target.iter().flat_map(|it| self.mentioned_by(it, &[])));
+        for call in &self.callers[symbol.module] {
             needs.insert(match symbol.name.strip_prefix("var.") {
                 Some(name) => Symbol::new(call.module, format!("{}:{name}", call.name)),
                 None => call.clone(),
@@ -117,20 +140,15 @@ impl Graph {
         needs
     }
 
-    fn callers(&self, module: usize) -> impl Iterator<Item = &Symbol> {
-        let calls = self
-            .callees
-            .iter()
-            .filter(move |(_, callee)| **callee == module);
-        calls.map(|(call, _)| call)
-    }
-
     /// A call's arguments are symbols of their own, so they are no part of it.
     fn parts(&self, symbol: &Symbol) -> Vec<(&Outline, &Range<usize>)> {
         let mut parts = Vec::new();
         for (file, node) in self.declarations(symbol) {
             if symbol.name.starts_with("module.") && !symbol.name.contains(':') {
                 let settings = CALL_SETTINGS.iter().filter_map(|name| node.get(name));
+                parts.extend(settings.map(|setting| (file, &setting.span)));
+            } else if symbol.name.starts_with("import.") {
+                let settings = node.children.iter().filter(|it| it.name != "to");
                 parts.extend(settings.map(|setting| (file, &setting.span)));
             } else {
                 parts.push((file, &node.span));
@@ -181,7 +199,19 @@ impl Graph {
     /// The block, if the symbol is a resource, a data source or an ephemeral resource.
     pub(crate) fn object(&self, symbol: &Symbol) -> Option<&Node> {
         let (_, block) = self.declarations(symbol).next()?;
-        (block.labels.len() == 2).then_some(block)
+        (block.labels.len() == 2 && reference_to(block).is_some()).then_some(block)
+    }
+
+    /// A data source that asks something outside the configuration.
+    pub(crate) fn is_look_up(&self, symbol: &Symbol) -> bool {
+        self.object(symbol).is_some_and(|block| {
+            block.name != "resource"
+                && (self.provider(symbol)).is_none_or(|it| it.facts().is_look_up(block.label(0)))
+        })
+    }
+
+    pub(crate) fn is_resource(&self, symbol: &Symbol) -> bool {
+        self.object(symbol).is_some_and(|it| it.name == "resource")
     }
 
     pub(crate) fn provider(&self, symbol: &Symbol) -> Option<ProviderId> {
@@ -218,7 +248,8 @@ impl Graph {
         Some(Symbol::new(*callee, format!("var.{name}")))
     }
 
-    /// The symbol that a line belongs to, and the argument or inner block that it is in.
+    /// The symbol that a line belongs to, in the first call of its module, and the argument or inner
+    /// block that it is in.
     pub(crate) fn at(&self, path: &str, line: u32) -> Option<(Symbol, Option<&Node>)> {
         let (module, file) = (self.modules.iter().enumerate())
             .find_map(|(index, it)| Some((index, it.files.iter().find(|it| it.path == path)?)))?;
@@ -236,6 +267,7 @@ impl Graph {
                 let name = format!("module.{}:{}", block.label(0), part.name);
                 Some((Symbol::new(module, name), None))
             }
+            ("import" | "check", _) => Some((Symbol::new(module, symbol_name(file, block)?), None)),
             _ => {
                 let part = part.filter(|_| block.span.start < start);
                 Some((Symbol::new(module, reference_to(block)?), part))
@@ -245,9 +277,8 @@ impl Graph {
 
     /// Where it is declared; for what a remote module declares, the user's own call of that module.
     pub(crate) fn place(&self, symbol: &Symbol) -> Option<(String, u32)> {
-        let outward = std::iter::successors(Some(symbol), |it| self.callers(it.module).next());
-        let declarations = outward
-            .take(64)
+        let declarations = self
+            .outward(symbol)
             .filter_map(|it| self.declarations(it).next());
         let mut own = declarations.filter(|(file, _)| !file.path.starts_with(VENDORED));
         own.next()
@@ -261,7 +292,7 @@ impl Graph {
 
     /// Only what they refer to themselves.
     pub(crate) fn mentioned_by(&self, symbol: &Symbol, arguments: &[&str]) -> Symbols {
-        let mut start: Symbols = self.callers(symbol.module).cloned().collect();
+        let mut start: Symbols = self.callers[symbol.module].iter().cloned().collect();
         for (file, block) in self.declarations(symbol) {
             for part in &block.children {
                 let name = part.setting();
@@ -305,25 +336,23 @@ impl Graph {
         closure(&needed_by, start, stops)
     }
 
-    /// The blocks that bear on resources without being referred to, each with its provider if it has one.
-    pub(crate) fn provider_and_move_blocks(&self) -> BTreeSet<(Option<ProviderId>, Vec<u8>)> {
-        let nodes = self
-            .modules
-            .iter()
-            .flat_map(|module| module.nodes().map(move |it| (module, it)));
-        let blocks = nodes.filter(|(_, (_, node))| {
-            matches!(node.name.as_str(), "provider" | "moved" | "removed")
-        });
-        blocks
-            .map(|(module, (file, node))| {
-                (
-                    node.labels
-                        .first()
-                        .and_then(|it| module.provider_names().named(it)),
-                    without_layout(file.slice(&node.span)),
-                )
-            })
-            .collect()
+    /// Every symbol, each after those that it refers to and after its provider's block.
+    pub(crate) fn in_dependency_order(&self) -> Vec<Symbol> {
+        let (mut order, mut seen) = (Vec::new(), Symbols::new());
+        let mut waiting = self.symbols().map(|it| (it.clone(), false)).collect_vec();
+        waiting.reverse();
+        while let Some((symbol, is_ready)) = waiting.pop() {
+            if is_ready {
+                order.push(symbol);
+            } else if let Some(needs) = self.needs.get(&symbol)
+                && seen.insert(symbol.clone())
+            {
+                let first = needs.iter().cloned().chain(self.provider_block(&symbol));
+                waiting.push((symbol, true));
+                waiting.extend(first.map(|it| (it, false)));
+            }
+        }
+        order
     }
 }
 

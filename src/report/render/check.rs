@@ -37,6 +37,8 @@ impl Alike<'_> {
 
 /// More diffs than this are folded.
 const MOST_OPEN_DIFFS: usize = 8;
+/// Of one kind in one root, more than this are only counted.
+const MOST_DOUBTS: usize = 3;
 
 impl Check {
     pub(crate) fn document(&self) -> Document {
@@ -78,8 +80,13 @@ impl Check {
         let reasons = groups
             .iter()
             .filter(|it| !it.root.diagnostics.iter().any(Finding::is_new_error))
+            .filter(|it| it.root.verdict == CheckVerdict::Failed || it.root.doubts.is_empty())
             .filter_map(|it| Some(say![it.name(), ": ", text(it.root.reason.as_ref()?)]));
         document.add(Priority::High, list(reasons));
+        let doubts = groups
+            .iter()
+            .flat_map(|group| doubts(group.root).map(|it| say![lead(group), it]));
+        document.add(Priority::High, Block::headed_list("In doubt", doubts));
         let unread = self.unread_files.iter().map(code);
         document.add(
             Priority::High,
@@ -252,11 +259,15 @@ fn table(groups: &[Alike]) -> Option<Block> {
     let rows = rows.map(|group @ Alike { root, .. }| {
         let changes = match totals(root.changes.iter()).join(", ") {
             _ if root.depth == Depth::Validate => "not planned".into(),
-            none if none.is_empty() && root.reason.is_some() => "none seen".into(),
+            none if none.is_empty() && root.reason.is_some() => "not known".into(),
+            none if none.is_empty() && !root.possible_changes.is_empty() => "none certain".into(),
             none if none.is_empty() => "none".into(),
+            totals if !root.doubts.is_empty() => text(format!("at least {totals}")),
             totals => text(totals),
         };
-        let coverage = (root.coverage.total > 0).then(|| {
+        // A full count would read as if the edits in doubt had been planned too.
+        let is_telling = root.doubts.is_empty() && root.verdict != CheckVerdict::Inconclusive;
+        let coverage = (root.coverage.total > 0 && is_telling).then(|| {
             let Coverage {
                 planned,
                 exercised,
@@ -281,6 +292,29 @@ fn table(groups: &[Alike]) -> Option<Block> {
     });
     let columns = vec!["Root", "Result", "Changes", "Depth", "Resources"];
     (!groups.is_empty()).then(|| Block::Table(columns, rows.collect()))
+}
+
+/// Those of one kind together, and then what to do about them.
+fn doubts(root: &RootCheck) -> impl Iterator<Item = Line> {
+    let steps = root.doubts.iter().map(|it| &it.next_step).unique();
+    steps.map(|next_step| {
+        let alike = root
+            .doubts
+            .iter()
+            .filter(|it| it.next_step == *next_step)
+            .collect_vec();
+        let reasons = alike.iter().take(MOST_DOUBTS).map(|it| text(&it.reason));
+        let more = alike.len().checked_sub(MOST_DOUBTS).filter(|it| *it > 0);
+        let more = more.map(|it| say![" The same goes for ", it, " more."]);
+        say![
+            joined(reasons, " "),
+            more,
+            " ",
+            strong("Next:"),
+            " ",
+            text(next_step)
+        ]
+    })
 }
 
 /// Each with what it drags along.
@@ -385,7 +419,8 @@ fn change(change: &ResourceChange) -> Line {
         code(&change.address),
         from,
         why,
-        names(", depending on ", &change.depends_on)
+        (change.when.as_ref().map(|it| say![", where ", text(it)]))
+            .or(names(", depending on ", &change.depends_on))
             .or(change.unverified.then(|| " (unverified)".into()))
     ]
 }

@@ -12,10 +12,10 @@ use itertools::Itertools;
 
 pub(crate) use self::variables::{unset_variables, variable_files};
 use super::values::{ValueShape, expression};
-use crate::hcl::graph::{Graph, Symbol, reference_to, without_indexes};
-use crate::hcl::modules::{Module, quoted};
+use crate::hcl::graph::{Graph, Symbol, symbol_name};
+use crate::hcl::modules::{Module, modules, quoted};
 use crate::hcl::{Edit, Node, Outline};
-use crate::model::{Configuration, ProviderId, Schemas, join};
+use crate::model::{Api, Configuration, ProviderId, Schemas, join};
 use crate::rewrite::values::varied;
 use crate::text::pattern;
 
@@ -31,6 +31,8 @@ pub(crate) struct Placeholders {
     providers: BTreeMap<ProviderId, String>,
     /// Whether to guess otherwise than the first time.
     pub(crate) is_varied: bool,
+    /// Whether the provider host answers imports.
+    pub(crate) is_simulated: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -110,6 +112,14 @@ impl Placeholders {
                 made_up.insert(Symbol::new(0, format!("var.{name}")), reason.to_owned());
                 configuration.variables.insert(name, value);
             }
+            for name in original.undecided.keys() {
+                let reason = "the pipeline sets it, but not to one value that the repository shows";
+                made_up.extend(
+                    graph
+                        .find(&format!("var.{name}"))
+                        .map(|it| (it, reason.to_owned())),
+                );
+            }
             for symbol in original
                 .guessed
                 .keys()
@@ -122,11 +132,18 @@ impl Placeholders {
                 );
             }
         }
-        for (index, module) in graph.modules.iter().enumerate() {
+        // The calls of a module share its files.
+        for (symbol, reason) in made_up.clone() {
+            for twin in graph.in_every_call(&symbol) {
+                made_up.entry(twin).or_insert_with(|| reason.clone());
+            }
+        }
+        let modules = graph.modules.iter().enumerate();
+        for (index, module) in modules.unique_by(|(_, it)| &it.folder) {
             let here = made_up.keys().filter(|symbol| symbol.module == index);
             let names: BTreeSet<&str> = here.clone().map(|it| it.name.as_str()).collect();
             module.rewrite(&mut configuration.files, |file| {
-                self.edits(module, file, &names, everything)
+                self.edits(module, file, &names)
             });
             let locals = here.filter_map(|symbol| self.local(graph, symbol)).join("");
             if let Some(path) =
@@ -157,16 +174,23 @@ impl Placeholders {
         let remote =
             remote.then(|| "remote state is not read, so placeholders were used".to_owned());
         let learnt = self.stand_in(graph, symbol).map(|it| it.reason.clone());
-        learnt.or(remote).filter(|_| everything)
+        let target = symbol
+            .name
+            .strip_prefix("import.")
+            .and_then(|it| graph.find(it));
+        // The host makes up an object for an id, but has no identities.
+        let is_answered = || {
+            self.is_simulated
+                && graph
+                    .declarations(symbol)
+                    .all(|(_, it)| it.get("id").is_some())
+        };
+        let import = target.filter(|it| needs_an_account(graph, it) && !is_answered());
+        let import = import.map(|_| "the object to import is in the real account".to_owned());
+        learnt.or(remote).or(import).filter(|_| everything)
     }
 
-    fn edits(
-        &self,
-        module: &Module,
-        file: &Outline,
-        names: &BTreeSet<&str>,
-        everything: bool,
-    ) -> Vec<Edit> {
+    fn edits(&self, module: &Module, file: &Outline, names: &BTreeSet<&str>) -> Vec<Edit> {
         let providers = module.provider_names();
         let absent = |name: &str| {
             let provider = providers.named(name.split('.').next().unwrap_or(name));
@@ -176,10 +200,11 @@ impl Placeholders {
             let mut found = file.references_in(&node.span).iter();
             found.any(|it| is_object(&it.target) && names.contains(&*it.target))
         };
+        let is_replaced = |it| symbol_name(file, it).is_some_and(|it| names.contains(it.as_str()));
         let mut edits = redirections(file, names);
         let mut gone: Vec<&Node> = Vec::new();
         for block in &file.nodes {
-            let replaced = reference_to(block).is_some_and(|name| names.contains(name.as_str()));
+            let replaced = is_replaced(block);
             match block.name.as_str() {
                 "variable" if replaced => gone.extend(block.all("validation")),
                 "output" if replaced => {
@@ -189,7 +214,8 @@ impl Placeholders {
                 }
                 "locals" => edits.extend(guessed_locals(block, names)),
                 "import" | "moved" if mentions_one(&block) => gone.push(block),
-                "import" | "check" if everything => gone.push(block),
+                // What stands for a look-up of its own would be out of its scope.
+                "check" if block.all("data").any(is_replaced) => gone.push(block),
                 "provider" if absent(block.label(0)) => gone.push(block),
                 "terraform" => {
                     let required = block.all("required_providers").flat_map(|it| &it.children);
@@ -218,13 +244,8 @@ impl Placeholders {
         graph.object(symbol)?;
         let (file, block) = graph.declarations(symbol).next()?;
         let written = |name: &str| {
-            let node = block.get(name)?;
-            let text = file.slice(node.value.as_ref()?);
-            Some(if file.is_json() {
-                from_json(node, text)
-            } else {
-                text.to_owned()
-            })
+            let node = block.get(name).filter(|it| it.value.is_some())?;
+            Some(file.native(node))
         };
         let mut need = need(
             &graph.modules[symbol.module],
@@ -269,11 +290,26 @@ impl Placeholders {
     }
 }
 
-/// The addresses that `import` blocks bring in, without indexes.
-pub(crate) fn imported(graph: &Graph) -> BTreeSet<String> {
-    let targets = (graph.modules[0].blocks("import"))
-        .filter_map(|(file, block)| Some(without_indexes(file.bare(block.get("to")?))));
-    targets.collect()
+pub(crate) fn needs_an_account(graph: &Graph, resource: &Symbol) -> bool {
+    graph
+        .provider(resource)
+        .is_some_and(|it| it.facts().api != Api::None)
+}
+
+/// The `import` blocks that bring in a resource, if there are any.
+pub(crate) fn import_of(graph: &Graph, resource: &Symbol) -> Option<Symbol> {
+    graph.find(&format!("import.{}", graph.address(resource)))
+}
+
+/// So that a plan shows what `prevent_destroy` refuses.
+pub(crate) fn lift_guards(configuration: &mut Configuration) {
+    for module in modules(configuration) {
+        module.rewrite(&mut configuration.files, |file| {
+            let lifecycles = file.nodes.iter().flat_map(|it| it.all("lifecycle"));
+            let guards = lifecycles.filter_map(|it| it.get("prevent_destroy")?.value.clone());
+            guards.map(|range| (range, "false".to_owned())).collect()
+        });
+    }
 }
 
 fn is_object(name: &str) -> bool {
@@ -313,18 +349,6 @@ fn without_providers(
         },
     );
     (range, kept.into_owned())
-}
-
-/// JSON is an expression of the native syntax too, but for the escapes inside `${...}`.
-fn from_json(node: &Node, text: &str) -> String {
-    let whole = node
-        .literal
-        .as_deref()
-        .and_then(|it| it.strip_prefix("${")?.strip_suffix('}'));
-    whole
-        .filter(|inner| !inner.contains("${"))
-        .unwrap_or(text)
-        .to_owned()
 }
 
 fn redirections(file: &Outline, names: &BTreeSet<&str>) -> Vec<Edit> {

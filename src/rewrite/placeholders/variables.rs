@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::need;
@@ -11,14 +12,15 @@ use crate::model::{Configuration, folder_of, is_automatic_variable_file, join};
 use crate::rewrite::values::{ValueShape, expression, varied};
 use crate::text::pattern;
 
-/// The variable files that the engine reads for this root.
+/// The variable files that the engine reads for this root, in its order.
 pub(crate) fn variable_files(configuration: &Configuration) -> Vec<Outline> {
     let root = &configuration.root;
     let automatic = configuration
         .files
         .within(root)
         .map(|(path, _)| path)
-        .filter(|path| folder_of(path) == root && is_automatic_variable_file(path));
+        .filter(|path| folder_of(path) == root && is_automatic_variable_file(path))
+        .sorted_by_key(|path| path.contains(".auto."));
     let named = configuration
         .variable_files
         .iter()
@@ -31,7 +33,9 @@ pub(crate) fn variable_files(configuration: &Configuration) -> Vec<Outline> {
 pub(crate) fn unset_variables(configuration: &Configuration, graph: &Graph) -> BTreeSet<String> {
     guesses(configuration, graph, false)
         .into_keys()
-        .filter(|it| !configuration.guessed.contains_key(it))
+        .filter(|it| {
+            !configuration.guessed.contains_key(it) && !configuration.undecided.contains_key(it)
+        })
         .collect()
 }
 
@@ -55,7 +59,10 @@ pub(super) fn guesses(
                 && graph
                     .declarations(&symbol)
                     .any(|(_, it)| it.get("default").is_some()));
-        if !is_set {
+        let given = configuration.undecided.get(name);
+        if let Some(literal) = given.and_then(|it| it.literals.first()).filter(|_| !is_set) {
+            values.insert(name.to_owned(), literal.clone());
+        } else if !is_set {
             values.insert(
                 name.to_owned(),
                 value(

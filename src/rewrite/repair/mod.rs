@@ -90,7 +90,7 @@ impl Draft {
         let texts = self
             .revisions
             .iter()
-            .flat_map(|revision| root(revision).files)
+            .flat_map(|revision| root(revision).files.to_vec())
             .map(|file| file.text)
             .join("\n");
         let is_in_use = |guess: &&Guess| {
@@ -157,7 +157,7 @@ impl Draft {
         let files = self
             .revisions
             .iter()
-            .flat_map(|revision| root(revision).files);
+            .flat_map(|revision| root(revision).files.to_vec());
         files
             .filter(|file| !file.is_json())
             .all(|file| crate::hcl::parse(&file.text).is_some())

@@ -14,7 +14,6 @@ use crate::hcl::graph::{Symbol, Symbols};
 use crate::model::{
     Api, Call, Diagnostic, ProviderId, StepKind, StepResult, Subject, errors, name_of,
 };
-use crate::rewrite::placeholders::imported;
 use crate::text::pattern;
 use crate::wire::gap::is_gap_message;
 
@@ -105,7 +104,7 @@ pub(crate) fn attribute(
 }
 
 /// The engine gives an address to what a provider says, and none to a mistake in an expression.
-fn is_from_provider(error: &Diagnostic) -> bool {
+pub(crate) fn is_from_provider(error: &Diagnostic) -> bool {
     error.address.is_some() || error.file.is_none()
 }
 
@@ -154,7 +153,9 @@ fn lack(error: &Diagnostic, step: &StepResult, provenance: &Provenance) -> Optio
     let is_answered = is_from_provider(error) || error.summary.contains("postcondition");
     if is_answered
         && !is_about_form(error)
-        && owner.as_ref().is_some_and(|it| provenance.is_look_up(it))
+        && owner
+            .as_ref()
+            .is_some_and(|it| provenance.graph.is_look_up(it))
     {
         return Some(SandboxGap::LookUp);
     }
@@ -240,14 +241,12 @@ fn guessed_value(
     let is_running = kind != StepKind::Validate;
     // A provider takes any account's id, but a map or a condition may know only the real one.
     let is_evaluation = is_running && !is_from_provider(error);
-    let imports = imported(provenance.graph);
     let is_guess = |symbol: &&Symbol| {
         provenance.made_up.contains_key(symbol)
-            || (is_evaluation && provenance.is_look_up(symbol))
+            || (is_evaluation && provenance.graph.is_look_up(symbol))
             || (is_evaluation && step.simulated.is_some() && provenance.is_in_the_cloud(symbol))
             || (is_running
-                && (provenance.is_account_specific(symbol)
-                    || imports.contains(&provenance.graph.address(symbol))))
+                && (provenance.is_account_specific(symbol) || provenance.is_imported(symbol)))
     };
     if let Some(symbol) = behind.iter().find(is_guess) {
         return Some(Guess::Value(provenance.graph.address(symbol)));
@@ -300,13 +299,13 @@ pub(crate) fn concerns_a_guess(error: &Diagnostic, provenance: &Provenance) -> b
     };
     let carries_a_guess = |part: Part| {
         // What a real resource makes of a guess is no longer the guess.
-        let is_opaque = |it: &Symbol| provenance.is_resource(it);
+        let is_opaque = |it: &Symbol| provenance.graph.is_resource(it);
         let mut behind: Symbols = provenance
             .graph
             .upstream_until(provenance.mentioned(part), is_opaque);
         let is_guess = behind
             .iter()
-            .any(|it| provenance.made_up.contains_key(it) || provenance.is_look_up(it));
+            .any(|it| provenance.made_up.contains_key(it) || provenance.graph.is_look_up(it));
         behind.retain(|it| !is_opaque(it));
         is_guess
             || provenance.reads_redaction(&[part], &behind)
@@ -358,7 +357,7 @@ pub(crate) fn names_an_absent_object(
             .graph
             .upstream(provenance.mentioned(part))
             .iter()
-            .any(|it| provenance.is_resource(it));
+            .any(|it| provenance.graph.is_resource(it));
         let is_its_own = |noun: &str| {
             own_type.ends_with(noun) || ["project", "region", "zone", "location"].contains(&noun)
         };

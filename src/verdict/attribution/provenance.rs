@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use crate::hcl::graph::{Graph, Symbol, Symbols};
 use crate::hcl::{Node, Outline};
 use crate::model::{Api, Configuration, Diagnostic, ProviderFacts, ProviderId, Subject, join};
-use crate::rewrite::placeholders::{imported, variable_files};
+use crate::rewrite::placeholders::{import_of, needs_an_account, variable_files};
 use crate::text::pattern;
 
 pub(crate) struct Provenance<'a> {
@@ -42,12 +42,21 @@ impl<'a> Provenance<'a> {
 
     /// What a diagnostic is about.
     pub(crate) fn owner(&self, diagnostic: &Diagnostic) -> Option<Symbol> {
-        let by_line = self.at(diagnostic).map(|(symbol, _)| symbol);
-        let address = diagnostic
-            .address
-            .as_deref()
-            .or(Resource::address_in_text(diagnostic));
-        by_line.or_else(|| self.graph.find(address?))
+        self.owners(diagnostic).into_iter().next()
+    }
+
+    /// More than one where it has a line in a module that is called twice, and no address.
+    fn owners(&self, diagnostic: &Diagnostic) -> Vec<Symbol> {
+        let address = diagnostic.address.as_deref();
+        let address = address.or(Resource::address_in_text(diagnostic));
+        let named = address.and_then(|it| self.graph.find(it));
+        let Some((symbol, _)) = self.at(diagnostic) else {
+            return Vec::from_iter(named);
+        };
+        let all: Vec<_> = self.graph.in_every_call(&symbol).collect();
+        named
+            .filter(|it| all.contains(it))
+            .map_or(all, |it| vec![it])
     }
 
     /// The one argument of a resource or data source that a diagnostic points at.
@@ -58,9 +67,12 @@ impl<'a> Provenance<'a> {
 
     /// What the argument that a diagnostic points at depends on; failing that, what its block does.
     pub(crate) fn behind(&self, diagnostic: &Diagnostic) -> Symbols {
-        match self.owner(diagnostic).zip(self.argument(diagnostic)) {
-            Some((symbol, part)) => self.graph.dependencies_of(&symbol, &[part.setting()]),
-            None => self.graph.upstream(self.owner(diagnostic)),
+        let owners = self.owners(diagnostic).into_iter();
+        match self.argument(diagnostic) {
+            Some(part) => owners
+                .flat_map(|it| self.graph.dependencies_of(&it, &[part.setting()]))
+                .collect(),
+            None => self.graph.upstream(owners),
         }
     }
 
@@ -131,43 +143,26 @@ impl<'a> Provenance<'a> {
                 || behind.iter().any(is_given))
     }
 
-    /// A data source that asks something outside the configuration.
-    pub(crate) fn is_look_up(&self, symbol: &Symbol) -> bool {
-        self.graph.object(symbol).is_some_and(|block| {
-            let provider = self.graph.provider(symbol);
-            block.name != "resource"
-                && provider.is_none_or(|it| it.facts().is_look_up(block.label(0)))
-        })
-    }
-
     /// One whose answer here may be unlike the real one in more than its digits.
     pub(crate) fn is_account_specific(&self, symbol: &Symbol) -> bool {
         let kind = self.graph.object(symbol).map_or("", |block| block.label(0));
-        self.is_look_up(symbol) && !ProviderFacts::of(kind).account_neutral.contains(&kind)
-    }
-
-    pub(crate) fn is_resource(&self, symbol: &Symbol) -> bool {
-        self.graph
-            .object(symbol)
-            .is_some_and(|it| it.name == "resource")
+        self.graph.is_look_up(symbol) && !ProviderFacts::is_account_neutral(kind)
     }
 
     /// An object whose computed attributes a simulation makes up.
-    pub(super) fn is_in_the_cloud(&self, symbol: &Symbol) -> bool {
-        self.is_resource(symbol)
-            && self
-                .graph
-                .provider(symbol)
-                .is_some_and(|it| it.facts().api != Api::None)
+    pub(crate) fn is_in_the_cloud(&self, symbol: &Symbol) -> bool {
+        self.graph.is_resource(symbol) && needs_an_account(self.graph, symbol)
+    }
+
+    /// From the real account.
+    pub(crate) fn is_imported(&self, symbol: &Symbol) -> bool {
+        import_of(self.graph, symbol).is_some() && self.is_in_the_cloud(symbol)
     }
 
     /// Whether every object that a resource names is one that this run builds.
     pub(super) fn names_only_what_is_built(&self, symbol: &Symbol) -> bool {
-        let imports = imported(self.graph);
         let is_built = |it: &Symbol| {
-            self.is_resource(it)
-                && !self.made_up.contains_key(it)
-                && !imports.contains(&self.graph.address(it))
+            self.graph.is_resource(it) && !self.made_up.contains_key(it) && !self.is_imported(it)
         };
         let mut parts = self.parts(symbol);
         parts.retain(|(.., it)| {

@@ -51,7 +51,7 @@ pub(crate) fn judge(pair: &ComparisonInput, moved: &[&Subject], comparison: Comp
         .possible_changes
         .iter()
         .find(|it| it.action == Action::Replace);
-    let verdict = match comparison.doubt {
+    let verdict = match comparison.obstacle() {
         _ if is_broken => Safety::Breaks,
         _ if !comparison.baseline_works || unexercised.is_some() => Safety::Inconclusive,
         Some(_) if is_shallow => Safety::Inconclusive,
@@ -69,7 +69,7 @@ pub(crate) fn judge(pair: &ComparisonInput, moved: &[&Subject], comparison: Comp
                 it.address
             )
         });
-        notes.extend(comparison.doubt.clone().or(nothing).or(possible));
+        notes.extend(comparison.obstacle().or(nothing).or(possible));
     }
     if pair.depth == Depth::Validate {
         notes.push(

@@ -28,7 +28,7 @@ impl Upgrade {
     pub(crate) fn doubt_unless_it_plans(&mut self, comparison: &Comparison) {
         let plans =
             comparison.baseline_works && (comparison.has_state || !comparison.breaks().is_empty());
-        if let Some(why) = comparison.doubt.clone().filter(|_| !plans) {
+        if let Some(why) = comparison.obstacle().filter(|_| !plans) {
             for tried in [&mut self.newest_allowed, &mut self.latest]
                 .into_iter()
                 .filter(|it| it.verdict.is_harmless())

@@ -48,10 +48,10 @@ impl Comparison {
         let mut breaks = self.breaks();
         breaks.retain(|it| !it.is_among(tolerated));
         let is_shallow = self.is_shallow() || !self.baseline_works;
-        let (outcome, note) = match (breaks.first(), &self.doubt) {
+        let (outcome, note) = match (breaks.first(), self.obstacle()) {
             _ if breaks.iter().any(|it| it.is_among(sought)) => (Outcome::Fails, None),
             (Some(other), _) => (Outcome::Differs, Some(other.describe())),
-            (None, Some(doubt)) if is_shallow => (Outcome::Skipped, Some(doubt.clone())),
+            (None, Some(doubt)) if is_shallow => (Outcome::Skipped, Some(doubt)),
             (None, _) => (Outcome::Passes, None),
         };
         Judgement { outcome, note }

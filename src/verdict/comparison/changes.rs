@@ -3,29 +3,25 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use regex::Regex;
-use serde_json::{Value, json};
 
-use super::ResourceChange;
-use super::findings::Findings;
 use super::traced_root::TracedRoot;
-use super::unattributed::template;
+use super::values::{self, Values};
+use super::{ResourceChange, Unverified};
 use crate::hcl::graph::{Symbol, without_indexes};
 use crate::model::{Action, Change};
-use crate::rewrite::placeholders::imported;
-use crate::verdict::comparison::impact::Impact;
-use crate::verdict::comparison::values::{self, Values};
+use crate::rewrite::placeholders::import_of;
 
 pub(crate) struct Describer<'a> {
     base: Option<&'a TracedRoot<'a>>,
     head: &'a TracedRoot<'a>,
     /// Without it, a move looks like a deletion.
     has_state: bool,
-    imports: BTreeSet<String>,
     /// The blocks that the plan changes.
     changing: BTreeSet<String>,
     replaced: BTreeSet<Symbol>,
     values: [Option<Values<'a>>; 2],
+    /// The changes so far that the real plan may not have.
+    pub(crate) unverified: Vec<Unverified>,
 }
 
 impl<'a> Describer<'a> {
@@ -39,7 +35,6 @@ impl<'a> Describer<'a> {
             .iter()
             .map(|it| without_indexes(&it.address))
             .collect();
-        let imports = imported(&head.graph);
         let replaced = changes
             .iter()
             .filter(|it| it.action == Action::Replace)
@@ -49,23 +44,63 @@ impl<'a> Describer<'a> {
             base,
             head,
             has_state,
-            imports,
+            unverified: Vec::new(),
             changing,
             replaced,
             values: [base, Some(head)].map(|it| it.map(Values::of)),
         }
     }
 
-    pub(crate) fn describe(&self, change: &Change, findings: &mut Findings) -> ResourceChange {
-        self.describe_as(change, true, findings)
+    /// It is only possible if it `rests_on` any guess.
+    pub(crate) fn describe(&mut self, change: &Change, rests_on: Vec<String>) -> ResourceChange {
+        let symbol = self.head.graph.find(&change.address);
+        let import = symbol
+            .as_ref()
+            .and_then(|it| import_of(&self.head.graph, it));
+        let is_left_out = import.is_some_and(|it| self.head.filled.made_up.contains_key(&it));
+        let is_imported =
+            change.action == Action::Import || (change.action == Action::Create && is_left_out);
+        if is_imported
+            && symbol.is_some_and(|it| is_left_out || self.head.provenance().is_imported(&it))
+        {
+            self.note(
+                change,
+                "the object to import is in the real account, so it was made up",
+            );
+            let created = Change {
+                action: Action::Create,
+                attributes: Vec::new(),
+                ..change.clone()
+            };
+            return ResourceChange {
+                action: Action::Import,
+                unverified: true,
+                ..self.describe_as(&created, false)
+            };
+        }
+        if change.action == Action::Delete && !self.has_state && self.may_be_moved() {
+            self.note(
+                change,
+                "with no state, a move cannot be told from a deletion",
+            );
+            return self.describe_possible(change);
+        }
+        if rests_on.is_empty() {
+            return self.describe_as(change, true);
+        }
+        self.note(change, "its change rests on a placeholder");
+        ResourceChange {
+            depends_on: rests_on.into_iter().unique().collect(),
+            ..self.describe_as(change, false)
+        }
     }
 
-    fn describe_as(
-        &self,
-        change: &Change,
-        is_certain: bool,
-        findings: &mut Findings,
-    ) -> ResourceChange {
+    fn note(&mut self, change: &Change, reason: &str) {
+        let (address, reason) = (change.address.clone(), reason.to_owned());
+        self.unverified.push(Unverified { address, reason });
+    }
+
+    fn describe_as(&self, change: &Change, is_certain: bool) -> ResourceChange {
         // Deeper parts of a path can be the keys of a sensitive map.
         let names = |paths: Vec<&String>| -> Vec<String> {
             let names = paths.into_iter().filter_map(|path| path.split('.').next());
@@ -76,9 +111,7 @@ impl<'a> Describer<'a> {
             .attributes
             .iter()
             .filter(|it| !(replaces && it.known_after_apply));
-        // The older plugin SDK writes null and an empty value by turns.
-        let (idle, real): (Vec<_>, Vec<_>) = set
-            .partition(|it| !it.known_after_apply && is_empty(&it.before) && is_empty(&it.after));
+        let (idle, real): (Vec<_>, Vec<_>) = set.partition(|it| it.are_empty() == [true; 2]);
         let attributes = names(
             if real.is_empty() { idle } else { real }
                 .into_iter()
@@ -86,27 +119,6 @@ impl<'a> Describer<'a> {
                 .collect(),
         );
         let forced_by = names(change.forcing.iter().collect());
-        let action = self.action(change);
-        let doubt = match action {
-            Action::Import => {
-                Some("the object to import is in the real account, so it was created here instead")
-            }
-            Action::Delete if !self.has_state && self.may_be_moved() => {
-                Some("with no state, a move cannot be told from a deletion")
-            }
-            Action::Replace
-                if forced_by
-                    .iter()
-                    .any(|it| self.differs_whatever_the_guess(change, it)) =>
-            {
-                None
-            }
-            _ => (self.rests_on_new_guess(change, if replaces { &forced_by } else { &attributes }))
-                .then_some("its change rests on a placeholder"),
-        };
-        doubt
-            .into_iter()
-            .for_each(|reason| findings.mark_unverified(&change.address, reason));
         let graph = &self.head.graph;
         let (file, line) = graph
             .find(&change.address)
@@ -119,63 +131,47 @@ impl<'a> Describer<'a> {
             .map(String::as_str)
             .collect_vec();
         ResourceChange {
-            diff: values::diff(&self.values, change, &shown, is_certain && doubt.is_none()),
+            diff: values::diff(&self.values, change, &shown, is_certain),
             caused_by: self.causes(change, if replaces { &forced_by } else { &attributes }),
             address: change.address.clone(),
-            action,
+            action: change.action,
             moved_from: change.moved_from.clone(),
             attributes,
             forced_by,
-            unverified: doubt.is_some(),
-            depends_on: if doubt.is_some() && action != Action::Import {
-                self.unknowns(change)
-            } else {
-                Vec::new()
-            },
+            unverified: !is_certain,
+            depends_on: Vec::new(),
+            when: None,
             file,
             line,
         }
     }
 
     pub(crate) fn describe_possible(&self, change: &Change) -> ResourceChange {
-        let described = self.describe_as(change, false, &mut Findings::new(Impact::Everything));
         ResourceChange {
-            unverified: true,
             depends_on: self.unknowns(change),
-            ..described
+            ..self.describe_as(change, false)
         }
     }
 
     /// An `import` block that is new, for a resource that is not: only the real state says if it has one.
     pub(crate) fn possible_imports(&self) -> Vec<ResourceChange> {
-        let Some(base) = self.base else {
-            return Vec::new();
+        let is_new = |it: &&Symbol| {
+            self.base
+                .is_some_and(|base| base.graph.find(&it.name).is_none())
         };
-        let known = imported(&base.graph);
-        let new = self
-            .imports
-            .difference(&known)
-            .filter(|it| !self.changing.contains(*it));
-        new.map(|address| {
-            let change = Change {
-                objects: Default::default(),
-                address: address.clone(),
-                action: Action::Import,
-                moved_from: None,
-                attributes: Vec::new(),
-                forcing: Vec::new(),
-            };
-            ResourceChange {
-                depends_on: vec![address.clone()],
-                ..self.describe_possible(&change)
-            }
-        })
-        .collect()
+        let new = self.head.graph.symbols().filter(is_new);
+        let targets = new.filter_map(|it| it.name.strip_prefix("import."));
+        let unchanged = targets.filter(|it| !self.changing.contains(*it));
+        let described = unchanged.map(|address| ResourceChange {
+            depends_on: vec![address.to_owned()],
+            ..self.describe_as(&Change::bare(address, Action::Import), false)
+        });
+        described.collect()
     }
 
     /// The replaced resources that these arguments refer to.
     fn causes(&self, change: &Change, arguments: &[String]) -> Vec<String> {
-        let (graph, provenance) = (&self.head.graph, self.head.provenance());
+        let graph = &self.head.graph;
         let Some(symbol) = graph
             .find(&change.address)
             .filter(|_| !self.replaced.is_empty() && !arguments.is_empty())
@@ -184,7 +180,7 @@ impl<'a> Describer<'a> {
         };
         let start =
             graph.mentioned_by(&symbol, &arguments.iter().map(String::as_str).collect_vec());
-        let behind = graph.upstream_until(start, |it| provenance.is_resource(it));
+        let behind = graph.upstream_until(start, |it| graph.is_resource(it));
         behind
             .intersection(&self.replaced)
             .filter(|it| **it != symbol)
@@ -215,9 +211,8 @@ impl<'a> Describer<'a> {
                 .find(&change.address)
                 .map(|it| side.graph.dependencies_of(&it, &names))
                 .unwrap_or_default();
-            let is_unknown = |it: &Symbol| {
-                side.filled.made_up.contains_key(it) || side.provenance().is_look_up(it)
-            };
+            let is_unknown =
+                |it: &Symbol| side.filled.made_up.contains_key(it) || side.graph.is_look_up(it);
             symbols
                 .into_iter()
                 .filter(is_unknown)
@@ -235,15 +230,6 @@ impl<'a> Describer<'a> {
         }
     }
 
-    fn action(&self, change: &Change) -> Action {
-        match change.action {
-            Action::Create if self.imports.contains(&without_indexes(&change.address)) => {
-                Action::Import
-            }
-            other => other,
-        }
-    }
-
     fn may_be_moved(&self) -> bool {
         let mut nodes = self
             .head
@@ -253,87 +239,4 @@ impl<'a> Describer<'a> {
             .flat_map(|module| module.nodes());
         nodes.any(|(_, node)| matches!(node.name.as_str(), "moved" | "removed"))
     }
-
-    /// Whether no value in the head's template could give what the base wrote out.
-    fn differs_whatever_the_guess(&self, change: &Change, argument: &str) -> bool {
-        let differs = || {
-            let (base, graph) = (self.base?, &self.head.graph);
-            let old = base
-                .graph
-                .find(change.moved_from.as_ref().unwrap_or(&change.address))?;
-            let before = base.graph.object(&old)?.string(argument)?;
-            let (file, block) = graph.declarations(&graph.find(&change.address)?).last()?;
-            let (texts, _) = template(file.slice(block.get(argument)?.value.as_ref()?))?;
-            let form = Regex::new(&format!(
-                "(?is)^{}$",
-                texts.into_iter().map(regex::escape).join(".*")
-            ))
-            .ok()?;
-            Some(!form.is_match(before))
-        };
-        differs().unwrap_or(false)
-    }
-
-    /// A placeholder that both sides rest on cancels out. One that only one side has does not, unless
-    /// it makes no difference what it is: a value appears where there was none, or goes.
-    fn rests_on_new_guess(&self, change: &Change, attributes: &[String]) -> bool {
-        let rests = |attribute: &String| {
-            let guesses = |root: &TracedRoot, address: &str| {
-                let (graph, provenance) = (&root.graph, root.provenance());
-                let is_settled = |it: &Symbol| {
-                    provenance.is_resource(it) && !self.changing.contains(&graph.address(it))
-                };
-                let start = graph.mentioned_by(
-                    &graph.find(address)?,
-                    &[if attribute == "tags_all" {
-                        "tags"
-                    } else {
-                        attribute
-                    }],
-                );
-                let mut behind = graph.upstream_until(start, is_settled);
-                behind.retain(|it| root.filled.made_up.contains_key(it));
-                Some(
-                    behind
-                        .iter()
-                        .map(|it| graph.address(it))
-                        .collect::<BTreeSet<_>>(),
-                )
-            };
-            let mut leaves = change
-                .attributes
-                .iter()
-                .filter(|it| it.path.split('.').next() == Some(attribute));
-            let appears = leaves.any(|it| {
-                !it.known_after_apply
-                    && it.before.is_null() != it.after.is_null()
-                    && is_empty(&it.before) != is_empty(&it.after)
-            });
-            let before = self.base.and_then(|base| {
-                guesses(base, change.moved_from.as_ref().unwrap_or(&change.address))
-            });
-            !appears
-                && before
-                    .zip(guesses(self.head, &change.address))
-                    .is_some_and(|(before, after)| before != after)
-        };
-        // With no attribute, what is left is what decides its instances.
-        if attributes.is_empty() {
-            rests(&String::new())
-        } else {
-            attributes.iter().all(rests)
-        }
-    }
-}
-
-fn is_empty(value: &Value) -> bool {
-    [
-        json!(null),
-        json!(""),
-        json!(false),
-        json!(0),
-        json!([]),
-        json!({}),
-    ]
-    .contains(value)
 }

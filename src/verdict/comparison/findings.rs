@@ -5,8 +5,9 @@ use itertools::Itertools;
 
 use super::impact::Impact;
 use super::traced_root::TracedRoot;
-use super::{Finding, Stage, Unverified};
+use super::{Finding, ResourceChange, Stage, Unverified};
 use crate::failure::signature::is_dead_plugin;
+use crate::hcl::graph::Symbol;
 use crate::model::{Diagnostic, StepKind, StepResult, errors, name_of};
 use crate::text::pattern;
 
@@ -77,6 +78,19 @@ impl Findings {
                 self.mark_unverified(address.as_deref().unwrap_or("(root)"), &reason);
                 continue;
             }
+            let is_made_up = |it: &Symbol| {
+                head.filled.made_up.contains_key(it)
+                    || head.graph.is_look_up(it)
+                    || head.provenance().is_in_the_cloud(it)
+            };
+            // What a `check` block says of made-up values, or of those not known yet, is no news.
+            if let Some(check) = owner.as_ref().filter(|it| it.name.starts_with("check."))
+                && !is_error
+                && (finding.diagnostic.summary.contains("known after apply")
+                    || head.graph.upstream([check.clone()]).iter().any(is_made_up))
+            {
+                continue;
+            }
             own |= is_error;
             let masked = self.base_stopped_at.is_some_and(|stopped| stopped <= kind)
                 && owner.is_some_and(|owner| !self.impact.includes(&owner));
@@ -118,6 +132,31 @@ impl Findings {
         });
         let inherited: Vec<_> = inherited.collect();
         self.findings.extend(inherited);
+    }
+
+    /// Returns whether `prevent_destroy` refuses one of these changes, which are the certain ones.
+    pub(crate) fn note_refusals(&mut self, head: &TracedRoot, changes: &[ResourceChange]) -> bool {
+        let before = self.findings.len();
+        for refusal in &head.refusals {
+            let is_named =
+                |it: &&ResourceChange| refusal.detail.contains(&format!(" {} ", it.address));
+            if let Some(change) = changes
+                .iter()
+                .filter(|it| it.certainly_destroys())
+                .find(is_named)
+            {
+                let (file, line) = head.place(refusal);
+                let address = Some(change.address.clone());
+                let diagnostic = Diagnostic {
+                    file,
+                    line,
+                    address,
+                    ..refusal.clone()
+                };
+                self.add(Finding::new(Stage::Step(StepKind::Plan), diagnostic));
+            }
+        }
+        self.findings.len() > before
     }
 
     /// Each step repeats the warnings of the one before, and each instance those of its block.

@@ -1,143 +1,143 @@
-//! What a change can have an effect on.
+//! What a change can have an effect on, before anything is planned.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::traced_root::TracedRoot;
-use crate::hcl::graph::{Symbol, Symbols, without_indexes};
-use crate::hcl::references::Access;
-use crate::hcl::scanner::without_layout;
-use crate::model::{Action, Change, is_source, is_variable_file, name_of};
-use crate::rewrite::placeholders::variable_files;
-use crate::text::pattern;
+use crate::hcl::graph::{Symbol, Symbols};
+use crate::hcl::modules::quoted;
+use crate::hcl::terms::{DataFiles, Inlined, Inputs, Terms, Value, changed_files};
 
 pub(crate) enum Impact {
     Everything,
-    Only {
-        /// Those whose own text, value, files or provider differ.
-        changed: Symbols,
-        /// With all that depends on them.
-        reached: Symbols,
-    },
-}
-
-fn data_files<'a>(side: &'a TracedRoot) -> BTreeSet<(&'a str, &'a [u8])> {
-    let files = side.side.configuration.files.iter();
-    let data = files.filter(|(path, _)| {
-        !is_source(path) && !is_variable_file(path) && !path.ends_with(".lock.hcl")
-    });
-    data.map(|(path, content)| (name_of(path), content))
-        .collect()
-}
-
-fn values(side: &TracedRoot) -> BTreeMap<String, Vec<u8>> {
-    let configuration = &side.side.configuration;
-    let files = variable_files(configuration);
-    let written = files.iter().flat_map(|file| {
-        file.nodes
-            .iter()
-            .map(move |it| (it.name.clone(), without_layout(file.slice(&it.span))))
-    });
-    written
-        .chain(
-            configuration
-                .variables
-                .iter()
-                .map(|(name, it)| (name.clone(), it.clone().into_bytes())),
-        )
-        .collect()
+    /// The head's symbols that an edit is in, with all that depends on them.
+    Only(Symbols),
 }
 
 impl Impact {
     pub(crate) fn between(base: &TracedRoot, head: &TracedRoot) -> Self {
-        let (old, new, graph) = (&base.side.toolchain, &head.side.toolchain, &head.graph);
-        if old.engine_version != new.engine_version {
-            return Self::Everything;
+        let (files, mut terms) = (head.files_changed_since(base), Terms::default());
+        let old = base.inlined(&files, 0).add_all(&mut terms);
+        let new = head.inlined(&files, 1).add_all(&mut terms);
+        let mut edited = Symbols::new();
+        for symbol in head.graph.symbols() {
+            let mut parts = |side: &Inlined, it: &Symbol| {
+                let provider = side.provider_settings(&mut terms, it);
+                (
+                    side.value(it),
+                    side.body(it),
+                    side.instances(&mut terms, it),
+                    provider,
+                )
+            };
+            let before = base.graph.find(&head.graph.address(symbol));
+            if before.map(|it| parts(&old, &it)) != Some(parts(&new, symbol))
+                || head.is_upgraded_since(base, symbol)
+            {
+                edited.insert(symbol.clone());
+            }
         }
-        let (files, [before, now]) = (
-            &data_files(base) ^ &data_files(head),
-            [base, head].map(values),
-        );
-        let surroundings =
-            &base.graph.provider_and_move_blocks() ^ &graph.provider_and_move_blocks();
-        let is_changed = |symbol: &&Symbol| {
-            let mut texts = graph
-                .declarations(symbol)
-                .map(|(file, node)| file.slice(&node.span));
-            let may_read = |text: &str| {
-                let computed = pattern!(
-                    r#"file\w*\(\s*(?:[^"\s]|"(?:\$\{path\.\w+\})?[^"$]*\$)|fileset|_dir\s*=|\b(?:chart|context)\s*="#
-                );
-                !files.is_empty()
-                    && (computed.is_match(text)
-                        || files.iter().any(|(name, _)| text.contains(name)))
-            };
-            let variable = symbol
-                .name
-                .strip_prefix("var.")
-                .filter(|_| symbol.module == 0);
-            let provider = graph.provider(symbol);
-            let is_surrounded = |(of, text): &(Option<_>, Vec<u8>)| match of {
-                Some(_) => *of == provider,
-                None => String::from_utf8_lossy(text).contains(&symbol.name),
-            };
-            variable.is_some_and(|it| before.get(it) != now.get(it))
-                || provider.as_ref().is_some_and(|it| {
-                    old.providers
-                        .get(it)
-                        .is_some_and(|old| new.providers.get(it) != Some(old))
-                })
-                || surroundings.iter().any(is_surrounded)
-                || texts.any(may_read)
-        };
-        let mut changed = graph.changed_since(&base.graph);
-        changed.extend(graph.symbols().filter(is_changed).cloned());
-        Self::Only {
-            reached: graph.downstream_until(changed.clone(), |_| false),
-            changed,
-        }
-    }
-
-    /// A change goes no further than a resource whose plan changes nothing that others read.
-    pub(crate) fn narrow(&mut self, head: &TracedRoot, changes: &[Change]) {
-        let Self::Only { changed, reached } = self else {
-            return;
-        };
-        let stops = |symbol: &Symbol| {
-            let address = head.graph.address(symbol);
-            let references = head.graph.modules[symbol.module]
-                .files
-                .iter()
-                .flat_map(|it| it.references());
-            let references = references.filter(|it| it.target == symbol.name);
-            let is_read = |path: &str| {
-                references.clone().any(|it| {
-                    let mut names = it
-                        .accesses
-                        .iter()
-                        .filter_map(|it| match it {
-                            Access::Attribute(name) => Some(name.as_str()),
-                            _ => None,
-                        })
-                        .peekable();
-                    names.peek().is_none() || names.any(|it| path.split('.').next() == Some(it))
-                })
-            };
-            let mut own = changes
-                .iter()
-                .filter(|it| without_indexes(&it.address) == address);
-            head.provenance().is_resource(symbol)
-                && !head.filled.made_up.contains_key(symbol)
-                && own.all(|it| {
-                    it.action == Action::Update && !it.attributes.iter().any(|it| is_read(&it.path))
-                })
-        };
-        *reached = head.graph.downstream_until(changed.clone(), stops);
+        Self::Only(head.graph.downstream_until(edited, |_| false))
     }
 
     pub(crate) fn includes(&self, symbol: &Symbol) -> bool {
         match self {
             Self::Everything => true,
-            Self::Only { reached, .. } => reached.contains(symbol),
+            Self::Only(reached) => reached.contains(symbol),
         }
+    }
+}
+
+impl TracedRoot<'_> {
+    pub(super) fn files_changed_since(&self, base: &TracedRoot) -> BTreeSet<String> {
+        changed_files([base.side, self.side].map(|it| &it.configuration.files))
+    }
+
+    /// Whether another engine, or another release of its provider, plans it.
+    pub(super) fn is_upgraded_since(&self, base: &TracedRoot, symbol: &Symbol) -> bool {
+        let (old, new) = (&base.side.toolchain, &self.side.toolchain);
+        let is_moved =
+            |it| (old.providers.get(&it)).is_some_and(|old| new.providers.get(&it) != Some(old));
+        old.engine_version != new.engine_version
+            || self.graph.provider(symbol).is_some_and(is_moved)
+    }
+
+    /// With no symbol added yet. `side` is 0 for the base, and 1 for the head.
+    pub(super) fn inlined<'a>(&'a self, changed: &'a BTreeSet<String>, side: usize) -> Inlined<'a> {
+        let configuration = &self.side.configuration;
+        // A variable loses only its validations, and has a term of its own if it is guessed.
+        let placeholders = self.filled.made_up.keys();
+        let placeholders = placeholders.filter(|it| !it.name.starts_with("var."));
+        let files = DataFiles {
+            files: &configuration.files,
+            changed,
+            side,
+        };
+        let inputs = Inputs {
+            files,
+            workspace: configuration.workspace.as_deref(),
+            values: self.variable_values(),
+            placeholders: placeholders.cloned().collect(),
+        };
+        Inlined::new(&self.graph, inputs)
+    }
+
+    /// Whether `-var` takes a root variable's value as it is, and not as an expression.
+    pub(super) fn takes_text(&self, name: &str) -> bool {
+        let symbol = Symbol::new(0, format!("var.{name}"));
+        let mut kinds = self
+            .graph
+            .declarations(&symbol)
+            .filter_map(|(file, it)| Some(file.bare(it.get("type")?)));
+        kinds.all(|it| ["string", "number", "bool"].contains(&it))
+    }
+
+    fn variable_values(&self) -> BTreeMap<String, Value> {
+        let configuration = &self.side.configuration;
+        let mut values = BTreeMap::new();
+        for file in &self.variable_files {
+            let value = |it| Value::Expression(file.native(it).to_owned());
+            values.extend(file.nodes.iter().map(|it| (it.name.clone(), value(it))));
+        }
+        for (_, block) in self.graph.modules[0].blocks("variable") {
+            let name = block.label(0);
+            let given = configuration.variables.get(name);
+            let value = match (configuration.guessed.get(name), given) {
+                (Some(guess), Some(text)) if guess.varied.starts_with('"') => {
+                    Value::Partial([quoted(text), guess.varied.clone()])
+                }
+                (Some(guess), Some(text)) => Value::Partial([text.clone(), guess.varied.clone()]),
+                (Some(guess), None) => Value::Unknown(guess.varied.clone()),
+                (None, Some(text)) if self.takes_text(name) => Value::Text(text.clone()),
+                (None, Some(text)) => Value::Expression(text.clone()),
+                _ => match (configuration.undecided.get(name), self.own_value(name)) {
+                    (Some(given), own) => {
+                        let own = own.filter(|_| given.may_be_unset);
+                        Value::Unknown(format!("{given:?} {own:?}"))
+                    }
+                    (None, None) => Value::Unknown(String::new()),
+                    (None, Some(_)) => continue,
+                },
+            };
+            values.insert(name.to_owned(), value);
+        }
+        values
+    }
+
+    /// What a variable file or its default gives a root variable, as it is written.
+    pub(super) fn own_value(&self, name: &str) -> Option<String> {
+        let given = self
+            .variable_files
+            .iter()
+            .rev()
+            .find_map(|file| Some(file.bare(file.nodes.iter().find(|it| it.name == name)?)));
+        let declarations = self
+            .graph
+            .declarations(&Symbol::new(0, format!("var.{name}")));
+        let default = || {
+            declarations
+                .filter_map(|(file, it)| Some(file.bare(it.get("default")?)))
+                .last()
+        };
+        given.or_else(default).map(str::to_owned)
     }
 }

@@ -1,12 +1,13 @@
 //! What the real `init` and `plan` would meet in the parts that a run here leaves out: constraints,
-//! the lock file, the backend, imports and the values of variables.
+//! the lock file, the backend and the values of variables.
 
 use itertools::Itertools;
 
+use super::doubt::Doubt;
 use super::{Comparison, ComparisonInput, Finding, Side, Stage};
 use crate::hcl::backend::{backends, is_override, state_address};
-use crate::hcl::graph::{Graph, Symbol, without_indexes};
-use crate::hcl::modules::Module;
+use crate::hcl::graph::Graph;
+use crate::hcl::modules::{Module, modules};
 use crate::hcl::requirements::LOCK_FILE;
 use crate::hcl::{Node, Outline};
 use crate::model::{Constraint, Diagnostic, EngineKind, Omission, ProviderId, Severity, VENDORED};
@@ -20,10 +21,8 @@ pub(crate) fn judge(pair: &ComparisonInput, comparison: &mut Comparison) {
             .iter()
             .any(|it| (&it.summary, &it.detail) == (&refusal.summary, &refusal.detail));
         if !new {
-            comparison.doubt.get_or_insert(format!(
-                "`init` would refuse the base too: {}",
-                refusal.summary
-            ));
+            let why = format!("`init` would refuse the base too: {}", refusal.summary);
+            comparison.doubts.push(Doubt::BaseError(why));
         }
         let is_told = |it: &Finding| {
             it.is_error()
@@ -38,8 +37,14 @@ pub(crate) fn judge(pair: &ComparisonInput, comparison: &mut Comparison) {
     }
     let Some(base) = &pair.base else { return };
     let (address, place) = state_address(&pair.head.configuration);
-    if address != state_address(&base.configuration).0 {
+    let [old, new] = [base, &pair.head].map(|it| &it.configuration.backend_configs);
+    if address != state_address(&base.configuration).0
+        || !(old.is_subset(new) && old.is_empty() == new.is_empty())
+    {
         let (file, line) = place.unzip();
+        comparison
+            .doubts
+            .push(Doubt::Backend { file: file.clone() });
         let warning = Diagnostic {
             severity: Severity::Warning,
             summary: "The backend points at another state".to_owned(),
@@ -47,29 +52,13 @@ pub(crate) fn judge(pair: &ComparisonInput, comparison: &mut Comparison) {
             file, line, ..Diagnostic::default()
         };
         comparison.findings.push(Finding::new(Stage::Init, warning));
-        comparison.doubt.get_or_insert(
-            "The backend's address changes, so the real plan starts from another state.".to_owned(),
-        );
     }
-    if let Some(name) = newly_unset(base, &pair.head) {
-        comparison.doubt = Some(format!(
-            "Nothing sets the required variable `{name}`, so the real plan stops unless the pipeline gives it a value."
-        ));
-    }
-}
-
-/// Where the base needs values from its pipeline already, a new variable may well get one there too.
-fn newly_unset(base: &Side, head: &Side) -> Option<String> {
-    let graph = Graph::new(&base.configuration);
-    let before = unset_variables(&base.configuration, &graph);
-    let was_declared = |name: &str| {
-        graph
-            .symbols()
-            .contains(&Symbol::new(0, format!("var.{name}")))
-    };
-    let mut now =
-        unset_variables(&head.configuration, &Graph::new(&head.configuration)).into_iter();
-    now.find(|name| !before.contains(name) && (before.is_empty() || was_declared(name)))
+    let [before, now] = [base, &pair.head]
+        .map(|it| unset_variables(&it.configuration, &Graph::new(&it.configuration)));
+    let unset = now.difference(&before).cloned();
+    comparison
+        .doubts
+        .extend(unset.map(|name| Doubt::UnsetVariable { name }));
 }
 
 fn refusal(summary: &str, detail: String, (file, node): (&Outline, &Node)) -> Diagnostic {
@@ -87,7 +76,7 @@ fn refusal(summary: &str, detail: String, (file, node): (&Outline, &Node)) -> Di
 }
 
 fn refusals(side: &Side) -> Vec<Diagnostic> {
-    let graph = Graph::new(&side.configuration);
+    let modules = modules(&side.configuration);
     let links = side
         .configuration
         .left_out
@@ -99,27 +88,9 @@ fn refusals(side: &Side) -> Vec<Diagnostic> {
         file: Some(path.clone()),
         ..Diagnostic::default()
     });
-    let imports = graph.modules[0]
-        .blocks("import")
-        .filter_map(|(file, block)| {
-            let to = file.bare(block.get("to")?);
-            // A key may be any expression, which only the engine can read.
-            let target = without_indexes(to);
-            let is_plain = target
-                .chars()
-                .all(|c| c.is_alphanumeric() || "._-".contains(c));
-            (is_plain && graph.find(&target).is_none()).then(|| {
-                refusal(
-                    "An import has no target",
-                    format!("No resource block declares {target}."),
-                    (file, block.get("to").unwrap_or(block)),
-                )
-            })
-        });
     links
-        .chain(of_constraints(side, &graph.modules))
-        .chain(of_backends(side, &graph.modules[0]))
-        .chain(imports)
+        .chain(of_constraints(side, &modules))
+        .chain(of_backends(side, &modules[0]))
         .collect()
 }
 

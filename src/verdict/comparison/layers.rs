@@ -1,15 +1,14 @@
 //! Which layers a comparison goes through, and how their results add up.
 
-use std::collections::BTreeSet;
-
 use itertools::Itertools;
 
+use super::doubt::Doubt;
+use super::traced_root::is_guards;
 use super::{Comparison, ComparisonInput, Finding, Side, Stage};
+use crate::hcl::attributes::referenced_attributes;
 use crate::hcl::graph::{Graph, Symbol};
 use crate::hcl::modules::modules;
 use crate::model::{Action, Api, Depth, ProviderId, ReferencedAttributes, StepKind};
-use crate::text::pattern;
-use crate::verdict::comparison::Configuration;
 
 /// How the base gets its state.
 #[derive(Clone, Debug)]
@@ -49,7 +48,7 @@ impl ComparisonInput {
 
     /// Of both sides, since the head reads the state that the base writes.
     pub(crate) fn reads(&self) -> ReferencedAttributes {
-        reads(self.sides().map(|it| &it.configuration))
+        referenced_attributes(self.sides().map(|it| &it.configuration))
     }
 
     pub(crate) fn moves_a_release(&self) -> bool {
@@ -121,14 +120,22 @@ impl Comparison {
     pub(crate) fn add_emulation(&mut self, pair: &ComparisonInput, applied: Comparison) {
         let is_apply_only =
             |stage| matches!(stage, Stage::Step(StepKind::Apply) | Stage::SecondPlan);
-        let is_upgrade = pair.moves_a_release();
+        let (is_upgrade, obstacle) = (pair.moves_a_release(), applied.obstacle());
+        let doubts = applied.unaccounted.iter().flatten();
+        (self.doubts).extend(
+            doubts
+                .filter(|it| matches!(it, Doubt::Catalogue { .. }))
+                .cloned(),
+        );
         // An error with no place may come of planning only a part of the root.
         let is_placed = |it: &Finding| is_upgrade || it.diagnostic.file.is_some();
         let findings = applied.findings.into_iter().filter(|it| {
             is_apply_only(it.stage)
                 || (it.is_new_error() && applied.baseline_works && is_placed(it))
         });
-        self.findings.extend(findings.filter(|it| it.new));
+        // The simulation has told which of the guarded changes are certain.
+        self.findings
+            .extend(findings.filter(|it| it.new && !is_guards(&it.diagnostic)));
         self.calls.extend(applied.calls);
         if is_upgrade && applied.has_state {
             // A real program's read is the truth, where the simulation only echoes.
@@ -158,11 +165,8 @@ impl Comparison {
                 applied.coverage.exercised.min(self.coverage.total),
             );
         } else {
-            self.notes.extend(
-                applied
-                    .doubt
-                    .map(|why| format!("It was planned, but not applied. {why}")),
-            );
+            self.notes
+                .extend(obstacle.map(|why| format!("It was planned, but not applied. {why}")));
         }
         if applied.coverage.exercised >= self.coverage.total {
             // The service has answered the look-ups that the simulation made up.
@@ -192,55 +196,4 @@ impl Comparison {
     pub(crate) fn is_shallow(&self) -> bool {
         !self.has_state || self.coverage.planned == 0
     }
-}
-
-pub(crate) fn reads<'a>(
-    configurations: impl IntoIterator<Item = &'a Configuration>,
-) -> ReferencedAttributes {
-    let files = configurations
-        .into_iter()
-        .flat_map(modules)
-        .flat_map(|it| it.files);
-    let text = files.map(|it| it.text).join("\n");
-    let names = pattern!(r#"\.([a-z_]\w*)|[\[,]\s*"([a-z_]\w*)"\s*[\],)]"#).captures_iter(&text);
-    let mut reads = ReferencedAttributes {
-        attributes: names.map(|it| it.extract::<1>().1[0].to_owned()).collect(),
-        ..ReferencedAttributes::default()
-    };
-    let encoded = pattern!(r"base64decode\([^()\n]*\.(\w+)\)").captures_iter(&text);
-    reads.encoded.extend(encoded.map(|it| it[1].to_owned()));
-    let key = |rest: &str| {
-        Some(
-            pattern!(r#"^\)*(?:\.(\w+)|\["([^"$]+)"\])"#)
-                .captures(rest)?
-                .extract::<1>()
-                .1[0]
-                .to_owned(),
-        )
-    };
-    for name in pattern!(r"\.[a-z_]\w*").find_iter(&text) {
-        if let Some(key) = key(&text[name.end()..]) {
-            reads
-                .keys
-                .entry(name.as_str()[1..].to_owned())
-                .or_default()
-                .insert(key);
-        }
-    }
-    for call in
-        pattern!(r"(?:(\w+)\s*=\s*)?(?:\w+\()*(?:json|yaml)decode\((?:\w+\()?[^()\n]*\.(\w+)\)")
-            .captures_iter(&text)
-    {
-        let through_a_name = call
-            .get(1)
-            .and_then(|it| reads.keys.get(it.as_str()))
-            .cloned();
-        let direct = key(&text[call.get_match().end()..]).map(|it| BTreeSet::from([it]));
-        reads
-            .decoded_keys
-            .entry(call[2].to_owned())
-            .or_default()
-            .extend(direct.or(through_a_name).into_iter().flatten());
-    }
-    reads
 }

@@ -1,10 +1,13 @@
 //! What the head of a comparison does that its base does not.
 
+pub(crate) mod assumptions;
 pub(crate) mod breaks;
 pub(crate) mod changes;
+pub(crate) mod doubt;
 pub(crate) mod findings;
 pub(crate) mod impact;
 pub(crate) mod init;
+pub(crate) mod judge;
 pub(crate) mod layers;
 mod learning;
 pub(crate) mod module_tests;
@@ -13,16 +16,20 @@ pub(crate) mod noise;
 pub(crate) mod prerequisites;
 pub(crate) mod source;
 pub(crate) mod stages;
+pub(crate) mod state;
 #[cfg(test)]
 mod tests;
 pub(crate) mod traced_root;
 pub(crate) mod unattributed;
-pub(crate) mod uncompared;
 mod values;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use itertools::Itertools;
+
+use self::doubt::Doubt;
+use self::judge::{Judgement, Untried};
 use self::unattributed::{Control, UnattributedError};
 use super::secrets;
 use crate::failure::signature::{same_error, same_panic};
@@ -110,10 +117,13 @@ pub(crate) struct Comparison {
 
     pub(crate) findings: Vec<Finding>,
     pub(crate) unverified: Vec<Unverified>,
-    /// Why no pass may be claimed.
-    pub(crate) doubt: Option<String>,
-    /// A part of the change whose effect was not seen.
-    pub(crate) uncompared: Option<String>,
+    /// Those about the run as a whole.
+    pub(crate) doubts: Vec<Doubt>,
+    /// The edits that no run accounts for. Until one is judged, that is all of them.
+    pub(crate) unaccounted: Option<Vec<Doubt>>,
+    pub(crate) untried: Option<Untried>,
+    /// The variables whose guess names a key or a file that the base lacks.
+    pub(crate) refused_guesses: BTreeSet<String>,
     /// New errors that rest on a guess, and that may yet prove to be the head's own.
     pub(crate) suspects: Vec<(UnattributedError, Control)>,
     /// False if `base` has errors of its own.
@@ -148,6 +158,8 @@ pub(crate) struct ResourceChange {
     pub(crate) unverified: bool,
     /// Of a possible change, the values that decide it.
     pub(crate) depends_on: Vec<String>,
+    /// Of one that only some of the values tried have, a clause that says which.
+    pub(crate) when: Option<String>,
     /// The replaced resources that it changes because of.
     pub(crate) caused_by: Vec<String>,
     /// Lines that start with `+`, `-`, `!` or a space.
@@ -175,9 +187,60 @@ pub(crate) struct Finding {
     pub(crate) new: bool,
 }
 
+impl Comparison {
+    /// In place of any earlier one.
+    pub(crate) fn adopt(&mut self, judgement: Judgement) {
+        let was_possible =
+            |address: &str| self.possible_changes.iter().any(|it| it.address == address);
+        self.unverified.retain(|it| !was_possible(&it.address));
+        let known: BTreeSet<_> = self
+            .unverified
+            .iter()
+            .map(|it| it.address.clone())
+            .collect();
+        let unverified = judgement.unverified.into_iter();
+        self.unverified
+            .extend(unverified.filter(|it| !known.contains(&it.address)));
+        (self.changes, self.possible_changes) = (judgement.changes, judgement.possible_changes);
+        self.unaccounted = Some(judgement.doubts);
+    }
+
+    /// Why the run got no further, as a sentence.
+    pub(crate) fn obstacle(&self) -> Option<String> {
+        self.doubts
+            .iter()
+            .find_map(Doubt::obstacle)
+            .map(str::to_owned)
+    }
+
+    /// All that keeps it from passing, the most telling first.
+    pub(crate) fn all_doubts(&self) -> Vec<Doubt> {
+        let destroyed = self
+            .possible_changes
+            .iter()
+            .filter(|it| it.action.destroys());
+        let destroyed = destroyed.map(|it| Doubt::MayDestroy {
+            address: it.address.clone(),
+            action: it.action,
+            when: it.when.clone(),
+        });
+        let unjudged =
+            (self.unaccounted.is_none() && self.doubts.is_empty()).then_some(Doubt::NoEvidence);
+        let unaccounted = self.unaccounted.iter().flatten().cloned();
+        let all = self
+            .doubts
+            .iter()
+            .cloned()
+            .chain(unjudged)
+            .chain(destroyed)
+            .chain(unaccounted);
+        all.unique().collect()
+    }
+}
+
 impl ResourceChange {
     pub(crate) fn certainly_destroys(&self) -> bool {
-        matches!(self.action, Action::Delete | Action::Replace) && !self.unverified
+        self.action.destroys() && !self.unverified
     }
 }
 

@@ -7,6 +7,7 @@ use crate::model::{
     Api, Diagnostic, StepKind, StepResult, TestRun, VENDORED, errors, folder_of, is_test_file, join,
 };
 use crate::rewrite::placeholders::Placeholders;
+use crate::verdict::comparison::doubt::Doubt;
 use crate::verdict::comparison::traced_root::TracedRoot;
 use crate::verdict::comparison::{Comparison, ComparisonInput, Finding, Side, Stage, Unverified};
 
@@ -48,13 +49,15 @@ pub(crate) fn judge(
             let said = format!("Its own tests could not run here: {why}.");
             // Tests that never run here say nothing of this change.
             if base.is_some_and(|it| !it.failed) || !comparison.has_state {
-                comparison.doubt.get_or_insert(said);
+                comparison.doubts.push(Doubt::Test(said));
             } else {
                 comparison.notes.push(said);
             }
             return Ok(());
         }
     };
+    // They are all that a module with no root of its own can show.
+    comparison.unaccounted.get_or_insert_default();
     let passed = step
         .test_runs
         .iter()
@@ -97,10 +100,7 @@ pub(crate) fn judge(
         let reads_no_cloud = block
             .and_then(|it| it.get("command"))
             .is_some_and(|it| file.bare(it) == "plan")
-            && !root
-                .graph
-                .symbols()
-                .any(|it| root.provenance().is_look_up(it));
+            && !root.graph.symbols().any(|it| root.graph.is_look_up(it));
         let mut excuse = root
             .cause(&error, StepKind::Plan, &step)
             .excuse()
@@ -110,9 +110,8 @@ pub(crate) fn judge(
         }
         if let Some(reason) = excuse {
             if before != Some(false) {
-                comparison
-                    .doubt
-                    .get_or_insert(format!("The test `{}` fails here, but {reason}.", run.name));
+                let said = format!("The test `{}` fails here, but {reason}.", run.name);
+                comparison.doubts.push(Doubt::Test(said));
             }
             comparison.unverified.push(Unverified {
                 address: format!("run.{}", run.name),

@@ -5,8 +5,8 @@ use crate::hcl::graph::Symbol;
 use crate::model::Diagnostic;
 
 pub(crate) fn waits_for_apply(error: &Diagnostic) -> bool {
-    ["Invalid for_each argument", "Invalid count argument"].contains(&error.summary.as_str())
-        && error.detail.contains("until apply")
+    let arguments = ["for_each", "count", "import id"].map(|it| format!("Invalid {it} argument"));
+    arguments.contains(&error.summary) && error.detail.contains("until apply")
 }
 
 /// The resources that the unknown `count` and `for_each` values come from.

@@ -4,9 +4,10 @@ use anyhow::Result;
 
 use super::Side;
 use super::unattributed::UnattributedError;
+use crate::hcl::Outline;
 use crate::hcl::graph::{Graph, Symbol};
-use crate::model::{Diagnostic, StepKind, StepResult, VENDORED};
-use crate::rewrite::placeholders::{Filled, Placeholders};
+use crate::model::{Diagnostic, StepKind, StepResult, VENDORED, errors};
+use crate::rewrite::placeholders::{Filled, Placeholders, lift_guards, variable_files};
 use crate::text::Redactor;
 use crate::verdict::attribution::{Cause, Provenance, attribute};
 use crate::verdict::secrets;
@@ -14,10 +15,21 @@ use crate::verdict::secrets;
 pub(crate) struct TracedRoot<'a> {
     pub(crate) side: &'a Side,
     pub(crate) graph: Graph,
+    pub(crate) variable_files: Vec<Outline>,
     /// As it last ran.
     pub(crate) filled: Filled,
     /// Every error so far that was not its own.
     pub(crate) excused: Vec<UnattributedError>,
+    /// The errors of `prevent_destroy`. Once there are any, it is planned without its guards.
+    pub(crate) refusals: Vec<Diagnostic>,
+}
+
+/// Whether `prevent_destroy` gave it.
+pub(crate) fn is_guards(error: &Diagnostic) -> bool {
+    error
+        .summary
+        .to_lowercase()
+        .ends_with("instance cannot be destroyed")
 }
 
 impl<'a> TracedRoot<'a> {
@@ -28,14 +40,27 @@ impl<'a> TracedRoot<'a> {
         Ok(Self {
             side,
             graph,
+            variable_files: variable_files(&side.configuration),
             filled,
             excused: Vec::new(),
+            refusals: Vec::new(),
         })
     }
 
     pub(crate) fn refill(&mut self, placeholders: &Placeholders) -> Result<()> {
         self.filled = placeholders.fill(&self.side.configuration, &self.graph, true)?;
+        if !self.refusals.is_empty() {
+            lift_guards(&mut self.filled.configuration);
+        }
         Ok(())
+    }
+
+    /// Returns whether a plan has the first such errors. They count only if the change is certain.
+    pub(crate) fn note_refusals(&mut self, plan: &StepResult) -> bool {
+        let is_first = self.refusals.is_empty();
+        let refusals = errors(plan).filter(|it| is_guards(it) && is_first);
+        self.refusals.extend(refusals.cloned());
+        is_first && !self.refusals.is_empty()
     }
 
     pub(crate) fn provenance(&self) -> Provenance<'_> {

@@ -8,11 +8,11 @@ use crate::failure::signature::{MADE_UP, same_error};
 use crate::hcl::graph::{Symbol, without_indexes};
 use crate::hcl::scanner::without_layout;
 use crate::hcl::{Edit, Outline};
-use crate::model::{Depth, Diagnostic, StepKind, StepResult, Subject, errors};
+use crate::model::{Depth, Diagnostic, PROVIDERS, StepKind, StepResult, Subject, errors};
 use crate::rewrite::values::SHORT_WORD;
 use crate::text::pattern;
 use crate::verdict::attribution::{
-    Cause, Guess, Part, SandboxGap, concerns_a_guess, is_label, substitute,
+    Cause, Guess, Part, SandboxGap, concerns_a_guess, is_from_provider, is_label, substitute,
 };
 
 #[derive(Clone, Debug)]
@@ -25,6 +25,7 @@ pub(crate) struct UnattributedError {
     pub(crate) has_guess: bool,
     substitute: Option<Subject>,
     concerns_a_guess: bool,
+    names_nothing: bool,
     /// The arguments that guesses impact.
     arguments: Vec<Argument>,
 }
@@ -128,13 +129,21 @@ impl TracedRoot<'_> {
             has_guess: provenance.behind(error).iter().any(is_guess),
             substitute: substitute(error, &provenance),
             concerns_a_guess: concerns_a_guess(error, &provenance),
+            names_nothing: !is_from_provider(error)
+                && [
+                    "no file exists",
+                    "does not identify an element",
+                    "failed to find key",
+                ]
+                .iter()
+                .any(|it| error.detail.contains(it)),
             arguments: arguments.collect(),
         })
     }
 }
 
 /// The literal texts of a quoted template with no escapes, and the interpolations between them.
-pub(super) fn template(expression: &str) -> Option<(Vec<&str>, Vec<&str>)> {
+fn template(expression: &str) -> Option<(Vec<&str>, Vec<&str>)> {
     let inside = expression.strip_prefix('"')?.strip_suffix('"')?;
     let hole = pattern!(r"\$\{[^{}]*\}");
     let texts = hole.split(inside).collect_vec();
@@ -196,6 +205,24 @@ impl UnattributedError {
                 .any(|it| it.bare.is_some())
                 .then_some(Control::BareTemplate),
             Cause::Own | Cause::Gap(_) => None,
+        }
+    }
+
+    /// Whether the emulator lacks an object that it would have if every account had it.
+    pub(crate) fn is_about_the_catalogue(&self) -> bool {
+        let Diagnostic {
+            summary, detail, ..
+        } = &self.finding.diagnostic;
+        let mut catalogues = PROVIDERS.iter().filter_map(|it| it.catalogue);
+        self.cause == Cause::Gap(SandboxGap::Object)
+            && catalogues.any(|it| summary.contains(it) || detail.contains(it))
+    }
+
+    /// The variable or workspace whose guess names a key or a file that is not there.
+    pub(crate) fn refused_guess(&self) -> Option<&str> {
+        match &self.cause {
+            Cause::Guess(Guess::Value(name)) if self.names_nothing => Some(name),
+            _ => None,
         }
     }
 

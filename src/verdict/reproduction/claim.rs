@@ -6,6 +6,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use crate::failure::signature::{Resource, Signature, Symptom, is_dead_plugin};
+use crate::hcl::attributes::referenced_attributes;
 use crate::hcl::modules::Module;
 use crate::hcl::modules::quoted;
 use crate::model::EngineCommand;
@@ -17,7 +18,6 @@ use crate::model::{
     ReportedChange, ReportedError, RunMode, StepKind, Version, WrongOutput,
 };
 use crate::text::pattern;
-use crate::verdict::comparison::layers::reads;
 use crate::verdict::reproduction::described::{self, ANY_PANIC, words};
 
 /// A log may hold thousands of distinct errors, and each is compared with every observed one.
@@ -140,7 +140,10 @@ impl Claim {
         RunMode {
             replay: self.options.replay.clone(),
             fault: stale_read.or(self.options.no_server.then_some(Fault::NoServer)),
-            simulation: self.options.simulate.then(|| reads(&self.revisions)),
+            simulation: self
+                .options
+                .simulate
+                .then(|| referenced_attributes(&self.revisions)),
         }
     }
 

@@ -7,12 +7,12 @@ use super::claim::Claim;
 use super::experiment::Experiment;
 use super::prepared::Prepared;
 use crate::failure::signature::Symptom;
+use crate::hcl::attributes::referenced_attributes;
 use crate::model::Api;
 use crate::model::EngineCommand;
 use crate::model::{Configuration, Fault, RunMode, Step, StepKind};
 use crate::rewrite::repair::Draft;
 use crate::text::pattern;
-use crate::verdict::comparison::layers::reads;
 use crate::wire::select::{logged_stale_read, select_exchanges};
 
 /// Further runs of a failure that is said to come and go.
@@ -299,7 +299,7 @@ fn over_older_state(claim: &Claim, prepared: &Prepared, base: &Variation) -> Vec
 /// For a failure of validating, planning or upgrading state, where no service can build the resources.
 fn simulated(claim: &Claim, prepared: &Prepared, base: &Variation) -> Vec<Variation> {
     let mut variation = base.clone().under(RunMode {
-        simulation: Some(reads(&claim.revisions)),
+        simulation: Some(referenced_attributes(&claim.revisions)),
         ..RunMode::default()
     });
     variation.outline.last_steps = vec![Step::Plan, Step::Apply, Step::Plan];

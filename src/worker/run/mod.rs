@@ -10,13 +10,13 @@ use super::host::Simulation;
 use super::process::Finished;
 use super::workspace::Workspace;
 use super::{log, read, standalone, untestable, workspace};
-use crate::hcl;
 use crate::model::protocol::{Description, Round};
 use crate::model::{
-    Configuration, EngineKind, Files, Observation, ProviderId, RunMode, Step, StepKind, StepResult,
-    Toolchain, Untestable,
+    Change, Configuration, EngineKind, Files, Observation, ProviderId, RunMode, Step, StepKind,
+    StepResult, Toolchain, Untestable,
 };
 use crate::system::process_group::Group;
+use crate::{hcl, rewrite};
 
 mod commands;
 
@@ -126,6 +126,13 @@ impl Run {
         step: Step,
         as_written: &mut impl Iterator<Item = Files>,
     ) -> Result<StepResult> {
+        if self.simulation.is_some() && step.reaches_services() {
+            let mut configuration = self.workspace.configuration().clone();
+            rewrite::remove_provisioners(&mut configuration);
+            if configuration != *self.workspace.configuration() {
+                self.change(worker, configuration)?;
+            }
+        }
         match step {
             Step::Format => {
                 let files = as_written.next().context("nothing to format")?;
@@ -279,6 +286,10 @@ impl Run {
         let Some(simulation) = self.simulation.clone() else {
             return self.plan(worker, flags).await;
         };
+        let undecided = || {
+            let why = "the plan's certain changes could not be told from its possible ones";
+            anyhow::Error::from(Untestable::Environment(why.to_owned()))
+        };
         simulation.be_strict();
         let mut result = self.plan(worker, flags).await?;
         let (mut raw, mut reconciliations) = (result.changes.clone(), Vec::new());
@@ -290,13 +301,28 @@ impl Run {
             reconciliations = now;
             let reconciled = self.plan(worker, flags).await?;
             if reconciled.failed {
-                return Err(Untestable::Environment(
-                    "the plan's certain changes could not be told from its possible ones"
-                        .to_owned(),
-                )
-                .into());
+                return Err(undecided());
             }
             result = reconciled;
+        }
+        // A made-up value that happens to equal the written one proves nothing.
+        if !result.failed && simulation.be_contrary() {
+            let contrary = self.plan(worker, flags).await?;
+            if contrary.failed {
+                return Err(undecided());
+            }
+            simulation.be_strict();
+            self.has_plan = false;
+            let is_listed = |it: &Change| {
+                raw.iter()
+                    .any(|other| (&other.address, other.action) == (&it.address, it.action))
+            };
+            let more: Vec<_> = contrary
+                .changes
+                .into_iter()
+                .filter(|it| !is_listed(it))
+                .collect();
+            raw.extend(more);
         }
         raw.retain(|it| {
             !result

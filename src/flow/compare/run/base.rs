@@ -5,52 +5,58 @@ use anyhow::Result;
 use super::{BUILDING, EVERYTHING, Run};
 use crate::model::{Action, Depth, Step, StepKind, Untestable, errors};
 use crate::verdict::attribution::SandboxGap;
+use crate::verdict::comparison::doubt::Doubt;
 use crate::verdict::comparison::findings::unverified_reason;
 use crate::verdict::comparison::noise::Noise;
+use crate::verdict::comparison::state::BaseState;
 
 impl Run<'_> {
-    pub(super) async fn build_base(&mut self) -> Result<()> {
+    pub(super) async fn build_base(&mut self) -> Result<BaseState> {
+        let mut state = BaseState::default();
         let Some(base) = self
             .base
             .as_mut()
             .filter(|_| self.findings.base_stopped_at.is_none())
         else {
-            return Ok(());
+            return Ok(state);
         };
-        let plan = self.run.plan(base, true).await?;
+        let plan = self.sandbox.plan(base, true).await?;
         self.findings.note_base(base, StepKind::Plan, &plan);
-        let mut is_dirty = !self.run.staged.is_empty();
+        let mut is_dirty = !self.sandbox.staged.is_empty();
         if plan.failed {
             let reason = errors(&plan)
                 .find_map(|error| unverified_reason(base, StepKind::Plan, error, &plan));
             if let (Some(reason), None) = (reason, &self.findings.base_error) {
-                self.doubt(format!(
-                    "{} could not be planned here: {reason}",
-                    self.pair.names[0]
-                ));
+                let why = format!("{} could not be planned here: {reason}", self.pair.names[0]);
+                self.doubt(Doubt::NotPlanned(why));
             }
         } else {
-            self.baseline.planned = Some(plan.resources.iter().cloned().collect());
-            if self.pair.depth == Depth::Apply || self.run.is_simulated() {
-                let applied = self.apply_until_readable().await;
-                self.run.allow(EVERYTHING);
-                let Err(error) = applied else { return Ok(()) };
+            state.planned = Some(plan.resources.iter().cloned().collect());
+            if self.pair.depth == Depth::Apply || self.sandbox.is_simulated() {
+                let applied = self.apply_until_readable(&mut state).await;
+                self.sandbox.allow(EVERYTHING);
+                let Err(error) = applied else {
+                    return Ok(state);
+                };
                 let why: Untestable = error.downcast()?;
-                self.doubt(format!("{} was not built: {why}", self.pair.names[0]));
+                self.doubt(Doubt::Stopped(format!(
+                    "{} was not built: {why}",
+                    self.pair.names[0]
+                )));
                 is_dirty = true;
             }
         }
         if is_dirty {
-            self.run.start_over();
-            self.run.seed().await?;
+            self.sandbox.start_over();
+            self.sandbox.seed().await?;
         }
-        Ok(())
+        Ok(state)
     }
 
     /// A half-built resource that cannot be read back blocks every plan, so the root is built anew without it.
-    async fn apply_until_readable(&mut self) -> Result<()> {
-        self.run.allow(BUILDING);
-        let Some(error) = self.apply_base().await? else {
+    async fn apply_until_readable(&mut self, state: &mut BaseState) -> Result<()> {
+        self.sandbox.allow(BUILDING);
+        let Some(error) = self.apply_base(state).await? else {
             return Ok(());
         };
         let halt = |error| {
@@ -61,21 +67,21 @@ impl Run<'_> {
         let Some(base) = base.filter(|it| it.skipped_resources().next().is_some()) else {
             return Err(halt(error));
         };
-        self.run.allow(BUILDING);
-        self.run.start_over();
-        self.run.seed().await?;
-        self.run.plan(base, true).await?;
-        let again = self.apply_base().await?;
+        self.sandbox.allow(BUILDING);
+        self.sandbox.start_over();
+        self.sandbox.seed().await?;
+        self.sandbox.plan(base, true).await?;
+        let again = self.apply_base(state).await?;
         again.map_or(Ok(()), |error| Err(halt(error)))
     }
 
     /// What the plan afterwards still wants to create was not built, and all else in it is noise.
     /// Returns that plan's error, if it fails.
-    async fn apply_base(&mut self) -> Result<Option<String>> {
+    async fn apply_base(&mut self, state: &mut BaseState) -> Result<Option<String>> {
         let Some(base) = &mut self.base else {
             return Ok(None);
         };
-        let applied = self.run.take(base, &[Step::Apply]).await?;
+        let applied = self.sandbox.take(base, &[Step::Apply]).await?;
         self.findings.note_base(base, StepKind::Apply, &applied);
         base.note_excused(StepKind::Apply, &applied);
         for error in errors(&applied) {
@@ -87,29 +93,27 @@ impl Run<'_> {
                 address,
                 reason.as_deref().unwrap_or("the base fails to apply it"),
             );
-            self.baseline.unbuilt.insert(address.clone());
+            state.unbuilt.insert(address.clone());
         }
-        self.run.allow(EVERYTHING);
-        let again = self.run.plan(base, false).await?;
+        self.sandbox.allow(EVERYTHING);
+        let again = self.sandbox.plan(base, false).await?;
         if again.failed {
             let unreadable = errors(&again).filter_map(|error| error.address.as_ref());
-            let half_built = unreadable.filter(|address| self.baseline.unbuilt.contains(*address));
+            let half_built = unreadable.filter(|address| state.unbuilt.contains(*address));
             for symbol in half_built.filter_map(|address| base.graph.find(address)) {
                 let reason = SandboxGap::ReadBack.reason();
-                (self.run.placeholders).replace(&base.graph, &symbol, &reason);
+                (self.sandbox.placeholders).replace(&base.graph, &symbol, &reason);
             }
-            base.refill(&self.run.placeholders)?;
+            base.refill(&self.sandbox.placeholders)?;
             let error = errors(&again).next().map(|error| error.summary.clone());
             return Ok(Some(error.unwrap_or_default()));
         }
         let missing = again
             .changes
             .iter()
-            .filter(|it| it.action == Action::Create);
-        self.baseline
-            .unbuilt
-            .extend(missing.map(|it| it.address.clone()));
-        self.baseline
+            .filter(|it| matches!(it.action, Action::Create | Action::Import));
+        state.unbuilt.extend(missing.map(|it| it.address.clone()));
+        state
             .unbuilt
             .retain(|address| again.resources.contains(address));
         let noisy = again
@@ -127,8 +131,8 @@ impl Run<'_> {
             base.side.configuration.root,
             noisy.collect::<Vec<_>>()
         );
-        self.baseline.noise = Noise::of(&again);
-        self.baseline.is_built = true;
+        state.noise = Noise::of(&again);
+        state.is_built = true;
         // The head is not applied if it changes nothing, but it has these errors all the same.
         self.findings.note_inherited(base, &self.head, &applied);
         Ok(None)

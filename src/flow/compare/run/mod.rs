@@ -3,48 +3,33 @@
 mod base;
 mod head;
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 use itertools::Itertools;
 
 use super::plan_run::PlanRun;
 use crate::flow::Context;
 use crate::hcl::graph::{Graph, without_indexes};
-use crate::model::{Depth, PROVIDERS, StepKind, Untestable};
+use crate::model::{Depth, PROVIDERS, StepKind, StepResult, Untestable};
+use crate::verdict::comparison::doubt::Doubt;
 use crate::verdict::comparison::findings::Findings;
 use crate::verdict::comparison::impact::Impact;
+use crate::verdict::comparison::judge::{Evidence, judge};
 use crate::verdict::comparison::layers::Layer;
-use crate::verdict::comparison::noise::Noise;
+use crate::verdict::comparison::state::BaseState;
 use crate::verdict::comparison::traced_root::TracedRoot;
 use crate::verdict::comparison::unattributed::{Control, UnattributedError};
-use crate::verdict::comparison::uncompared::Evidence;
 use crate::verdict::comparison::{Comparison, ComparisonInput, Finding};
 
 /// The share of a root's time, in percent, by which it must be built. The rest is kept for planning.
 const BUILDING: u32 = 70;
 const EVERYTHING: u32 = 97;
 
-/// What the base left for the head to be planned on.
-#[derive(Default)]
-struct Baseline {
-    /// Its state is in the sandbox.
-    is_built: bool,
-    /// Every instance that it has, if it could be planned.
-    planned: Option<BTreeSet<String>>,
-    unbuilt: BTreeSet<String>,
-    noise: Noise,
-}
-
 struct Run<'a> {
     pair: &'a ComparisonInput,
-    run: PlanRun<'a>,
+    sandbox: PlanRun<'a>,
     base: Option<TracedRoot<'a>>,
     head: TracedRoot<'a>,
     findings: Findings,
-    baseline: Baseline,
-    /// The instances in the head's plan.
-    planned: Option<BTreeSet<String>>,
     result: Comparison,
 }
 
@@ -55,53 +40,56 @@ pub(super) async fn run(
     attempt: usize,
     is_varied: bool,
 ) -> Result<Comparison> {
-    let run = PlanRun::new(context, pair, layer, attempt, is_varied).await;
+    let sandbox = PlanRun::new(context, pair, layer, attempt, is_varied).await;
     let base = pair
         .base
         .as_ref()
-        .map(|side| TracedRoot::new(side, &run.placeholders));
+        .map(|side| TracedRoot::new(side, &sandbox.placeholders));
     let (base, head) = (
         base.transpose()?,
-        TracedRoot::new(&pair.head, &run.placeholders)?,
+        TracedRoot::new(&pair.head, &sandbox.placeholders)?,
     );
     let impact = base
         .as_ref()
         .map_or(Impact::Everything, |base| Impact::between(base, &head));
     let mut run = Run {
         pair,
-        run,
+        sandbox,
         base,
         head,
         findings: Findings::new(impact),
-        baseline: Baseline::default(),
-        planned: None,
         result: Comparison::default(),
     };
-    if let Err(error) = Box::pin(run.steps()).await {
+    let mut state = BaseState::default();
+    if let Err(error) = Box::pin(run.steps(&mut state)).await {
         let why: Untestable = error.downcast()?;
-        if run.run.is_simulated() && matches!(why, Untestable::Unloadable(_)) {
+        if run.sandbox.is_simulated() && matches!(why, Untestable::Unloadable(_)) {
             return Err(why.into());
         }
-        run.doubt(format!("The run stopped early: {why}"));
+        run.doubt(Doubt::Stopped(format!("The run stopped early: {why}")));
     }
-    Ok(run.conclude())
+    if run.result.unaccounted.is_none() {
+        run.judge(&state, None);
+    }
+    Ok(run.conclude(&state))
 }
 
 impl Run<'_> {
-    fn doubt(&mut self, why: String) {
-        self.result.doubt.get_or_insert(why);
+    fn doubt(&mut self, doubt: Doubt) {
+        self.result.doubts.push(doubt);
     }
 
-    async fn steps(&mut self) -> Result<()> {
-        self.run.allow(EVERYTHING);
-        let validated = self.run.validate(&self.head).await?;
+    /// Leaves the base's state in `state`, however far the rest gets.
+    async fn steps(&mut self, state: &mut BaseState) -> Result<()> {
+        self.sandbox.allow(EVERYTHING);
+        let validated = self.sandbox.validate(&self.head).await?;
         // The base's plan validates it too, in time for all but what the head has printed here.
         if let Some(base) = self
             .base
             .as_mut()
             .filter(|_| !validated.diagnostics.is_empty() || self.pair.depth == Depth::Validate)
         {
-            let result = self.run.validate(base).await?;
+            let result = self.sandbox.validate(base).await?;
             self.findings.note_base(base, StepKind::Validate, &result);
             base.note_excused(StepKind::Validate, &result);
         }
@@ -112,21 +100,38 @@ impl Run<'_> {
         if is_invalid || self.pair.depth == Depth::Validate {
             return Ok(());
         }
-        self.run.seed().await?;
-        self.build_base().await?;
-        let Some((plan, changes)) = self.plan_head().await? else {
+        self.sandbox.seed().await?;
+        *state = self.build_base().await?;
+        let Some(plan) = self.plan_head(state).await? else {
             return Ok(());
         };
+        self.judge(state, Some(&plan));
+        let is_refused = self
+            .findings
+            .note_refusals(&self.head, &self.result.changes);
         if self.pair.depth == Depth::Apply
-            && !self.run.is_simulated()
-            && (self.baseline.is_built || self.baseline.planned.is_none())
+            && !(self.sandbox.is_simulated() || is_refused)
+            && (state.is_built || state.planned.is_none())
         {
-            self.apply_head(&plan, &changes).await?;
+            self.apply_head(state, &plan).await?;
+            // An error of the apply may leave an edit unaccounted for.
+            self.judge(state, Some(&plan));
         }
         Ok(())
     }
 
-    fn suspects(&self) -> Vec<(UnattributedError, Control)> {
+    fn judge(&mut self, state: &BaseState, plan: Option<&StepResult>) {
+        let (judgement, untried) = judge(Evidence {
+            base: self.base.as_ref(),
+            state,
+            head: &self.head,
+            plan,
+        });
+        self.result.adopt(judgement);
+        self.result.untried = untried;
+    }
+
+    fn suspects(&self, state: &BaseState) -> Vec<(UnattributedError, Control)> {
         let known = self.base.iter().flat_map(|it| &it.excused).collect_vec();
         let is_new = |it: &&UnattributedError| {
             let is_reached = self
@@ -137,9 +142,8 @@ impl Run<'_> {
             is_reached && !known.iter().any(|old| old.is(it))
         };
         let was_built = |address: &str| {
-            self.baseline.is_built
-                && !self
-                    .baseline
+            state.is_built
+                && !state
                     .unbuilt
                     .iter()
                     .any(|it| without_indexes(it) == address)
@@ -161,8 +165,8 @@ impl Run<'_> {
         .collect()
     }
 
-    fn conclude(mut self) -> Comparison {
-        let simulated = &self.run.simulated;
+    fn conclude(mut self, state: &BaseState) -> Comparison {
+        let simulated = &self.sandbox.simulated;
         for symbol in self.head.graph.symbols() {
             if self.head.graph.object(symbol).is_some_and(|it| {
                 it.name == "data" && simulated.made_up_look_ups.contains(it.label(0))
@@ -177,15 +181,13 @@ impl Run<'_> {
                 .difference(&simulated.unusable)
                 .map(|it| format!("{it} could not sign in, so it planned without a client.")),
         );
-        let evidence = Evidence {
-            base: self.base.as_ref(),
-            head: &self.head,
-            impact: &self.findings.impact,
-            has_state: self.baseline.is_built,
-            planned: self.planned.as_ref(),
-        };
-        self.result.uncompared = evidence.uncompared(&self.result);
-        self.result.suspects = self.suspects();
+        self.result.suspects = self.suspects(state);
+        let refused = self
+            .base
+            .iter()
+            .flat_map(|it| &it.excused)
+            .filter_map(UnattributedError::refused_guess);
+        self.result.refused_guesses = refused.map(str::to_owned).collect();
         if self.pair.depth > Depth::Validate {
             let setup = self
                 .pair
@@ -207,15 +209,16 @@ impl Run<'_> {
             self.findings
                 .mark_unverified(&self.head.graph.address(symbol), reason);
         }
-        if let Some(error) = &self.findings.base_error {
-            self.result.doubt = Some(format!(
-                "{} has an error of its own: {error}",
-                self.pair.names[0]
-            ));
+        for it in std::mem::take(&mut self.result.unverified) {
+            self.findings.mark_unverified(&it.address, &it.reason);
         }
         let is_old_error = |it: &Finding| !it.new && it.is_error();
-        if self.findings.findings.iter().any(is_old_error) {
-            self.doubt("It has an error that the change does not touch.".to_owned());
+        if let Some(error) = &self.findings.base_error {
+            let why = format!("{} has an error of its own: {error}", self.pair.names[0]);
+            self.result.doubts.insert(0, Doubt::BaseError(why));
+        } else if self.findings.findings.iter().any(is_old_error) {
+            let why = "It has an error that the change does not touch.";
+            self.doubt(Doubt::BaseError(why.to_owned()));
         }
         let mut result = Comparison {
             baseline_works: self.findings.base_error.is_none(),

@@ -59,8 +59,8 @@ impl Origin {
             start.extend(graph.mentioned_by(symbol, &[]));
         }
         let is_outside = |it: &Symbol| {
-            provenance.is_resource(it)
-                || provenance.is_look_up(it)
+            provenance.graph.is_resource(it)
+                || provenance.graph.is_look_up(it)
                 || side.filled.made_up.contains_key(it)
         };
         let near = graph.upstream_until(start.clone(), is_outside);

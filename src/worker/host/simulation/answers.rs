@@ -13,7 +13,7 @@ use super::message::{Message, TYPE_NAME, packed};
 use super::schema::Type;
 use super::synthetic::{Created, Origin};
 use super::{Instance, Simulator, call, filling, schema};
-use crate::model::Api;
+use crate::model::{Api, IdStyle};
 use crate::rewrite::values::is_guess;
 use crate::wire::gap;
 use crate::worker::host::lock;
@@ -21,6 +21,9 @@ use crate::worker::host::plugin::Plugin;
 
 /// For a look-up that may be retrying a host that is not here.
 const PATIENCE: Duration = Duration::from_secs(4);
+
+/// The private state of an object that stands for one in the real account.
+const MADE_UP_IMPORT: &[u8] = br#"{"tfsleuth":"import"}"#;
 
 /// The error for a refusal that is the simulation's doing.
 fn refusal(reply: Message, diagnostics: u32) -> Message {
@@ -82,13 +85,47 @@ impl Simulator {
             .with(3, request.bytes(3)))
     }
 
-    pub(super) async fn plan(
+    /// Only a provider that needs no account can tell what an id stands for.
+    pub(super) async fn import(
         &self,
         instance: &Instance,
         path: &str,
         request: Message,
     ) -> Result<Message> {
+        if self.provider.facts().api == Api::None {
+            let reply = call(&instance.plugin, path, &request).await?;
+            let mut objects = reply.all(1).map(Message::read);
+            return objects.try_fold(reply.clone().without(1), |reply, it| {
+                Ok(reply.and(1, it?.without(4).encoded()))
+            });
+        }
+        let type_name = request.text(TYPE_NAME);
+        let state = filling::blank(&*self.kind(schema::RESOURCES, &type_name)?);
+        let object = Message::default()
+            .with(TYPE_NAME, type_name)
+            .with_value(2, &state)
+            .with(3, MADE_UP_IMPORT);
+        Ok(Message::default().with(1, object.encoded()))
+    }
+
+    pub(super) async fn plan(
+        &self,
+        instance: &Instance,
+        path: &str,
+        mut request: Message,
+    ) -> Result<Message> {
         const DIAGNOSTICS: u32 = 4;
+        // What the real object holds is not known, so it is planned as the one that its block describes.
+        if request.bytes(5) == MADE_UP_IMPORT {
+            let config = request.bytes(4);
+            request = request
+                .with_value(2, &Value::Nil)
+                .with(3, config)
+                .without(5);
+            return Ok(Box::pin(self.plan(instance, path, request))
+                .await?
+                .without(2));
+        }
         let reply = call(&instance.plugin, path, &request).await?.without(7);
         if reply.errors(DIAGNOSTICS).is_some() {
             let is_cured = match self.masked(request, &[3, 4])? {
@@ -108,6 +145,9 @@ impl Simulator {
         lock(&self.simulation.legacy_types)
             .extend((reply.small(5) == 1).then(|| type_name.clone()));
         let (prior, planned) = (request.value(2)?, reply.value(1)?);
+        let contrary =
+            lock(&self.simulation.synthetic).contrary(&type_name, &prior, &request.value(4)?);
+        lock(&self.simulation.contrary).extend(contrary.map(|it| (prior.clone(), it)));
         if !prior.is_nil() && !planned.is_nil() && prior != planned {
             let (kind, derived) = (
                 self.kind(schema::RESOURCES, &type_name)?,
@@ -226,7 +266,7 @@ impl Simulator {
             serial,
             reads: &self.simulation.reads,
             is_legacy: is_managed && lock(&self.simulation.legacy_types).contains(type_name),
-            id: form.as_ref().map(|it| it.id(serial)),
+            id: form.as_ref().map(|it| it.id(serial, state)),
             paths: BTreeSet::new(),
             texts: Vec::new(),
         };
@@ -246,10 +286,12 @@ impl Simulator {
     }
 
     async fn id_form(&self, instance: &Instance, type_name: &str) -> Option<IdForm> {
-        self.provider
-            .facts()
-            .has_resource_manager_ids
-            .then_some(())?;
+        let style = self.provider.facts().ids?;
+        // Learning a form costs a process, and a plain number does for an id that nothing reads.
+        let is_read = ["id", "self_link"]
+            .iter()
+            .any(|it| self.simulation.reads.attributes.contains(*it));
+        (is_read || style == IdStyle::ResourceManager).then_some(())?;
         let import = |id: String| async move {
             let mut importers = self.simulation.importers.lock().await;
             let plugin = match importers.get(&self.pool.name).filter(|it| it.is_alive()) {
@@ -282,7 +324,7 @@ impl Simulator {
             .entry(type_name.to_owned())
             .or_default()
             .clone();
-        cell.get_or_init(|| async { IdForm::learn(import).await.ok() })
+        cell.get_or_init(|| async { IdForm::learn(style, import).await.ok() })
             .await
             .clone()
     }

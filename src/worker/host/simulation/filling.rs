@@ -7,7 +7,7 @@ use rmpv::Value;
 use sha2::{Digest, Sha256};
 
 use super::schema::Type;
-use crate::model::ReferencedAttributes;
+use crate::model::{ProviderFacts, ReferencedAttributes};
 use crate::rewrite::values::{computed_list_length, computed_number, computed_text};
 
 /// The names of attributes from the top of an object, without indexes or keys.
@@ -97,6 +97,10 @@ impl Filling<'_> {
                 self.texts.push(id.clone());
                 id.into()
             }
+            Type::String if let Some(link) = self.link().filter(|_| path[..] == ["self_link"]) => {
+                self.texts.push(link.clone());
+                link.into()
+            }
             Type::String => {
                 let text = match keys(&self.reads.decoded_keys).filter(|_| !is_id) {
                     Some(keys) => {
@@ -160,6 +164,13 @@ impl Filling<'_> {
         }
     }
 
+    fn link(&self) -> Option<String> {
+        let (_, start) = ProviderFacts::of(self.type_name)
+            .links
+            .filter(|(types, _)| self.type_name.starts_with(types))?;
+        Some(format!("{start}{}", self.id.as_ref()?))
+    }
+
     fn text(&mut self, name: &str, path: &Path, index: usize) -> String {
         let serial = serial(&[
             &self.serial.to_be_bytes(),
@@ -188,6 +199,22 @@ impl Filling<'_> {
             Type::Object(_) | Type::Dynamic => Value::Nil,
         }
     }
+}
+
+/// An object of which nothing is set.
+pub(super) fn blank(kind: &Type) -> Value {
+    let Type::Object(attributes) = kind else {
+        return Value::Nil;
+    };
+    let fields = attributes.iter().map(|(name, it)| {
+        let value = match it.kind {
+            Type::List(_) | Type::Set(_) if it.is_block => Value::Array(Vec::new()),
+            Type::Map(_) if it.is_block => Value::Map(Vec::new()),
+            _ => Value::Nil,
+        };
+        (name.as_str().into(), value)
+    });
+    Value::Map(fields.collect())
 }
 
 /// A data source's arguments, with an unknown wherever its answer could hold a value.

@@ -1,8 +1,9 @@
 //! The form of a type's ids, as its importer tells it when it refuses another.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use rmpv::Value;
 
-use crate::model::AZURE_ID;
+use crate::model::{AZURE_ID, IdStyle};
 use crate::text::pattern;
 
 /// Where an object's serial number goes in a form.
@@ -11,6 +12,7 @@ const MOST_SEGMENTS: usize = 8;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct IdForm {
+    /// With `{name}` where an attribute goes.
     text: String,
     /// The importer gave a whole example, and not only the names of segments.
     pub(super) is_exact: bool,
@@ -19,8 +21,15 @@ pub(super) struct IdForm {
 impl IdForm {
     /// `import` gives the error for an id, if there is one.
     pub(super) async fn learn<F: Future<Output = Result<Option<String>>>>(
+        style: IdStyle,
         import: impl Fn(String) -> F,
     ) -> Result<Self> {
+        if style == IdStyle::Formats {
+            let error = import(String::new()).await?;
+            return error
+                .and_then(|it| Self::of_formats(&it))
+                .context("it names no format");
+        }
         let mut text = format!(
             "/subscriptions/{AZURE_ID}/resourceGroups/{SERIAL}/providers/Microsoft.Resources"
         );
@@ -51,8 +60,30 @@ impl IdForm {
         })
     }
 
-    pub(super) fn id(&self, serial: u64) -> String {
-        self.text.replace(SERIAL, &serial.to_string())
+    /// The first is the whole path.
+    fn of_formats(error: &str) -> Option<Self> {
+        let first = pattern!(r"accepted formats: \[\^?([^\s$]+)").captures(error)?;
+        let text = pattern!(r"\(\?P<(\w+)>[^()]*\)").replace_all(&first[1], "{$1}");
+        pattern!(r"^\w+/[\w/{}]+$").is_match(&text).then(|| Self {
+            text: text.into_owned(),
+            is_exact: false,
+        })
+    }
+
+    pub(super) fn id(&self, serial: u64, state: &Value) -> String {
+        let serial = serial.to_string();
+        let attribute = |name: &regex::Captures| {
+            let value = state[&name[1]]
+                .as_str()
+                .and_then(|it| it.rsplit('/').next());
+            value
+                .filter(|it| !it.is_empty())
+                .unwrap_or(&serial)
+                .to_owned()
+        };
+        pattern!(r"\{(\w+)\}")
+            .replace_all(&self.text, attribute)
+            .replace(SERIAL, &serial)
     }
 }
 
@@ -90,5 +121,23 @@ mod tests {
         };
         let loose = IdForm::learn(import).await.unwrap();
         assert!(loose.id(7).ends_with("/servers/a/rules/a") && !loose.is_exact);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_id_takes_the_first_format_and_the_objects_own_names() {
+        let error = "Import id \"\" doesn't match any of the accepted formats: \
+            [^projects/(?P<project>[^/]+)/zones/(?P<zone>[^/]+)/disks/(?P<name>[^/]+)$ ^(?P<name>[^/]+)$]";
+        let state = Value::Map(vec![
+            ("project".into(), "p".into()),
+            ("name".into(), "a".into()),
+        ]);
+        let id = IdForm::of_formats(error).unwrap().id(7, &state);
+        assert_eq!(id, "projects/p/zones/7/disks/a");
+        assert_eq!(IdForm::of_formats("accepted formats: [(?P<name>.+)]"), None);
     }
 }

@@ -47,6 +47,8 @@ pub(in crate::worker) struct Simulation {
     twins: Mutex<HashMap<u64, u64>>,
     /// Each stored state, with what a read gives in its place.
     reconciled: Mutex<Vec<(Value, Value)>>,
+    /// Each stored state whose made-up values equal the written ones, with one in which they do not.
+    contrary: Mutex<Vec<(Value, Value)>>,
     report: Mutex<Simulated>,
 }
 
@@ -61,6 +63,15 @@ impl Simulation {
     /// The next plan sees the state as it is stored.
     pub(in crate::worker) fn be_strict(&self) {
         lock(&self.reconciled).clear();
+        lock(&self.contrary).clear();
+    }
+
+    /// The next plan sees other values where made-up ones equal the written ones. Returns whether any does.
+    pub(in crate::worker) fn be_contrary(&self) -> bool {
+        let contrary = std::mem::take(&mut *lock(&self.contrary));
+        let has_any = !contrary.is_empty();
+        *lock(&self.reconciled) = contrary;
+        has_any
     }
 
     /// Differs after a plan if another would see less to change.
@@ -180,6 +191,7 @@ impl Simulator {
             "MoveResourceState" => self
                 .unless_about_a_guess(call(&*process().await?, path, &request).await?, 2)
                 .without(4),
+            "ImportResourceState" => self.import(instance()?, path, request).await?,
             "ReadResource" => self.read(&request)?,
             "PlanResourceChange" => self.plan(instance()?, path, request).await?,
             "ApplyResourceChange" => self.apply(instance()?, path, request).await?,

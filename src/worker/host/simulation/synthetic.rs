@@ -9,6 +9,7 @@ use rmpv::Value;
 
 use super::filling::{Path, is_known};
 use super::schema::Type;
+use crate::failure::signature::MADE_UP;
 use crate::model::{AWS_ACCOUNT, AZURE_ID, GOOGLE_PROJECT};
 
 /// A shorter text could be the user's own.
@@ -105,6 +106,17 @@ impl SyntheticValues {
         self.found_in(text)
             .iter()
             .any(|(_, origin)| !origin.is_exact)
+    }
+
+    /// The state as it would be if the cloud had chosen other values than those that are now written.
+    /// `None` if none of those equals the made-up one.
+    pub(super) fn contrary(&self, type_name: &str, prior: &Value, config: &Value) -> Option<Value> {
+        let created = self.objects.get(&key(type_name, prior))?;
+        let mut state = prior.clone();
+        for path in created.paths.iter().filter(|it| it[..] != ["id"]) {
+            contradict(&mut state, config, path);
+        }
+        (state != *prior).then_some(state)
     }
 
     /// The state as it would be if each value that only the cloud knows were the planned one.
@@ -227,6 +239,29 @@ impl SyntheticValues {
                 && Regex::new(&format!("(?s)^{pattern}$")).is_ok_and(|it| it.is_match(text))
         };
         fits(&one, &ours, &other) || fits(&other, &theirs, &one)
+    }
+}
+
+fn contradict(state: &mut Value, config: &Value, path: &[String]) {
+    let is_written = state == config;
+    match (&mut *state, path) {
+        (Value::Map(fields), [name, rest @ ..]) => {
+            let own = fields
+                .iter_mut()
+                .filter(|(it, _)| it.as_str() == Some(name));
+            own.for_each(|(_, it)| contradict(it, &config[name.as_str()], rest));
+        }
+        (Value::Array(items), [_, ..]) => {
+            let items = items.iter_mut().enumerate();
+            items.for_each(|(index, it)| contradict(it, &config[index], path));
+        }
+        (_, []) if !is_written => {}
+        (Value::Boolean(flag), []) => *flag = !*flag,
+        (Value::Integer(number), []) => {
+            *state = number.as_i64().map_or(0, |it| it.wrapping_add(1)).into()
+        }
+        (Value::String(_), []) => *state = MADE_UP.into(),
+        _ => {}
     }
 }
 

@@ -1,0 +1,274 @@
+//! The smallest parts in which two terms differ, and the unknowns that have a say in each.
+
+use std::collections::BTreeMap;
+
+use itertools::{EitherOrBoth, Itertools};
+use similar::{Algorithm, capture_diff_slices};
+
+use super::store::{Operation, Term};
+use super::uses::{Tracer, Uses, is_carrier};
+
+/// Terms share their parts, so there may be far more ways down than there are terms.
+const MOST_STEPS: usize = 20_000;
+/// Functions that look at a value, but hide no edit because of what stands beside it.
+const TRANSPARENT: [&str; 8] = [
+    "compact",
+    "distinct",
+    "jsondecode",
+    "lower",
+    "sort",
+    "trimspace",
+    "upper",
+    "yamldecode",
+];
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Hunk {
+    /// The nested blocks and the argument that it lies in.
+    pub(crate) path: Vec<String>,
+    /// `None` on the side that lacks an entry or sets nothing.
+    sides: [Option<Term>; 2],
+    /// It is the whole of its argument, so that a default takes its place where it is not set.
+    is_argument: bool,
+    /// What decides whether it is evaluated at all.
+    choosers: Uses,
+}
+
+impl Hunk {
+    pub(crate) fn only_adds(&self) -> bool {
+        self.sides[0].is_none()
+    }
+
+    pub(crate) fn only_removes(&self) -> bool {
+        self.sides[1].is_none()
+    }
+
+    /// All that it reads.
+    pub(crate) fn uses(&self, tracer: &mut Tracer) -> Uses {
+        let sides = self.sides.iter().flatten();
+        sides.fold(self.choosers.clone(), |all, it| all.and(&tracer.uses(*it)))
+    }
+
+    /// The unknowns under whose real values it might make a difference, where it made none here.
+    ///
+    /// One that both sides only carry is none of them: what is equal around one value is so around any.
+    pub(crate) fn may_hide_it(&self, tracer: &mut Tracer) -> Uses {
+        let [old, new] = (self.sides).map(|it| it.map(|it| tracer.uses(it)).unwrap_or_default());
+        let is_alike = |unknown: Term| {
+            let [old, new] = [&old, &new].map(|it| it.0.get(&unknown).map(|it| &it.carried));
+            old == new
+        };
+        let own = old.clone().and(&new).uncarried(is_alike);
+        own.and(&self.choosers)
+    }
+
+    /// The unknowns under whose real values it might make no difference, where it made one here.
+    /// `has_no_default` says that the plan has an empty value on one side.
+    pub(crate) fn may_undo_it(&self, tracer: &mut Tracer, has_no_default: bool) -> Uses {
+        match self.sides {
+            [Some(old), Some(new)] if tracer.always_differ(old, new) => self.choosers.clone(),
+            [Some(only), None] | [None, Some(only)] if !self.is_argument || has_no_default => {
+                tracer.presence(only).and(&self.choosers)
+            }
+            _ => self.uses(tracer),
+        }
+    }
+
+    fn chosen_by(&self, more: &Uses) -> Self {
+        Self {
+            choosers: self.choosers.clone().and(more),
+            ..self.clone()
+        }
+    }
+}
+
+struct Differ<'a, 'b> {
+    tracer: &'a mut Tracer<'b>,
+    steps: usize,
+    found: Vec<Hunk>,
+}
+
+impl Tracer<'_> {
+    pub(crate) fn diff(&mut self, old: Option<Term>, new: Option<Term>) -> Vec<Hunk> {
+        let mut differ = Differ {
+            tracer: self,
+            steps: 0,
+            found: Vec::new(),
+        };
+        differ.compare([old, new], &Hunk::default());
+        differ.found
+    }
+
+    /// Whether two texts differ whatever is interpolated into them.
+    fn always_differ(&self, old: Term, new: Term) -> bool {
+        let terms = self.terms;
+        let [old, new] = [old, new].map(|it| terms.pieces(it));
+        let text = |piece: Option<&Term>| {
+            let text = piece.and_then(|it| terms.literal(*it));
+            text.unwrap_or_default().to_lowercase()
+        };
+        let [starts, ends] =
+            [<[Term]>::first, <[Term]>::last].map(|end| [text(end(&old)), text(end(&new))]);
+        let [(old_holes, old_letters), (new_holes, new_letters)] = [&old, &new].map(|pieces| {
+            let holes = pieces.iter().filter(|it| terms.literal(**it).is_none());
+            let letters = pieces.iter().filter_map(|it| terms.literal(*it));
+            let letters = letters.flat_map(str::chars);
+            (holes.sorted().collect_vec(), letters.sorted().collect_vec())
+        });
+        !(starts[0].starts_with(&starts[1]) || starts[1].starts_with(&starts[0]))
+            || !(ends[0].ends_with(&ends[1]) || ends[1].ends_with(&ends[0]))
+            || (old_holes == new_holes && old_letters != new_letters)
+    }
+}
+
+impl Differ<'_, '_> {
+    /// `place` is a hunk with no sides yet.
+    fn compare(&mut self, sides: [Option<Term>; 2], place: &Hunk) {
+        let sides = sides.map(|it| it.filter(|it| !self.tracer.terms.is_unset(*it)));
+        if sides[0] == sides[1] {
+            return;
+        }
+        self.steps += 1;
+        let inside = Hunk {
+            is_argument: false,
+            ..place.clone()
+        };
+        let is_split = match sides {
+            [Some(old), Some(new)] if self.steps < MOST_STEPS => self.split(old, new, &inside),
+            _ => false,
+        };
+        if !is_split {
+            self.found.push(Hunk {
+                sides,
+                ..place.clone()
+            });
+        }
+    }
+
+    fn pair(&mut self, old: Term, new: Term, place: &Hunk) {
+        self.compare([Some(old), Some(new)], place);
+    }
+
+    /// Compares the parts of two terms, unless they are of different forms or one may hide another.
+    fn split(&mut self, old: Term, new: Term, place: &Hunk) -> bool {
+        let terms = self.tracer.terms;
+        let (ours, theirs) = (terms.parts(old), terms.parts(new));
+        let pairs = || ours.iter().copied().zip(theirs.iter().copied());
+        let always_differ = self.tracer.always_differ(old, new);
+        let mut chosen_by = |of: &dyn Fn(&mut Tracer, &[Term]) -> Uses| {
+            place.chosen_by(&of(self.tracer, &ours).and(&of(self.tracer, &theirs)))
+        };
+        match (terms.operation(old), terms.operation(new)) {
+            // The plan changes it, whether or not its text does.
+            (_, Operation::Changed) if old != theirs[0] => {
+                let before = self.found.len();
+                self.pair(old, theirs[0], place);
+                return self.found.len() > before;
+            }
+            (one, other) if one != other => return false,
+            (Operation::Object | Operation::Block | Operation::OneOf, _) => {
+                self.entries(old, new, place);
+            }
+            (Operation::List, _) => self.sequences(&ours, &theirs, place),
+            (Operation::Call(name), _) if ["merge", "concat"].contains(&name.as_str()) => {
+                self.sequences(&ours, &theirs, place);
+            }
+            _ if ours.len() != theirs.len() => return false,
+            (Operation::Template, _) if !always_differ => {
+                pairs().for_each(|(old, new)| self.pair(old, new, place));
+            }
+            (Operation::Resource(_), _) => {
+                pairs().for_each(|(old, new)| self.as_values(old, new, place));
+            }
+            (Operation::Call(name), _)
+                if is_carrier(name) || TRANSPARENT.contains(&name.as_str()) =>
+            {
+                // Only `element` has an argument that chooses.
+                let choosing = ours.get(1).filter(|_| name == "element");
+                let choosers = choosing.map(|it| self.tracer.inspection(*it));
+                let place = place.chosen_by(&choosers.unwrap_or_default());
+                pairs().for_each(|(old, new)| self.as_values(old, new, &place));
+            }
+            (Operation::Index | Operation::Element, _) if ours[1..] == theirs[1..] => {
+                // Which part of an unknown is read tells one use of it from another.
+                if terms.source(ours[0]).or(terms.source(theirs[0])).is_some() {
+                    return false;
+                }
+                self.pair(ours[0], theirs[0], place);
+            }
+            (Operation::Conditional, _) => {
+                let place = chosen_by(&|tracer, parts| tracer.condition(parts[0]));
+                if ours[0] != theirs[0] {
+                    return false;
+                }
+                pairs().for_each(|(old, new)| self.pair(old, new, &place));
+            }
+            (Operation::Pick, _) if ours[0] == theirs[0] => {
+                let place = chosen_by(&|tracer, parts| tracer.choice(parts));
+                pairs().for_each(|(old, new)| self.pair(old, new, &place));
+            }
+            (Operation::For, _) => {
+                let each = chosen_by(&|tracer, parts| tracer.repetition(parts));
+                let kept = chosen_by(&|tracer, parts| tracer.condition(parts[3]));
+                self.pair(ours[0], theirs[0], &kept);
+                (pairs().skip(1)).for_each(|(old, new)| self.pair(old, new, &each));
+            }
+            (Operation::File, _) if ours[0] == theirs[0] => {
+                let place = chosen_by(&|tracer, parts| tracer.path(parts[0]));
+                self.pair(ours[1], theirs[1], &place);
+            }
+            (Operation::Try, _) => {
+                let mut place = place.clone();
+                for (old, new) in pairs() {
+                    self.pair(old, new, &place);
+                    place = place.chosen_by(&self.tracer.success(new));
+                }
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    /// For parts that may be another block's, whose arguments are no part of this one's path.
+    fn as_values(&mut self, old: Term, new: Term, place: &Hunk) {
+        let before = self.found.len();
+        self.pair(old, new, place);
+        for hunk in &mut self.found[before..] {
+            (hunk.path, hunk.is_argument) = (place.path.clone(), false);
+        }
+    }
+
+    fn entries(&mut self, old: Term, new: Term, place: &Hunk) {
+        let terms = self.tracer.terms;
+        let mut by_key: BTreeMap<Term, [Option<Term>; 2]> = BTreeMap::new();
+        for (side, term) in [old, new].into_iter().enumerate() {
+            for [key, value] in terms.entries(term) {
+                by_key.entry(key).or_default()[side] = Some(value);
+            }
+        }
+        for (key, sides) in by_key.into_iter().filter(|(_, [old, new])| old != new) {
+            let mut place = place.chosen_by(&self.tracer.uses(key));
+            match terms.operation(old) {
+                // A new entry is a new turn of the loop, and alters none of the others.
+                Operation::OneOf if sides.contains(&None) => continue,
+                Operation::Block => {
+                    place.path.extend(terms.literal(key).map(str::to_owned));
+                    place.is_argument = true;
+                }
+                _ => {}
+            }
+            self.compare(sides, &place);
+        }
+    }
+
+    fn sequences(&mut self, old: &[Term], new: &[Term], place: &Hunk) {
+        for step in capture_diff_slices(Algorithm::Myers, old, new) {
+            let items = old[step.old_range()]
+                .iter()
+                .zip_longest(&new[step.new_range()]);
+            for (old, new) in items.map(EitherOrBoth::left_and_right) {
+                self.compare([old.copied(), new.copied()], place);
+            }
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! Expressions with their local values, variables and module calls inlined.
+//!
+//! Both commits share one store, in which equal expressions are one term. So a refactor changes no
+//! term, and an edit shows in each argument that it flows into.
+
+mod block;
+mod diff;
+mod expression;
+mod files;
+mod inline;
+mod simplify;
+mod store;
+#[cfg(test)]
+mod tests;
+mod uses;
+
+pub(crate) use self::diff::Hunk;
+pub(crate) use self::files::{DataFiles, changed_files};
+pub(crate) use self::inline::{Inlined, Inputs, Value};
+pub(crate) use self::store::{Source, Term, Terms};
+pub(crate) use self::uses::{Use, Uses};

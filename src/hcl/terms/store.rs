@@ -1,0 +1,190 @@
+//! The terms of both commits, each kept once.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+/// Bounds every recursion over terms, however long a chain of local values is.
+const DEEPEST: usize = 48;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Term(usize);
+
+/// Where a value comes from that the text does not give.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Source {
+    /// A root variable whose real value is not known.
+    Variable,
+    Workspace,
+    Placeholder,
+    LookUp,
+    /// A look-up of the account itself, such as its id or its region.
+    Account,
+    /// An attribute that a provider computes.
+    Computed,
+    /// A change to another resource that is only possible.
+    Change,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Operation {
+    /// An argument that is not set, or a key that is not there.
+    Absent,
+    Null,
+    Text(String),
+    /// A number or a flag.
+    Scalar(String),
+    /// `count.index`.
+    Position,
+    Template,
+    List,
+    /// Keys and values by turns, as the next two have.
+    Object,
+    Block,
+    /// Whichever entry a loop is at.
+    OneOf,
+    /// The condition, and the two branches.
+    Conditional,
+    /// The first part that has a value.
+    Try,
+    /// A collection that is not written out, and a key that is.
+    Index,
+    /// A computed key, the keys that there are, and the element.
+    Pick,
+    /// The keys looped over, the new key, the value and the condition.
+    For,
+    /// Of a collection that is not written out.
+    Element,
+    /// A function or an operator.
+    Call(String),
+    /// The path, and a digest of the changed files that it may lead to.
+    File,
+    /// One instance: its arguments, and the attributes that the plan changes.
+    Resource(String),
+    /// A value, and why it is only possible that the plan changes it.
+    Changed,
+    /// Its parts tell it from others.
+    Unknown(Source),
+    /// Too deep to look into.
+    Opaque,
+}
+
+struct Entry {
+    operation: Operation,
+    parts: Arc<[Term]>,
+    depth: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Terms {
+    entries: Vec<Entry>,
+    known: HashMap<(Operation, Arc<[Term]>), Term>,
+    /// What each unknown is called.
+    names: HashMap<Term, String>,
+    /// By term and key, the parts that were worked out. Shared terms would otherwise cost twice at each level.
+    pub(super) projections: HashMap<(Term, Option<Term>), Term>,
+    pub(super) keys: HashMap<Term, Term>,
+}
+
+impl Terms {
+    pub(super) fn make(&mut self, operation: Operation, parts: &[Term]) -> Term {
+        let key = (operation, Arc::from(parts));
+        let term = self.known.get(&key).copied().unwrap_or_else(|| {
+            let term = Term(self.entries.len());
+            let deepest = parts.iter().map(|it| self.entries[it.0].depth).max();
+            let depth = match key.0 {
+                Operation::Opaque => 0,
+                _ => deepest.map_or(0, |it| it + 1),
+            };
+            self.entries.push(Entry {
+                operation: key.0.clone(),
+                parts: key.1.clone(),
+                depth,
+            });
+            self.known.insert(key, term);
+            term
+        });
+        if self.entries[term.0].depth < DEEPEST {
+            return term;
+        }
+        self.make(Operation::Opaque, &[term])
+    }
+
+    pub(super) fn operation(&self, term: Term) -> &Operation {
+        &self.entries[term.0].operation
+    }
+
+    pub(super) fn parts(&self, term: Term) -> Arc<[Term]> {
+        self.entries[term.0].parts.clone()
+    }
+
+    pub(crate) fn absent(&mut self) -> Term {
+        self.make(Operation::Absent, &[])
+    }
+
+    pub(super) fn text(&mut self, text: &str) -> Term {
+        self.make(Operation::Text(text.to_owned()), &[])
+    }
+
+    pub(super) fn scalar(&mut self, written: impl ToString) -> Term {
+        self.make(Operation::Scalar(written.to_string()), &[])
+    }
+
+    /// Two with the same `parts` are one value, whatever they are called.
+    pub(super) fn unknown(&mut self, source: Source, name: &str, parts: &[Term]) -> Term {
+        // Its depth must not turn it into something else.
+        let identity = self.make(Operation::Opaque, parts);
+        let term = self.make(Operation::Unknown(source), &[identity]);
+        self.names.insert(term, name.to_owned());
+        term
+    }
+
+    pub(crate) fn source(&self, term: Term) -> Option<Source> {
+        match self.operation(term) {
+            Operation::Unknown(source) => Some(*source),
+            _ => None,
+        }
+    }
+
+    /// "" unless it is an unknown.
+    pub(crate) fn name(&self, term: Term) -> &str {
+        self.names.get(&term).map_or("", String::as_str)
+    }
+
+    pub(crate) fn literal(&self, term: Term) -> Option<&str> {
+        match self.operation(term) {
+            Operation::Text(text) | Operation::Scalar(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The items of a list, if all are written out.
+    pub(super) fn literals(&self, list: Term) -> Option<Vec<String>> {
+        (*self.operation(list) == Operation::List).then_some(())?;
+        let items = self.parts(list);
+        let items = items.iter().map(|it| self.literal(*it).map(str::to_owned));
+        items.collect()
+    }
+
+    /// The values that a variable's validations allow, if one of them lists those.
+    pub(crate) fn allowed(&mut self, variable: Term, body: Term) -> Option<Vec<String>> {
+        let validations = self.attribute(body, "validation");
+        self.parts(validations).iter().find_map(|it| {
+            let condition = self.attribute(*it, "condition");
+            match (self.operation(condition), &self.parts(condition)[..]) {
+                (Operation::Call(name), &[list, it]) if name == "contains" && it == variable => {
+                    self.literals(list)
+                }
+                _ => None,
+            }
+        })
+    }
+
+    pub(crate) fn is_unset(&self, term: Term) -> bool {
+        matches!(self.operation(term), Operation::Absent | Operation::Null)
+    }
+
+    /// Of an object, a block or a choice among entries.
+    pub(super) fn entries(&self, term: Term) -> Vec<[Term; 2]> {
+        self.parts(term).as_chunks().0.to_vec()
+    }
+}

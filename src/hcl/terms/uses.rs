@@ -1,0 +1,281 @@
+//! What a term does with the unknowns in it.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
+
+use super::store::{Operation, Source, Term, Terms};
+
+/// Functions that move values about and never look at them.
+const CARRIERS: &str = "abspath base64encode concat element flatten format formatlist join \
+    jsonencode md5 merge one sensitive sha1 sha256 sha512 toset tostring values yamlencode zipmap";
+
+pub(super) fn is_carrier(function: &str) -> bool {
+    function.starts_with("data.") || CARRIERS.split_whitespace().any(|it| it == function)
+}
+
+/// Of one unknown.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Use {
+    /// The parts of it that end up in the value as they are.
+    pub(crate) carried: BTreeSet<Term>,
+    /// The values that it is compared with, or that it is the key of.
+    pub(crate) compared: BTreeSet<String>,
+    /// The text before and after it, in each path that it completes.
+    pub(crate) paths: BTreeSet<[String; 2]>,
+    /// Something else looks at it, so that any two values may give different results.
+    pub(crate) is_inspected: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Uses(pub(crate) BTreeMap<Term, Use>);
+
+impl Uses {
+    fn of(unknown: Term, it: Use) -> Self {
+        Self([(unknown, it)].into())
+    }
+
+    fn compared(unknown: Term, values: impl IntoIterator<Item = String>) -> Self {
+        let compared = values.into_iter().collect();
+        Self::of(
+            unknown,
+            Use {
+                compared,
+                ..Use::default()
+            },
+        )
+    }
+
+    pub(crate) fn and(mut self, other: &Self) -> Self {
+        for (unknown, more) in &other.0 {
+            let it = self.0.entry(*unknown).or_default();
+            it.carried.extend(&more.carried);
+            it.compared.extend(more.compared.iter().cloned());
+            it.paths.extend(more.paths.iter().cloned());
+            it.is_inspected |= more.is_inspected;
+        }
+        self
+    }
+
+    /// Less the carrying of the unknowns that pass the test.
+    pub(crate) fn uncarried(mut self, test: impl Fn(Term) -> bool) -> Self {
+        self.0.retain(|unknown, it| {
+            it.carried.retain(|_| !test(*unknown));
+            *it != Use::default()
+        });
+        self
+    }
+
+    fn inspected(mut self) -> Self {
+        for it in self.0.values_mut() {
+            it.is_inspected |= !std::mem::take(&mut it.carried).is_empty();
+        }
+        self
+    }
+}
+
+/// Works out the uses of terms, each once.
+pub(crate) struct Tracer<'a> {
+    pub(super) terms: &'a Terms,
+    uses: HashMap<Term, Rc<Uses>>,
+    presences: HashMap<Term, Rc<Uses>>,
+}
+
+impl Terms {
+    pub(crate) fn tracer(&self) -> Tracer<'_> {
+        Tracer {
+            terms: self,
+            uses: HashMap::new(),
+            presences: HashMap::new(),
+        }
+    }
+}
+
+impl Tracer<'_> {
+    pub(crate) fn uses(&mut self, term: Term) -> Uses {
+        if !self.uses.contains_key(&term) {
+            let found = self.find(term);
+            self.uses.insert(term, found.into());
+        }
+        Uses::clone(&self.uses[&term])
+    }
+
+    fn all(&mut self, terms: &[Term], of: fn(&mut Self, Term) -> Uses) -> Uses {
+        (terms.iter()).fold(Uses::default(), |all, it| all.and(&of(self, *it)))
+    }
+
+    pub(crate) fn inspection(&mut self, term: Term) -> Uses {
+        self.uses(term).inspected()
+    }
+
+    fn find(&mut self, term: Term) -> Uses {
+        let parts = self.terms.parts(term);
+        let itself = || Use {
+            carried: [term].into(),
+            ..Use::default()
+        };
+        match self.terms.operation(term) {
+            // Another value of a variable may do away with the need for a placeholder.
+            Operation::Unknown(Source::Placeholder) => {
+                let mut inside = self.beneath(parts[0]);
+                inside.0.retain(|it, _| self.is_input(*it));
+                Uses::of(term, itself()).and(&inside.uncarried(|_| true))
+            }
+            Operation::Unknown(_) => Uses::of(term, itself()),
+            Operation::Index | Operation::Element => match self.whole(term) {
+                Some(unknown) => {
+                    let rest = self.uses(unknown).uncarried(|_| true);
+                    Uses::of(unknown, itself()).and(&rest)
+                }
+                None => self.uses(parts[0]),
+            },
+            Operation::Conditional => {
+                let branches = self.all(&parts[1..], Self::uses);
+                branches.and(&self.condition(parts[0]))
+            }
+            Operation::Pick => self.choice(&parts).and(&self.uses(parts[2])),
+            Operation::For => {
+                let values = self.all(&parts[1..3], Self::uses);
+                values.and(&self.repetition(&parts))
+            }
+            Operation::File => self.path(parts[0]),
+            Operation::Call(name) => self.call(name, &parts),
+            Operation::Opaque => self.beneath(term).inspected(),
+            _ => self.all(&parts, Self::uses),
+        }
+    }
+
+    /// The uses of an opaque term's parts. Those further down go first, to keep the stack shallow.
+    fn beneath(&mut self, opaque: Term) -> Uses {
+        let (mut waiting, mut below) = (self.terms.parts(opaque).to_vec(), BTreeSet::new());
+        while let Some(term) = waiting.pop() {
+            if !self.uses.contains_key(&term) && below.insert(term) {
+                waiting.extend(self.terms.parts(term).iter());
+            }
+        }
+        // A term's parts are older than it is.
+        below.into_iter().for_each(|it| drop(self.uses(it)));
+        self.all(&self.terms.parts(opaque), Self::uses)
+    }
+
+    fn is_input(&self, term: Term) -> bool {
+        matches!(
+            self.terms.source(term),
+            Some(Source::Variable | Source::Workspace)
+        )
+    }
+
+    /// The unknown that a term is a part of.
+    fn whole(&self, term: Term) -> Option<Term> {
+        match self.terms.operation(term) {
+            Operation::Unknown(_) => Some(term),
+            Operation::Index | Operation::Element => self.whole(self.terms.parts(term)[0]),
+            _ => None,
+        }
+    }
+
+    fn call(&mut self, name: &str, arguments: &[Term]) -> Uses {
+        let terms = self.terms;
+        match (name, arguments) {
+            ("&&" | "||" | "!", _) => self.all(arguments, Self::condition),
+            ("==" | "!=", &[one, other]) => {
+                let is_written = |it: Term| terms.literal(it).is_some() || terms.is_unset(it);
+                let (value, written) = if is_written(one) {
+                    (other, one)
+                } else {
+                    (one, other)
+                };
+                match terms.literal(written) {
+                    Some(text) if self.is_input(value) => Uses::compared(value, [text.to_owned()]),
+                    // What an account or a pipeline gives is taken to be neither null nor empty.
+                    Some("") => self.uses(value).uncarried(|_| true),
+                    None if terms.is_unset(written) => self.presence(value),
+                    _ => self.all(arguments, Self::inspection),
+                }
+            }
+            ("contains", &[list, value]) => self.among(value, list),
+            _ if is_carrier(name) => self.all(arguments, Self::uses),
+            _ => self.all(arguments, Self::inspection),
+        }
+    }
+
+    fn among(&mut self, value: Term, list: Term) -> Uses {
+        match self.terms.literals(list).filter(|_| self.is_input(value)) {
+            Some(values) => Uses::compared(value, values),
+            None => self.all(&[value, list], Self::inspection),
+        }
+    }
+
+    pub(super) fn condition(&mut self, term: Term) -> Uses {
+        if self.is_input(term) {
+            return Uses::compared(term, [true, false].map(|it| it.to_string()));
+        }
+        self.inspection(term)
+    }
+
+    /// What decides which element the parts of a pick give.
+    pub(super) fn choice(&mut self, parts: &[Term]) -> Uses {
+        self.among(parts[0], parts[1])
+    }
+
+    /// What decides how many elements the parts of a loop give.
+    pub(super) fn repetition(&mut self, parts: &[Term]) -> Uses {
+        self.inspection(parts[0]).and(&self.condition(parts[3]))
+    }
+
+    /// What decides which file a path leads to.
+    pub(super) fn path(&mut self, path: Term) -> Uses {
+        let pieces = self.terms.pieces(path);
+        let mut found = Uses::default();
+        for (index, piece) in pieces.iter().enumerate() {
+            let text = |at: Option<usize>| self.terms.literal(*pieces.get(at?)?);
+            let [before, after] = [text(index.checked_sub(1)), text(Some(index + 1))];
+            let is_last = index + 1 + usize::from(after.is_some()) == pieces.len();
+            let before = before.filter(|it| index == 1 || it.contains('/'));
+            found = found.and(&match before.filter(|_| is_last && self.is_input(*piece)) {
+                Some(before) => {
+                    let around = [before, after.unwrap_or_default()].map(str::to_owned);
+                    let paths = [around].into();
+                    let it = Use {
+                        paths,
+                        ..Use::default()
+                    };
+                    Uses::of(*piece, it)
+                }
+                None => self.inspection(*piece),
+            });
+        }
+        found
+    }
+
+    /// What decides whether it has a value at all.
+    pub(super) fn presence(&mut self, term: Term) -> Uses {
+        if !self.presences.contains_key(&term) {
+            let parts = self.terms.parts(term);
+            let found = match self.terms.operation(term) {
+                Operation::Conditional => {
+                    let branches = self.all(&parts[1..], Self::presence);
+                    branches.and(&self.condition(parts[0]))
+                }
+                Operation::Pick => self.choice(&parts).and(&self.presence(parts[2])),
+                Operation::For => self.repetition(&parts),
+                Operation::OneOf | Operation::List => self.all(&parts, Self::presence),
+                Operation::Try => self.all(&parts, Self::success),
+                _ => Uses::default(),
+            };
+            self.presences.insert(term, found.into());
+        }
+        Uses::clone(&self.presences[&term])
+    }
+
+    /// What decides whether `try` takes it.
+    pub(super) fn success(&mut self, arm: Term) -> Uses {
+        let mut found = self.uses(arm);
+        for (unknown, it) in &mut found.0 {
+            // A look-up has the attributes of its schema, but a guess only the keys made up for it.
+            let source = self.terms.source(*unknown);
+            it.is_inspected |= matches!(source, Some(Source::Variable | Source::Placeholder))
+                && it.carried.iter().any(|part| part != unknown);
+        }
+        found.uncarried(|_| true)
+    }
+}

@@ -1,0 +1,172 @@
+//! Which unknowns count against an edit, and which of their values are worth a run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+
+use super::Judge;
+use crate::hcl::graph::Symbol;
+use crate::hcl::terms::{DataFiles, Source, Term, Terms, Use, Uses};
+use crate::verdict::comparison::traced_root::TracedRoot;
+
+/// The values of one root variable, or of the workspace, that the text tells apart.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Candidates {
+    /// As a reference spells it.
+    pub(crate) name: String,
+    /// `None` is what it has where the pipeline gives it nothing.
+    pub(crate) values: Vec<Option<String>>,
+    /// It can have no other.
+    pub(crate) is_closed: bool,
+    /// `-var` takes its value as it is.
+    pub(crate) takes_text: bool,
+}
+
+/// What the plan shows, and so which unknowns could make that misleading.
+#[derive(Clone, Copy)]
+pub(super) enum Seen {
+    Nothing,
+    /// The worker has weighed the values that it made up itself.
+    Difference,
+    Instances,
+}
+
+pub(super) struct Guesses<'a> {
+    tried: &'a [Candidates],
+    /// All that the edits read.
+    read: Uses,
+    /// Those that counted against one.
+    counted: BTreeSet<Term>,
+}
+
+impl<'a> Guesses<'a> {
+    pub(super) fn new(tried: &'a [Candidates]) -> Self {
+        Self {
+            tried,
+            read: Uses::default(),
+            counted: BTreeSet::new(),
+        }
+    }
+
+    /// Another value of one of these may lead to an error.
+    pub(super) fn note(&mut self, uses: &Uses) {
+        self.read = std::mem::take(&mut self.read).and(uses);
+    }
+
+    /// The names of those that count.
+    pub(super) fn against(&mut self, terms: &Terms, uses: &Uses, seen: Seen) -> Vec<String> {
+        self.note(uses);
+        let counts = |(unknown, it): &(&Term, &Use)| {
+            let is_only_compared = it.carried.is_empty() && !it.is_inspected;
+            let tried = self
+                .tried
+                .iter()
+                .find(|it| it.name == terms.name(**unknown));
+            match (terms.source(**unknown), seen) {
+                (Some(Source::Variable | Source::Workspace), _) => {
+                    !tried.is_some_and(|it| it.is_closed || is_only_compared)
+                }
+                (Some(Source::Change), Seen::Nothing)
+                | (Some(Source::Account), Seen::Difference | Seen::Instances)
+                | (Some(Source::Computed), Seen::Difference) => false,
+                (Some(Source::LookUp), Seen::Difference) => it.is_inspected,
+                _ => true,
+            }
+        };
+        let counted = uses
+            .0
+            .iter()
+            .filter(counts)
+            .map(|(it, _)| *it)
+            .collect_vec();
+        self.counted.extend(&counted);
+        counted
+            .iter()
+            .map(|it| terms.name(*it).to_owned())
+            .collect()
+    }
+}
+
+impl Judge<'_> {
+    pub(super) fn candidates(&mut self) -> Vec<Candidates> {
+        let mut by_name: BTreeMap<String, (Use, bool)> = BTreeMap::new();
+        for (unknown, it) in &self.guesses.read.0 {
+            if let Some(Source::Variable | Source::Workspace) = self.terms.source(*unknown) {
+                let (all, counted) = by_name
+                    .entry(self.terms.name(*unknown).to_owned())
+                    .or_default();
+                all.compared.extend(it.compared.iter().cloned());
+                all.paths.extend(it.paths.iter().cloned());
+                *counted |= self.guesses.counted.contains(unknown);
+            }
+        }
+        let found = by_name
+            .iter()
+            .filter_map(|(name, (it, counted))| self.candidates_of(name, it, *counted));
+        found.collect()
+    }
+
+    fn candidates_of(&mut self, name: &str, it: &Use, has_counted: bool) -> Option<Candidates> {
+        let sides = [self.evidence.base?, self.evidence.head];
+        let variable = name.strip_prefix("var.").unwrap_or_default();
+        let files = sides.map(|it| &it.side.configuration.files);
+        let paths = it.paths.iter().cartesian_product(files);
+        let mut told_apart = it.compared.clone();
+        told_apart.extend(paths.flat_map(|(path, files)| DataFiles::completions(files, path)));
+        if told_apart.is_empty() && !has_counted {
+            return None;
+        }
+        let [old, new] = sides.map(|it| it.side.configuration.undecided.get(variable));
+        // Giving both commits one value would hide an edit to the pipeline's own.
+        if old != new {
+            return None;
+        }
+        let given = new.filter(|it| it.computed.is_empty()).map(|it| {
+            let unset = it.may_be_unset.then_some(None);
+            it.literals
+                .iter()
+                .cloned()
+                .map(Some)
+                .chain(unset)
+                .collect_vec()
+        });
+        let flags = [true, false].map(|it| it.to_string());
+        let is_flag = flags.iter().all(|it| told_apart.contains(it))
+            || sides.iter().any(|it| is_flag(it, name));
+        let allowed = is_flag.then(|| flags.into()).or_else(|| self.allowed(name));
+        let closed = given.or(allowed.map(|it| it.into_iter().map(Some).collect()));
+        // The run that was made stands for every other value, unless its guess is one of these.
+        let is_other = |side: &&TracedRoot| {
+            let guess = match variable {
+                "" => Some("default".to_owned()),
+                _ => (side.filled.configuration.variables.get(variable).cloned())
+                    .or_else(|| side.own_value(variable)),
+            };
+            let is_guessed = variable.is_empty() || side.is_made_up(name);
+            !(is_guessed && guess.is_some_and(|it| told_apart.contains(&it)))
+        };
+        if closed.is_none() && (told_apart.is_empty() || !sides.iter().all(is_other)) {
+            return None;
+        }
+        Some(Candidates {
+            name: name.to_owned(),
+            is_closed: closed.is_some(),
+            values: closed.unwrap_or_else(|| told_apart.into_iter().map(Some).collect()),
+            takes_text: sides.iter().all(|it| it.takes_text(variable)),
+        })
+    }
+
+    /// The real value has passed the base's validations, if the base has the variable.
+    fn allowed(&mut self, name: &str) -> Option<Vec<String>> {
+        let symbol = Symbol::new(0, name);
+        let side = self.old.as_ref().filter(|it| it.value(&symbol).is_some());
+        let side = side.unwrap_or(&self.new);
+        self.terms
+            .allowed(side.value(&symbol)?, side.body(&symbol)?)
+    }
+}
+
+fn is_flag(side: &TracedRoot, name: &str) -> bool {
+    let mut declarations = side.graph.declarations(&Symbol::new(0, name));
+    declarations.any(|(file, it)| it.get("type").is_some_and(|it| file.bare(it) == "bool"))
+}

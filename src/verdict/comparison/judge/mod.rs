@@ -1,0 +1,201 @@
+//! Accounts for every edit, or doubts it.
+//!
+//! An edit is a hunk in what a block's arguments come to once all that they refer to is inlined.
+//! A planned difference accounts for it. So does an empty plan, if no guess can have hidden it.
+
+mod blocks;
+mod guesses;
+mod resource;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+
+pub(crate) use self::guesses::Candidates;
+use self::guesses::Guesses;
+use super::changes::Describer;
+use super::doubt::Doubt;
+use super::state::BaseState;
+use super::traced_root::TracedRoot;
+use super::{ResourceChange, Unverified};
+use crate::hcl::graph::without_indexes;
+use crate::hcl::terms::{Inlined, Term, Terms};
+use crate::model::{Action, Change, StepResult};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Evidence<'a> {
+    pub(crate) base: Option<&'a TracedRoot<'a>>,
+    pub(crate) state: &'a BaseState,
+    pub(crate) head: &'a TracedRoot<'a>,
+    /// The head's, if it has one.
+    pub(crate) plan: Option<&'a StepResult>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Judgement {
+    pub(crate) changes: Vec<ResourceChange>,
+    pub(crate) possible_changes: Vec<ResourceChange>,
+    pub(crate) doubts: Vec<Doubt>,
+    pub(crate) unverified: Vec<Unverified>,
+}
+
+/// The values that matter to the edits, and what the run shows once each has had a run of its own.
+#[derive(Clone, Debug)]
+pub(crate) struct Untried {
+    pub(crate) candidates: Vec<Candidates>,
+    pub(crate) judgement: Judgement,
+}
+
+pub(crate) fn judge(evidence: Evidence) -> (Judgement, Option<Untried>) {
+    let (judgement, candidates) = judge_with(evidence, &[]);
+    let untried = (!candidates.is_empty()).then(|| Untried {
+        judgement: judge_with(evidence, &candidates).0,
+        candidates,
+    });
+    (judgement, untried)
+}
+
+/// One block's part of the plan.
+#[derive(Default)]
+struct Planned<'a> {
+    instances: Vec<&'a str>,
+    changes: Vec<&'a Change>,
+    possible: Vec<&'a Change>,
+}
+
+struct Judge<'a> {
+    evidence: Evidence<'a>,
+    terms: Terms,
+    old: Option<Inlined<'a>>,
+    new: Inlined<'a>,
+    /// By the block's address.
+    planned: &'a BTreeMap<String, Planned<'a>>,
+    /// The blocks with an instance that the base could not build.
+    unbuilt: BTreeSet<String>,
+    /// What the head's new `moved` and `removed` blocks name.
+    new_moves: Vec<String>,
+    guesses: Guesses<'a>,
+    /// By instance, the guesses that a change rests on.
+    rests_on: BTreeMap<&'a str, Vec<String>>,
+    /// For each edit of how a provider behaves: its block, and whether any of its resources changes.
+    behaviours: BTreeMap<[Term; 2], (String, bool)>,
+    doubts: Vec<Doubt>,
+}
+
+fn judge_with(evidence: Evidence, tried: &[Candidates]) -> (Judgement, Vec<Candidates>) {
+    let Evidence {
+        base,
+        state,
+        head,
+        plan,
+    } = evidence;
+    // Without the base's instances, every one of the head's would look new.
+    let comparable = plan.filter(|_| base.is_none() || state.planned.is_some());
+    let mut changes = comparable
+        .map(|it| state.changes_in(it))
+        .unwrap_or_default();
+    changes.retain(|it| !head.is_made_up(&it.address));
+    let possible = comparable
+        .map(|it| state.possible_changes_in(it))
+        .unwrap_or_default();
+    let planned = by_block(plan, &changes, &possible);
+
+    let files = base.map_or_else(BTreeSet::new, |it| head.files_changed_since(it));
+    let old_moves = base.map(|it| blocks::moves(&it.graph)).unwrap_or_default();
+    let mut terms = Terms::default();
+    let mut judge = Judge {
+        evidence,
+        old: base.map(|it| it.inlined(&files, 0).add_all(&mut terms)),
+        new: head.inlined(&files, 1),
+        terms,
+        planned: &planned,
+        unbuilt: state.unbuilt.iter().map(|it| without_indexes(it)).collect(),
+        new_moves: (blocks::moves(&head.graph).difference(&old_moves))
+            .map(|it| without_indexes(it))
+            .collect(),
+        guesses: Guesses::new(tried),
+        rests_on: BTreeMap::new(),
+        behaviours: BTreeMap::new(),
+        doubts: Vec::new(),
+    };
+    for symbol in head.graph.in_dependency_order() {
+        judge.new.add(&mut judge.terms, &symbol);
+        if head.graph.is_resource(&symbol) {
+            judge.resource(&symbol);
+        } else {
+            judge.other_block(&symbol);
+        }
+    }
+    judge.removed_blocks();
+    judge.provider_behaviours();
+    let candidates = judge.candidates();
+
+    let mut describer = Describer::new(base, head, state.is_built, &changes);
+    let described = changes.iter().map(|it| {
+        let rests_on = judge.rests_on.remove(it.address.as_str());
+        describer.describe(it, rests_on.unwrap_or_default())
+    });
+    let (mut possible_changes, changes): (Vec<_>, Vec<_>) =
+        described.partition(|it| it.unverified && it.action != Action::Import);
+    possible_changes.extend(possible.iter().map(|it| describer.describe_possible(it)));
+    possible_changes.extend(comparable.iter().flat_map(|_| describer.possible_imports()));
+    let judgement = Judgement {
+        changes,
+        possible_changes,
+        doubts: judge.doubts.into_iter().dedup().collect(),
+        unverified: describer.unverified,
+    };
+    (judgement, candidates)
+}
+
+fn by_block<'a>(
+    plan: Option<&'a StepResult>,
+    changes: &'a [Change],
+    possible: &'a [Change],
+) -> BTreeMap<String, Planned<'a>> {
+    let mut blocks: BTreeMap<String, Planned> = BTreeMap::new();
+    for address in plan.iter().flat_map(|it| &it.resources) {
+        blocks
+            .entry(without_indexes(address))
+            .or_default()
+            .instances
+            .push(address);
+    }
+    for change in changes {
+        blocks
+            .entry(without_indexes(&change.address))
+            .or_default()
+            .changes
+            .push(change);
+    }
+    for change in possible {
+        blocks
+            .entry(without_indexes(&change.address))
+            .or_default()
+            .possible
+            .push(change);
+    }
+    blocks
+}
+
+impl<'a> Judge<'a> {
+    fn plan_of(&self, address: &str) -> &'a Planned<'a> {
+        static NOTHING: Planned = Planned {
+            instances: Vec::new(),
+            changes: Vec::new(),
+            possible: Vec::new(),
+        };
+        self.planned.get(address).unwrap_or(&NOTHING)
+    }
+
+    /// Nothing, if there are no guesses.
+    fn doubt_guesses(&mut self, address: &str, guesses: impl IntoIterator<Item = String>) {
+        let guesses = guesses.into_iter().unique().collect_vec();
+        if !guesses.is_empty() {
+            let address = address.to_owned();
+            self.doubts.push(Doubt::Guess { address, guesses });
+        }
+    }
+}
