@@ -1,12 +1,12 @@
 //! The smallest parts in which two terms differ, and the unknowns that have a say in each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use itertools::{EitherOrBoth, Itertools};
 use similar::{Algorithm, capture_diff_slices};
 
-use super::store::{Operation, Term};
-use super::uses::{Tracer, Uses, is_carrier};
+use super::store::{Operation, Term, Terms};
+use super::uses::{Uses, is_carrier};
 
 /// Terms share their parts, so there may be far more ways down than there are terms.
 const MOST_STEPS: usize = 20_000;
@@ -22,7 +22,7 @@ const TRANSPARENT: [&str; 8] = [
     "yamldecode",
 ];
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Hunk {
     /// The nested blocks and the argument that it lies in.
     pub(crate) path: Vec<String>,
@@ -44,16 +44,16 @@ impl Hunk {
     }
 
     /// All that it reads.
-    pub(crate) fn uses(&self, tracer: &mut Tracer) -> Uses {
+    pub(crate) fn uses(&self, terms: &Terms) -> Uses {
         let sides = self.sides.iter().flatten();
-        sides.fold(self.choosers.clone(), |all, it| all.and(&tracer.uses(*it)))
+        sides.fold(self.choosers.clone(), |all, it| all.and(&terms.uses(*it)))
     }
 
     /// The unknowns under whose real values it might make a difference, where it made none here.
     ///
     /// One that both sides only carry is none of them: what is equal around one value is so around any.
-    pub(crate) fn may_hide_it(&self, tracer: &mut Tracer) -> Uses {
-        let [old, new] = (self.sides).map(|it| it.map(|it| tracer.uses(it)).unwrap_or_default());
+    pub(crate) fn may_hide_it(&self, terms: &Terms) -> Uses {
+        let [old, new] = (self.sides).map(|it| it.map(|it| terms.uses(it)).unwrap_or_default());
         let is_alike = |unknown: Term| {
             let [old, new] = [&old, &new].map(|it| it.0.get(&unknown).map(|it| &it.carried));
             old == new
@@ -64,13 +64,13 @@ impl Hunk {
 
     /// The unknowns under whose real values it might make no difference, where it made one here.
     /// `has_no_default` says that the plan has an empty value on one side.
-    pub(crate) fn may_undo_it(&self, tracer: &mut Tracer, has_no_default: bool) -> Uses {
+    pub(crate) fn may_undo_it(&self, terms: &Terms, has_no_default: bool) -> Uses {
         match self.sides {
-            [Some(old), Some(new)] if tracer.always_differ(old, new) => self.choosers.clone(),
+            [Some(old), Some(new)] if terms.always_differ(old, new) => self.choosers.clone(),
             [Some(only), None] | [None, Some(only)] if !self.is_argument || has_no_default => {
-                tracer.presence(only).and(&self.choosers)
+                terms.presence(only).and(&self.choosers)
             }
-            _ => self.uses(tracer),
+            _ => self.uses(terms),
         }
     }
 
@@ -82,17 +82,18 @@ impl Hunk {
     }
 }
 
-struct Differ<'a, 'b> {
-    tracer: &'a mut Tracer<'b>,
-    steps: usize,
+struct Differ<'a> {
+    terms: &'a Terms,
+    /// The comparisons so far, as hunks.
+    seen: HashSet<Hunk>,
     found: Vec<Hunk>,
 }
 
-impl Tracer<'_> {
-    pub(crate) fn diff(&mut self, old: Option<Term>, new: Option<Term>) -> Vec<Hunk> {
+impl Terms {
+    pub(crate) fn diff(&self, old: Option<Term>, new: Option<Term>) -> Vec<Hunk> {
         let mut differ = Differ {
-            tracer: self,
-            steps: 0,
+            terms: self,
+            seen: HashSet::new(),
             found: Vec::new(),
         };
         differ.compare([old, new], &Hunk::default());
@@ -101,7 +102,7 @@ impl Tracer<'_> {
 
     /// Whether two texts differ whatever is interpolated into them.
     fn always_differ(&self, old: Term, new: Term) -> bool {
-        let terms = self.terms;
+        let terms = self;
         let [old, new] = [old, new].map(|it| terms.pieces(it));
         let text = |piece: Option<&Term>| {
             let text = piece.and_then(|it| terms.literal(*it));
@@ -118,30 +119,32 @@ impl Tracer<'_> {
         !(starts[0].starts_with(&starts[1]) || starts[1].starts_with(&starts[0]))
             || !(ends[0].ends_with(&ends[1]) || ends[1].ends_with(&ends[0]))
             || (old_holes == new_holes && old_letters != new_letters)
+            || (old_holes.is_empty() && old_letters.len() < new_letters.len())
+            || (new_holes.is_empty() && new_letters.len() < old_letters.len())
     }
 }
 
-impl Differ<'_, '_> {
+impl Differ<'_> {
     /// `place` is a hunk with no sides yet.
     fn compare(&mut self, sides: [Option<Term>; 2], place: &Hunk) {
-        let sides = sides.map(|it| it.filter(|it| !self.tracer.terms.is_unset(*it)));
-        if sides[0] == sides[1] {
+        let sides = sides.map(|it| it.filter(|it| !self.terms.is_unset(*it)));
+        let hunk = || Hunk {
+            sides,
+            ..place.clone()
+        };
+        if sides[0] == sides[1] || !self.seen.insert(hunk()) {
             return;
         }
-        self.steps += 1;
         let inside = Hunk {
             is_argument: false,
             ..place.clone()
         };
         let is_split = match sides {
-            [Some(old), Some(new)] if self.steps < MOST_STEPS => self.split(old, new, &inside),
+            [Some(old), Some(new)] if self.seen.len() < MOST_STEPS => self.split(old, new, &inside),
             _ => false,
         };
         if !is_split {
-            self.found.push(Hunk {
-                sides,
-                ..place.clone()
-            });
+            self.found.push(hunk());
         }
     }
 
@@ -151,19 +154,16 @@ impl Differ<'_, '_> {
 
     /// Compares the parts of two terms, unless they are of different forms or one may hide another.
     fn split(&mut self, old: Term, new: Term, place: &Hunk) -> bool {
-        let terms = self.tracer.terms;
+        let terms = self.terms;
         let (ours, theirs) = (terms.parts(old), terms.parts(new));
         let pairs = || ours.iter().copied().zip(theirs.iter().copied());
-        let always_differ = self.tracer.always_differ(old, new);
-        let mut chosen_by = |of: &dyn Fn(&mut Tracer, &[Term]) -> Uses| {
-            place.chosen_by(&of(self.tracer, &ours).and(&of(self.tracer, &theirs)))
+        let chosen_by = |of: &dyn Fn(&Terms, &[Term]) -> Uses| {
+            place.chosen_by(&of(terms, &ours).and(&of(terms, &theirs)))
         };
         match (terms.operation(old), terms.operation(new)) {
             // The plan changes it, whether or not its text does.
             (_, Operation::Changed) if old != theirs[0] => {
-                let before = self.found.len();
-                self.pair(old, theirs[0], place);
-                return self.found.len() > before;
+                self.pair(old, theirs[0], &place.chosen_by(&terms.uses(theirs[1])));
             }
             (one, other) if one != other => return false,
             (Operation::Object | Operation::Block | Operation::OneOf, _) => {
@@ -174,7 +174,7 @@ impl Differ<'_, '_> {
                 self.sequences(&ours, &theirs, place);
             }
             _ if ours.len() != theirs.len() => return false,
-            (Operation::Template, _) if !always_differ => {
+            (Operation::Template, _) if !terms.always_differ(old, new) => {
                 pairs().for_each(|(old, new)| self.pair(old, new, place));
             }
             (Operation::Resource(_), _) => {
@@ -185,7 +185,7 @@ impl Differ<'_, '_> {
             {
                 // Only `element` has an argument that chooses.
                 let choosing = ours.get(1).filter(|_| name == "element");
-                let choosers = choosing.map(|it| self.tracer.inspection(*it));
+                let choosers = choosing.map(|it| self.terms.inspection(*it));
                 let place = place.chosen_by(&choosers.unwrap_or_default());
                 pairs().for_each(|(old, new)| self.as_values(old, new, &place));
             }
@@ -197,31 +197,31 @@ impl Differ<'_, '_> {
                 self.pair(ours[0], theirs[0], place);
             }
             (Operation::Conditional, _) => {
-                let place = chosen_by(&|tracer, parts| tracer.condition(parts[0]));
+                let place = chosen_by(&|terms, parts| terms.condition(parts[0]));
                 if ours[0] != theirs[0] {
                     return false;
                 }
                 pairs().for_each(|(old, new)| self.pair(old, new, &place));
             }
             (Operation::Pick, _) if ours[0] == theirs[0] => {
-                let place = chosen_by(&|tracer, parts| tracer.choice(parts));
+                let place = chosen_by(&|terms, parts| terms.choice(parts));
                 pairs().for_each(|(old, new)| self.pair(old, new, &place));
             }
             (Operation::For, _) => {
-                let each = chosen_by(&|tracer, parts| tracer.repetition(parts));
-                let kept = chosen_by(&|tracer, parts| tracer.condition(parts[3]));
+                let each = chosen_by(&|terms, parts| terms.repetition(parts));
+                let kept = chosen_by(&|terms, parts| terms.condition(parts[3]));
                 self.pair(ours[0], theirs[0], &kept);
                 (pairs().skip(1)).for_each(|(old, new)| self.pair(old, new, &each));
             }
             (Operation::File, _) if ours[0] == theirs[0] => {
-                let place = chosen_by(&|tracer, parts| tracer.path(parts[0]));
+                let place = chosen_by(&|terms, parts| terms.path(parts[0]));
                 self.pair(ours[1], theirs[1], &place);
             }
             (Operation::Try, _) => {
                 let mut place = place.clone();
                 for (old, new) in pairs() {
                     self.pair(old, new, &place);
-                    place = place.chosen_by(&self.tracer.success(new));
+                    place = place.chosen_by(&self.terms.success(new));
                 }
             }
             _ => return false,
@@ -239,7 +239,7 @@ impl Differ<'_, '_> {
     }
 
     fn entries(&mut self, old: Term, new: Term, place: &Hunk) {
-        let terms = self.tracer.terms;
+        let terms = self.terms;
         let mut by_key: BTreeMap<Term, [Option<Term>; 2]> = BTreeMap::new();
         for (side, term) in [old, new].into_iter().enumerate() {
             for [key, value] in terms.entries(term) {
@@ -247,7 +247,7 @@ impl Differ<'_, '_> {
             }
         }
         for (key, sides) in by_key.into_iter().filter(|(_, [old, new])| old != new) {
-            let mut place = place.chosen_by(&self.tracer.uses(key));
+            let mut place = place.chosen_by(&self.terms.uses(key));
             match terms.operation(old) {
                 // A new entry is a new turn of the loop, and alters none of the others.
                 Operation::OneOf if sides.contains(&None) => continue,

@@ -86,7 +86,7 @@ impl<'a> DataFiles<'a> {
 
     /// The text of the one file that a path without unknowns can lead to.
     pub(super) fn only_text(&self, terms: &Terms, path: Term) -> Option<&'a str> {
-        let is_fixed = terms.tracer().uses(path).0.is_empty();
+        let is_fixed = terms.uses(path).0.is_empty();
         let form = form(&spelled(terms, path), "").filter(|_| is_fixed);
         str::from_utf8(self.matching(form).exactly_one().ok()?).ok()
     }

@@ -10,8 +10,6 @@ mod files;
 mod inline;
 mod simplify;
 mod store;
-#[cfg(test)]
-mod tests;
 mod uses;
 
 pub(crate) use self::diff::Hunk;

@@ -61,7 +61,7 @@ impl Terms {
         }
         let are_all = |operation| arguments.iter().all(|it| *self.operation(*it) == operation);
         let flattened = || arguments.iter().flat_map(|it| self.parts(*it).to_vec());
-        let is_small = || flattened().nth(10_000).is_none();
+        let is_small = || flattened().nth(1_000).is_none();
         match (name, arguments) {
             ("tolist" | "tomap" | "nonsensitive", &[only]) => only,
             ("toset", &[set]) if are_all(Operation::Call(name.to_owned())) => set,
@@ -225,6 +225,7 @@ impl Terms {
     ) -> Option<Term> {
         let operation = self.operation(term).clone();
         let is_branch: fn(usize) -> bool = match operation {
+            _ if !self.has_few_branches(term) => return None,
             Operation::Conditional => |index| index > 0,
             Operation::OneOf => |index| index % 2 == 1,
             Operation::Pick => |index| index == 2,

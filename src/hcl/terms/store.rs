@@ -1,7 +1,10 @@
 //! The terms of both commits, each kept once.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
+
+use super::uses::Uses;
 
 /// Bounds every recursion over terms, however long a chain of local values is.
 const DEEPEST: usize = 48;
@@ -72,6 +75,8 @@ struct Entry {
     operation: Operation,
     parts: Arc<[Term]>,
     depth: usize,
+    /// How many choices lie within each other at its top.
+    choices: usize,
 }
 
 #[derive(Default)]
@@ -83,6 +88,8 @@ pub(crate) struct Terms {
     /// By term and key, the parts that were worked out. Shared terms would otherwise cost twice at each level.
     pub(super) projections: HashMap<(Term, Option<Term>), Term>,
     pub(super) keys: HashMap<Term, Term>,
+    pub(super) uses: RefCell<HashMap<Term, Uses>>,
+    pub(super) presences: RefCell<HashMap<Term, Uses>>,
 }
 
 impl Terms {
@@ -95,7 +102,13 @@ impl Terms {
                 Operation::Opaque => 0,
                 _ => deepest.map_or(0, |it| it + 1),
             };
+            let inner = parts.iter().map(|it| self.entries[it.0].choices).max();
+            let is_choice = matches!(
+                key.0,
+                Operation::Conditional | Operation::OneOf | Operation::Pick | Operation::Try
+            );
             self.entries.push(Entry {
+                choices: inner.filter(|_| is_choice).map_or(0, |it| it + 1),
                 operation: key.0.clone(),
                 parts: key.1.clone(),
                 depth,
@@ -111,6 +124,11 @@ impl Terms {
 
     pub(super) fn operation(&self, term: Term) -> &Operation {
         &self.entries[term.0].operation
+    }
+
+    /// Taking a part of each branch costs twice as much for each level of choices.
+    pub(super) fn has_few_branches(&self, term: Term) -> bool {
+        self.entries[term.0].choices <= 8
     }
 
     pub(super) fn parts(&self, term: Term) -> Arc<[Term]> {

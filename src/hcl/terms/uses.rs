@@ -1,7 +1,6 @@
 //! What a term does with the unknowns in it.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::rc::Rc;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::store::{Operation, Source, Term, Terms};
 
@@ -14,7 +13,7 @@ pub(super) fn is_carrier(function: &str) -> bool {
 }
 
 /// Of one unknown.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Use {
     /// The parts of it that end up in the value as they are.
     pub(crate) carried: BTreeSet<Term>,
@@ -26,7 +25,7 @@ pub(crate) struct Use {
     pub(crate) is_inspected: bool,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Uses(pub(crate) BTreeMap<Term, Use>);
 
 impl Uses {
@@ -73,47 +72,31 @@ impl Uses {
     }
 }
 
-/// Works out the uses of terms, each once.
-pub(crate) struct Tracer<'a> {
-    pub(super) terms: &'a Terms,
-    uses: HashMap<Term, Rc<Uses>>,
-    presences: HashMap<Term, Rc<Uses>>,
-}
-
 impl Terms {
-    pub(crate) fn tracer(&self) -> Tracer<'_> {
-        Tracer {
-            terms: self,
-            uses: HashMap::new(),
-            presences: HashMap::new(),
+    pub(crate) fn uses(&self, term: Term) -> Uses {
+        if let Some(known) = self.uses.borrow().get(&term) {
+            return known.clone();
         }
-    }
-}
-
-impl Tracer<'_> {
-    pub(crate) fn uses(&mut self, term: Term) -> Uses {
-        if !self.uses.contains_key(&term) {
-            let found = self.find(term);
-            self.uses.insert(term, found.into());
-        }
-        Uses::clone(&self.uses[&term])
+        let found = self.find_uses(term);
+        self.uses.borrow_mut().insert(term, found.clone());
+        found
     }
 
-    fn all(&mut self, terms: &[Term], of: fn(&mut Self, Term) -> Uses) -> Uses {
+    fn all(&self, terms: &[Term], of: fn(&Self, Term) -> Uses) -> Uses {
         (terms.iter()).fold(Uses::default(), |all, it| all.and(&of(self, *it)))
     }
 
-    pub(crate) fn inspection(&mut self, term: Term) -> Uses {
+    pub(crate) fn inspection(&self, term: Term) -> Uses {
         self.uses(term).inspected()
     }
 
-    fn find(&mut self, term: Term) -> Uses {
-        let parts = self.terms.parts(term);
+    fn find_uses(&self, term: Term) -> Uses {
+        let parts = self.parts(term);
         let itself = || Use {
             carried: [term].into(),
             ..Use::default()
         };
-        match self.terms.operation(term) {
+        match self.operation(term) {
             // Another value of a variable may do away with the need for a placeholder.
             Operation::Unknown(Source::Placeholder) => {
                 let mut inside = self.beneath(parts[0]);
@@ -138,57 +121,56 @@ impl Tracer<'_> {
                 values.and(&self.repetition(&parts))
             }
             Operation::File => self.path(parts[0]),
-            Operation::Call(name) => self.call(name, &parts),
+            Operation::Call(name) => self.uses_in_call(name, &parts),
             Operation::Opaque => self.beneath(term).inspected(),
             _ => self.all(&parts, Self::uses),
         }
     }
 
     /// The uses of an opaque term's parts. Those further down go first, to keep the stack shallow.
-    fn beneath(&mut self, opaque: Term) -> Uses {
-        let (mut waiting, mut below) = (self.terms.parts(opaque).to_vec(), BTreeSet::new());
+    fn beneath(&self, opaque: Term) -> Uses {
+        let (mut waiting, mut below) = (self.parts(opaque).to_vec(), BTreeSet::new());
         while let Some(term) = waiting.pop() {
-            if !self.uses.contains_key(&term) && below.insert(term) {
-                waiting.extend(self.terms.parts(term).iter());
+            if !self.uses.borrow().contains_key(&term) && below.insert(term) {
+                waiting.extend(self.parts(term).iter());
             }
         }
         // A term's parts are older than it is.
         below.into_iter().for_each(|it| drop(self.uses(it)));
-        self.all(&self.terms.parts(opaque), Self::uses)
+        self.all(&self.parts(opaque), Self::uses)
     }
 
     fn is_input(&self, term: Term) -> bool {
         matches!(
-            self.terms.source(term),
+            self.source(term),
             Some(Source::Variable | Source::Workspace)
         )
     }
 
     /// The unknown that a term is a part of.
     fn whole(&self, term: Term) -> Option<Term> {
-        match self.terms.operation(term) {
+        match self.operation(term) {
             Operation::Unknown(_) => Some(term),
-            Operation::Index | Operation::Element => self.whole(self.terms.parts(term)[0]),
+            Operation::Index | Operation::Element => self.whole(self.parts(term)[0]),
             _ => None,
         }
     }
 
-    fn call(&mut self, name: &str, arguments: &[Term]) -> Uses {
-        let terms = self.terms;
+    fn uses_in_call(&self, name: &str, arguments: &[Term]) -> Uses {
         match (name, arguments) {
             ("&&" | "||" | "!", _) => self.all(arguments, Self::condition),
             ("==" | "!=", &[one, other]) => {
-                let is_written = |it: Term| terms.literal(it).is_some() || terms.is_unset(it);
+                let is_written = |it: Term| self.literal(it).is_some() || self.is_unset(it);
                 let (value, written) = if is_written(one) {
                     (other, one)
                 } else {
                     (one, other)
                 };
-                match terms.literal(written) {
+                match self.literal(written) {
                     Some(text) if self.is_input(value) => Uses::compared(value, [text.to_owned()]),
                     // What an account or a pipeline gives is taken to be neither null nor empty.
                     Some("") => self.uses(value).uncarried(|_| true),
-                    None if terms.is_unset(written) => self.presence(value),
+                    None if self.is_unset(written) => self.presence(value),
                     _ => self.all(arguments, Self::inspection),
                 }
             }
@@ -198,14 +180,14 @@ impl Tracer<'_> {
         }
     }
 
-    fn among(&mut self, value: Term, list: Term) -> Uses {
-        match self.terms.literals(list).filter(|_| self.is_input(value)) {
+    fn among(&self, value: Term, list: Term) -> Uses {
+        match self.literals(list).filter(|_| self.is_input(value)) {
             Some(values) => Uses::compared(value, values),
             None => self.all(&[value, list], Self::inspection),
         }
     }
 
-    pub(super) fn condition(&mut self, term: Term) -> Uses {
+    pub(super) fn condition(&self, term: Term) -> Uses {
         if self.is_input(term) {
             return Uses::compared(term, [true, false].map(|it| it.to_string()));
         }
@@ -213,21 +195,21 @@ impl Tracer<'_> {
     }
 
     /// What decides which element the parts of a pick give.
-    pub(super) fn choice(&mut self, parts: &[Term]) -> Uses {
+    pub(super) fn choice(&self, parts: &[Term]) -> Uses {
         self.among(parts[0], parts[1])
     }
 
     /// What decides how many elements the parts of a loop give.
-    pub(super) fn repetition(&mut self, parts: &[Term]) -> Uses {
+    pub(super) fn repetition(&self, parts: &[Term]) -> Uses {
         self.inspection(parts[0]).and(&self.condition(parts[3]))
     }
 
     /// What decides which file a path leads to.
-    pub(super) fn path(&mut self, path: Term) -> Uses {
-        let pieces = self.terms.pieces(path);
+    pub(super) fn path(&self, path: Term) -> Uses {
+        let pieces = self.pieces(path);
         let mut found = Uses::default();
         for (index, piece) in pieces.iter().enumerate() {
-            let text = |at: Option<usize>| self.terms.literal(*pieces.get(at?)?);
+            let text = |at: Option<usize>| self.literal(*pieces.get(at?)?);
             let [before, after] = [text(index.checked_sub(1)), text(Some(index + 1))];
             let is_last = index + 1 + usize::from(after.is_some()) == pieces.len();
             let before = before.filter(|it| index == 1 || it.contains('/'));
@@ -248,10 +230,10 @@ impl Tracer<'_> {
     }
 
     /// What decides whether it has a value at all.
-    pub(super) fn presence(&mut self, term: Term) -> Uses {
-        if !self.presences.contains_key(&term) {
-            let parts = self.terms.parts(term);
-            let found = match self.terms.operation(term) {
+    pub(super) fn presence(&self, term: Term) -> Uses {
+        if !self.presences.borrow().contains_key(&term) {
+            let parts = self.parts(term);
+            let found = match self.operation(term) {
                 Operation::Conditional => {
                     let branches = self.all(&parts[1..], Self::presence);
                     branches.and(&self.condition(parts[0]))
@@ -262,17 +244,17 @@ impl Tracer<'_> {
                 Operation::Try => self.all(&parts, Self::success),
                 _ => Uses::default(),
             };
-            self.presences.insert(term, found.into());
+            self.presences.borrow_mut().insert(term, found);
         }
-        Uses::clone(&self.presences[&term])
+        self.presences.borrow()[&term].clone()
     }
 
     /// What decides whether `try` takes it.
-    pub(super) fn success(&mut self, arm: Term) -> Uses {
+    pub(super) fn success(&self, arm: Term) -> Uses {
         let mut found = self.uses(arm);
         for (unknown, it) in &mut found.0 {
             // A look-up has the attributes of its schema, but a guess only the keys made up for it.
-            let source = self.terms.source(*unknown);
+            let source = self.source(*unknown);
             it.is_inspected |= matches!(source, Some(Source::Variable | Source::Placeholder))
                 && it.carried.iter().any(|part| part != unknown);
         }

@@ -159,9 +159,19 @@ impl Findings {
         self.findings.len() > before
     }
 
-    /// Each step repeats the warnings of the one before, and each instance those of its block.
+    /// Each step repeats the warnings of the one before, and each instance those of its block. The
+    /// engine reports one inconsistent answer of a provider once for each attribute.
     pub(crate) fn add(&mut self, finding: Finding) {
-        let key = |it: &Finding| (it.diagnostic.file.clone(), it.diagnostic.line, it.text());
+        let key = |it: &Finding| {
+            let (summary, detail) = it.text();
+            let detail = Some(detail).filter(|_| !summary.starts_with("Provider produced"));
+            (
+                it.diagnostic.file.clone(),
+                it.diagnostic.line,
+                summary,
+                detail,
+            )
+        };
         if !self.findings.iter().map(key).contains(&key(&finding)) {
             self.findings.push(finding);
         }

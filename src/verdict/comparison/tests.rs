@@ -1,4 +1,4 @@
-//! What a change reaches, what `init` refuses, and what a run leaves unseen.
+//! What a change reaches, and what `init` refuses.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -12,9 +12,9 @@ use crate::model::{
 };
 use crate::rewrite::placeholders::Placeholders;
 use crate::verdict::comparison::impact::Impact;
-use crate::verdict::comparison::{Comparison, ComparisonInput, Finding, init, uncompared};
+use crate::verdict::comparison::{Comparison, ComparisonInput, Finding, init};
 
-fn side(files: &[(&str, &str)]) -> Side {
+pub(super) fn side(files: &[(&str, &str)]) -> Side {
     let configuration = Configuration {
         files: Files::of(files),
         ..Configuration::default()
@@ -34,7 +34,7 @@ fn side(files: &[(&str, &str)]) -> Side {
     }
 }
 
-fn root(side: &Side) -> TracedRoot<'_> {
+pub(super) fn root(side: &Side) -> TracedRoot<'_> {
     let mut root = TracedRoot::new(side, &Placeholders::default()).unwrap();
     root.refill(&Placeholders::default()).unwrap();
     root
@@ -185,16 +185,6 @@ fn what_init_refuses_is_an_error_unless_the_base_has_it_too() {
         ),
         (backend(""), ("override.tf", backend("")), ""),
         (backend("lock = var.a"), ("a.tf", String::new()), "refers"),
-        (
-            "import {\n  to = a_b.c[0]\n}".into(),
-            ("a.tf", String::new()),
-            "no target",
-        ),
-        (
-            "import {\n  to = a_b.c[0]\n}".into(),
-            ("a.tf", "resource \"a_b\" \"c\" {}".into()),
-            "",
-        ),
     ] {
         let head = [("main.tf", main.as_str()), (other.0, &other.1)];
         let errors = |base| -> Vec<_> {
@@ -212,7 +202,10 @@ fn what_init_refuses_is_an_error_unless_the_base_has_it_too() {
         );
         assert!(errors(&[]).concat().contains(expected), "{head:?}");
         assert!(errors(&head).is_empty());
-        assert_eq!(judged(&head, &head).doubt.is_some(), !expected.is_empty());
+        assert_eq!(
+            !judged(&head, &head).doubts.is_empty(),
+            !expected.is_empty()
+        );
     }
 }
 
@@ -227,87 +220,26 @@ fn another_state_and_a_variable_that_lost_its_value_are_doubts() {
         (
             [&*backend("key = \"a\""), ""],
             [&*backend("key = \"b\""), ""],
-            "backend",
+            "Backend",
         ),
         (
             [&*backend("key = \"a\""), ""],
             [&*backend("key   = \"a\"\nencrypt = true"), ""],
             "",
         ),
-        ([a, "a = 1"], [a, ""], "`a`"),
-        ([a, "a = 1"], [b, "a = 1"], "`b`"),
-        ([b, "b = 1"], [b, ""], "`b`"),
-        ([a, ""], [b, ""], ""),
+        ([a, "a = 1"], [a, ""], "\"a\""),
+        ([a, "a = 1"], [b, "a = 1"], "\"b\""),
+        ([b, "b = 1"], [b, ""], "\"b\""),
+        ([a, ""], [b, ""], "\"b\""),
+        ([b, ""], [b, ""], ""),
     ] {
         let [base, head] =
             [base, head].map(|[main, values]| [("main.tf", main), ("terraform.tfvars", values)]);
-        let doubt = judged(&base, &head).doubt.unwrap_or_default();
+        let doubts = judged(&base, &head).doubts;
+        let doubt: String = doubts.iter().map(|it| format!("{it:?}")).collect();
         assert!(
             doubt.contains(expected) && doubt.is_empty() == expected.is_empty(),
             "{head:?}: {doubt}"
-        );
-    }
-}
-
-#[test]
-fn an_edit_that_a_guess_may_hide_is_not_compared() {
-    let resource = |inside: &str| format!("resource \"x_y\" \"a\" {{\n  {inside}\n}}\n");
-    for (edited, is_hidden) in [
-        (resource("size = #"), false),
-        (resource("name = \"${var.env}-#\""), false),
-        (resource("size = var.env == \"prod\" ? # : 1"), true),
-        (resource("size = var.given == \"prod\" ? # : 1"), false),
-        (
-            resource("size = terraform.workspace == \"prod\" ? # : 1"),
-            true,
-        ),
-        (
-            resource("size = var.env == \"prod\" ? 5 : 1\n  other = #"),
-            false,
-        ),
-        (
-            resource("size = lookup(local.sizes, var.env, 1)")
-                + "locals {\n  sizes = { prod = # }\n}",
-            true,
-        ),
-        (
-            resource("size = local.sizes[var.env]") + "locals {\n  sizes = { prod = # }\n}",
-            true,
-        ),
-        (
-            resource("") + "resource \"x_y\" \"none\" {\n  count = length(var.env)\n  size = #\n}",
-            true,
-        ),
-        (
-            resource("ami = data.aws_ami.a.id") + "data \"aws_ami\" \"a\" {\n  owners = [#]\n}",
-            true,
-        ),
-    ] {
-        let main = |number| {
-            format!(
-                "variable \"env\" {{}}\nvariable \"given\" {{ default = 1 }}\n{}",
-                edited.replace('#', number)
-            )
-        };
-        let sides = ["2", "3"].map(|number| side(&[("main.tf", &main(number))]));
-        let [base, head] = sides.each_ref().map(root);
-        let planned = ["x_y.a".to_owned()].into();
-        let mut evidence = uncompared::Evidence {
-            base: Some(&base),
-            head: &head,
-            impact: &Impact::between(&base, &head),
-            has_state: true,
-            planned: Some(&planned),
-        };
-        assert_eq!(
-            evidence.uncompared(&Comparison::default()).is_some(),
-            is_hidden,
-            "{edited}"
-        );
-        evidence.has_state = false;
-        assert!(
-            evidence.uncompared(&Comparison::default()).is_some(),
-            "{edited}"
         );
     }
 }

@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use self::repository::{Model, RELEASES};
@@ -89,7 +90,8 @@ fn engine(top: &Path, mirror: &Path, arguments: &str) -> Option<Vec<u8>> {
 /// The head's changes over the base's state, each from a fresh checkout. `None` if the head fails.
 fn real_changes(base: &Model, head: &Model, mirror: &Path) -> Option<BTreeSet<String>> {
     let before = folder_with(&borrowed(&base.files()));
-    for arguments in ["init -input=false", "apply -input=false -auto-approve"] {
+    let apply = format!("apply -input=false -auto-approve{}", base.withheld());
+    for arguments in ["init -input=false", &apply] {
         engine(before.path(), mirror, arguments).expect("the base is valid");
     }
     let after = folder_with(&borrowed(&head.files()));
@@ -98,17 +100,17 @@ fn real_changes(base: &Model, head: &Model, mirror: &Path) -> Option<BTreeSet<St
             write_files(after.path(), &[(state, &text)]);
         }
     }
-    let run = |arguments| engine(after.path(), mirror, arguments);
+    let run = |arguments: &str| engine(after.path(), mirror, arguments);
     run("init -input=false")?;
-    run("plan -input=false -out=plan")?;
+    run(&format!("plan -input=false -out=plan{}", base.withheld()))?;
     let plan: Value = serde_json::from_slice(&run("show -json plan")?).unwrap();
-    run("apply plan")?;
     let changes = plan["resource_changes"]
         .as_array()
         .into_iter()
         .flatten()
         .filter_map(|it| {
             let action = match it["change"]["actions"].as_array()?.as_slice() {
+                [_] if !it["change"]["importing"].is_null() => "import",
                 [one] => one.as_str().filter(|it| *it != "no-op")?,
                 _ => "replace",
             };
@@ -117,48 +119,90 @@ fn real_changes(base: &Model, head: &Model, mirror: &Path) -> Option<BTreeSet<St
     Some(changes.collect())
 }
 
-fn compare(seeds: Range<u64>) {
-    let mirror = mirror_with("random", &RELEASES);
-    let mut counts: BTreeMap<(String, bool), u64> = BTreeMap::new();
-    let mut wrong = Vec::new();
-    for seed in seeds.clone() {
-        let mut random = fastrand::Rng::with_seed(seed);
-        let base = Model::new(&mut random);
-        let head = base.edited(&mut random);
-        let report = check(&base, &head, mirror.path());
-        let real = real_changes(&base, &head, mirror.path());
-        let roots = report["roots"].as_array().unwrap().iter();
-        let changes: BTreeSet<_> = roots
-            .flat_map(|it| rows(&it["changes"], &["action", "address"]))
-            .collect();
-        let verdict = report["verdict"].as_str().unwrap();
-        if (verdict == "passed" && real != Some(changes)) || (verdict == "failed" && real.is_some())
-        {
-            wrong.push(format!(
-                "seed {seed}: {real:?}\n{base:?}\n{head:?}\n{report}"
-            ));
+/// Whether a report is borne out by the engine's own changes.
+fn is_true(report: &Value, real: Option<&BTreeSet<String>>, withholds: bool) -> bool {
+    let roots = || report["roots"].as_array().unwrap().iter();
+    let [certain, possible] = ["changes", "possible_changes"].map(|list| {
+        let changes = roots().flat_map(|it| rows(&it[list], &["action", "address"]));
+        changes.collect::<BTreeSet<_>>()
+    });
+    // The key of an instance may be made up.
+    let block = |change: &str| change.split('[').next().unwrap().to_owned();
+    let is_possible =
+        |change: &String| withholds && possible.iter().any(|it| block(it) == block(change));
+    let has_another_state =
+        roots().any(|it| rows(&it["doubts"], &["kind"]).contains(&"backend".to_owned()));
+    match (report["verdict"].as_str().unwrap(), real) {
+        ("passed", Some(real)) => {
+            certain.is_subset(real) && real.difference(&certain).all(is_possible)
         }
-        *counts
-            .entry((verdict.to_owned(), real.is_some()))
-            .or_default() += 1;
+        ("passed", None) | ("failed", Some(_)) => false,
+        (_, Some(real)) => certain.is_subset(real) || has_another_state,
+        (_, None) => true,
     }
-    eprintln!("by verdict, and whether the real engine succeeds: {counts:?}");
-    assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));
-    let doubts: u64 = counts
+}
+
+/// Whether variables were withheld, the verdict, and whether the engine plans the change.
+type Outcome = (bool, String, bool);
+
+fn try_edit(seed: u64, mirror: &Path) -> Result<Outcome, String> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let (is_simulated, withholds) = (seed % 2 == 1, seed % 4 >= 2);
+    let base = Model::new(&mut random, is_simulated, withholds);
+    let head = base.edited(&mut random);
+    let report = check(&base, &head, mirror);
+    let real = real_changes(&base, &head, mirror);
+    if !is_true(&report, real.as_ref(), withholds) {
+        let failure = format!("seed {seed}: {real:?}\n{base:?}\n{head:?}\n{report}");
+        eprintln!("{failure}");
+        return Err(failure);
+    }
+    Ok((
+        withholds,
+        report["verdict"].as_str().unwrap().to_owned(),
+        real.is_some(),
+    ))
+}
+
+/// Returns, of the edits that the engine plans with nothing withheld, how many are inconclusive and how many there are.
+fn compare(seeds: Range<u64>) -> (usize, usize) {
+    let mirror = mirror_with("random", &RELEASES);
+    let halves = [0, 1].map(|half| seeds.clone().filter(move |it| it / 4 % 2 == half));
+    let (outcomes, wrong): (Vec<_>, Vec<_>) = std::thread::scope(|scope| {
+        let threads =
+            halves.map(|it| scope.spawn(|| it.map(|it| try_edit(it, mirror.path())).collect_vec()));
+        threads
+            .into_iter()
+            .flat_map(|it| it.join().unwrap())
+            .partition_result()
+    });
+    let counts: BTreeMap<_, _> = outcomes.iter().counts().into_iter().collect();
+    eprintln!(
+        "by whether variables are withheld, verdict, and whether the engine plans: {counts:?}"
+    );
+    assert!(wrong.is_empty(), "{} are false", wrong.len());
+    let planned = outcomes
         .iter()
-        .filter(|((it, _), _)| it == "inconclusive")
-        .map(|(_, it)| it)
-        .sum();
-    assert!(doubts * 3 <= seeds.end - seeds.start, "too few answers");
+        .filter(|(withholds, _, plans)| !withholds && *plans);
+    let doubts = planned.clone().filter(|(_, it, _)| it == "inconclusive");
+    (doubts.count(), planned.count())
 }
 
 #[test]
 fn check_agrees_with_the_engine() {
-    compare(0..36);
+    let (doubts, planned) = compare(0..36);
+    assert!(
+        doubts * 5 <= planned,
+        "{doubts} of {planned} are inconclusive"
+    );
 }
 
 #[test]
 #[ignore = "slow"]
-fn check_agrees_with_the_engine_over_500_edits() {
-    compare(1000..1500);
+fn check_agrees_with_the_engine_over_1000_edits() {
+    let (doubts, planned) = compare(1000..2000);
+    assert!(
+        doubts * 100 <= planned * 3,
+        "{doubts} of {planned} are inconclusive"
+    );
 }

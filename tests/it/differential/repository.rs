@@ -16,7 +16,7 @@ const FOLDERS: [&str; 7] = [
 ];
 
 /// Expressions that a resource may take its value from.
-const VALUES: [&str; 12] = [
+const VALUES: [&str; 17] = [
     r#""one""#,
     r#""two""#,
     "var.name",
@@ -29,6 +29,11 @@ const VALUES: [&str; 12] = [
     r#"templatefile("${local.data}/t.tpl", { name = var.name })"#,
     "module.shared.value",
     r#"lookup({ prod = "p", dev = "d" }, var.stage)"#,
+    "lower(var.name)",
+    r#""First""#,
+    r#"var.stage == "prod" ? "huge" : "small""#,
+    r#"terraform_data.first.output"#,
+    r#"try({ dev = terraform_data.first.id }[var.stage], "none")"#,
 ];
 const MISTAKES: [&str; 3] = [
     "var.nothing",
@@ -53,13 +58,56 @@ const DATA: [&str; 6] = [
     "t.tpl",
     "spare.txt",
 ];
+/// What else a resource's block may hold.
+const EXTRAS: [&str; 8] = [
+    "",
+    "",
+    "",
+    r#"count = var.stage == "prod" ? 1 : 0"#,
+    r#"count = var.stage == "dev" ? 2 : 1"#,
+    "lifecycle {\n prevent_destroy = true\n}",
+    "lifecycle {\n replace_triggered_by = [terraform_data.first]\n}",
+    "provisioner \"local-exec\" {\n command = \"true ${var.stage}\"\n}",
+];
+const BROKEN_PROVISIONER: &str = "provisioner \"local-exec\" {\n command = var.nothing\n}";
+/// Where to, and the id. `random_integer.port` lies between 1 and 10.
+const IMPORTS: [(&str, &str); 5] = [
+    ("random_integer.port", "5,1,10"),
+    ("random_integer.port", "5,1,20"),
+    ("random_integer.port", "no number"),
+    ("random_integer.port[0]", "5,1,10"),
+    ("terraform_data.none", "a"),
+];
+const CHECKS: [&str; 3] = [
+    r#"var.stage != "prod""#,
+    r#"{ prod = true, dev = true }[var.stage]"#,
+    r#"[][length(var.stage)]"#,
+];
+const VALIDATIONS: [&str; 3] = [
+    r#"["prod", "dev", "test"]"#,
+    r#"["prod", "dev"]"#,
+    r#"["dev"]"#,
+];
+/// Forms of block: three of `terraform_data`, and `random_pet` on each of two provider blocks.
+const FORMS: usize = 5;
 pub(super) const RELEASES: [&str; 2] = ["3.5.1", "3.6.0"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Model {
     folder: &'static str,
-    /// By name: the form of the block, and its value.
-    resources: BTreeMap<usize, (usize, &'static str)>,
+    resources: BTreeMap<usize, Resource>,
+    /// By name, the form of each that a `removed` block forgets.
+    forgotten: BTreeMap<usize, usize>,
+    /// The input of the resource that others read.
+    first: &'static str,
+    /// By name, the `count` of each call of a module that has a resource, and its input.
+    calls: BTreeMap<usize, (&'static str, &'static str)>,
+    has_alias: bool,
+    check: Option<&'static str>,
+    validation: Option<&'static str>,
+    /// Those that the engine is given and tfsleuth is not.
+    withheld: BTreeMap<&'static str, &'static str>,
+    is_simulated: bool,
     data: BTreeMap<&'static str, u8>,
     values: BTreeMap<&'static str, &'static str>,
     extra_variable: &'static str,
@@ -68,7 +116,52 @@ pub(super) struct Model {
     constraints: [&'static str; 2],
     lock: Option<&'static str>,
     backend: &'static str,
-    import: &'static str,
+    import: Option<(&'static str, &'static str)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Resource {
+    form: usize,
+    value: &'static str,
+    extra: &'static str,
+}
+
+impl Resource {
+    fn new(random: &mut Rng) -> Self {
+        Self {
+            form: random.usize(..FORMS),
+            value: one_of(random, &VALUES),
+            extra: one_of(random, &EXTRAS),
+        }
+    }
+
+    fn block(&self, name: usize) -> String {
+        let Self { form, value, extra } = self;
+        let inside = match form {
+            0 => format!("input = {value}"),
+            1 => format!("triggers_replace = {value}"),
+            2 if extra.starts_with("count") => format!("input = [{value}]"),
+            2 => format!("for_each = toset([md5({value})])"),
+            3 => format!("keepers = {{ a = {value} }}"),
+            _ => format!("provider = random.other\n keepers = {{ a = {value} }}"),
+        };
+        format!(
+            "resource \"{}\" \"r{name}\" {{\n {inside}\n {extra}\n}}\n",
+            kind(*form)
+        )
+    }
+}
+
+fn kind(form: usize) -> &'static str {
+    if form < 3 {
+        "terraform_data"
+    } else {
+        "random_pet"
+    }
+}
+
+fn call(random: &mut Rng) -> (&'static str, &'static str) {
+    (one_of(random, &EXTRAS[1..5]), one_of(random, &VALUES))
 }
 
 fn one_of<T: Copy>(random: &mut Rng, all: &[T]) -> T {
@@ -77,24 +170,39 @@ fn one_of<T: Copy>(random: &mut Rng, all: &[T]) -> T {
 
 impl Model {
     /// Always valid.
-    pub(super) fn new(random: &mut Rng) -> Self {
+    pub(super) fn new(random: &mut Rng, is_simulated: bool, withholds: bool) -> Self {
+        let mut values = BTreeMap::from([
+            ("name", "First"),
+            ("stage", one_of(random, &["prod", "dev"])),
+        ]);
+        let names = one_of(random, &[&["name"][..], &["stage"], &["name", "stage"]]);
+        let withheld = names
+            .iter()
+            .filter(|_| withholds)
+            .filter_map(|it| values.remove_entry(it));
         Self {
+            withheld: withheld.collect(),
+            is_simulated,
+            forgotten: BTreeMap::new(),
+            first: one_of(random, &VALUES[..5]),
+            calls: (0..random.usize(..3))
+                .map(|it| (it, call(random)))
+                .collect(),
+            has_alias: true,
+            check: None,
+            validation: random.bool().then_some(VALIDATIONS[0]),
             folder: one_of(random, &FOLDERS),
             resources: (0..random.usize(2..5))
-                .map(|it| (it, (random.usize(..4), one_of(random, &VALUES))))
+                .map(|it| (it, Resource::new(random)))
                 .collect(),
             data: DATA[..5].iter().map(|it| (*it, 0)).collect(),
-            values: [
-                ("name", "first"),
-                ("stage", one_of(random, &["prod", "dev"])),
-            ]
-            .into(),
+            values,
             extra_variable: "",
             shared: 0,
             constraints: [one_of(random, &CONSTRAINTS[..3]), CONSTRAINTS[0]],
             lock: random.bool().then_some(RELEASES[0]),
             backend: one_of(random, &BACKENDS[..2]),
-            import: "",
+            import: (random.u8(..5) == 0).then_some(IMPORTS[0]),
         }
     }
 
@@ -102,22 +210,27 @@ impl Model {
         let mut new = self.clone();
         while new == *self || random.u8(..4) == 0 {
             new.edit(random);
+            new.values
+                .retain(|name, _| !self.withheld.contains_key(name));
         }
         new
     }
 
     fn edit(&mut self, random: &mut Rng) {
         let name = random.usize(..5);
-        let form = self
+        let old = self
             .resources
             .get(&name)
-            .map_or(random.usize(..4), |(form, _)| *form);
-        match random.u8(..20) {
-            0..=2 => drop(self.resources.insert(name, (form, one_of(random, &VALUES)))),
-            3 => drop(
-                self.resources
-                    .insert(name, (form, one_of(random, &MISTAKES))),
-            ),
+            .copied()
+            .unwrap_or_else(|| Resource::new(random));
+        let mut set = |it| {
+            self.resources.insert(name, it);
+        };
+        match random.u8(..42) {
+            3 => set(Resource {
+                value: one_of(random, &MISTAKES),
+                ..old
+            }),
             4 => drop(self.resources.remove(&name)),
             5..=8 => *self.data.entry(one_of(random, &DATA)).or_default() += 1,
             9 => drop(self.data.remove(one_of(random, &DATA))),
@@ -137,9 +250,77 @@ impl Model {
             15 | 16 => self.constraints[random.usize(..2)] = one_of(random, &CONSTRAINTS),
             17 => self.lock = one_of(random, &[None, Some(RELEASES[0]), Some(RELEASES[1])]),
             18 => self.backend = one_of(random, &BACKENDS),
-            _ if random.bool() => self.folder = one_of(random, &FOLDERS),
-            _ => self.import = "import {\n to = terraform_data.none\n id = \"a\"\n}",
+            19 => self.folder = one_of(random, &FOLDERS),
+            20 | 21 => self.import = Some(one_of(random, &IMPORTS)),
+            22 | 23 => set(Resource {
+                extra: one_of(random, &EXTRAS),
+                ..old
+            }),
+            24 => set(Resource {
+                extra: BROKEN_PROVISIONER,
+                ..old
+            }),
+            25 if old.form >= 3 => set(Resource {
+                form: 7 - old.form,
+                ..old
+            }),
+            25 => self.has_alias = false,
+            26 => self
+                .forgotten
+                .extend(self.resources.remove(&name).map(|it| (name, it.form))),
+            27 | 28 => self.first = one_of(random, &VALUES[..5]),
+            29 | 30 => drop(self.calls.insert(name % 3, call(random))),
+            31 => drop(self.calls.remove(&(name % 2))),
+            32 => self.check = Some(one_of(random, &CHECKS)),
+            33 => self.validation = Some(one_of(random, &VALIDATIONS)),
+            34 | 35 => drop(self.resources.remove(&name)),
+            _ => set(Resource {
+                value: one_of(random, &VALUES),
+                ..old
+            }),
         }
+    }
+
+    /// As the engine's arguments.
+    pub(super) fn withheld(&self) -> String {
+        self.withheld
+            .iter()
+            .map(|(name, it)| format!(" -var={name}={it}"))
+            .collect()
+    }
+
+    /// All but the settings, the values and the resources that are edited by name.
+    fn other_blocks(&self) -> String {
+        let validation = self.validation.map_or(String::new(), |it| {
+            format!("validation {{\n condition = contains({it}, var.stage)\n error_message = \"No such stage.\"\n}}")
+        });
+        let mut blocks = vec![
+            format!("variable \"stage\" {{\n{validation}\n}}"),
+            format!(
+                "resource \"terraform_data\" \"first\" {{\n input = {}\n}}",
+                self.first
+            ),
+        ];
+        blocks.extend(
+            self.has_alias
+                .then(|| "provider \"random\" {\n alias = \"other\"\n}".to_owned()),
+        );
+        blocks.extend(self.import.map(|(to, id)| {
+            format!("import {{\n to = {to}\n id = \"{id}\"\n}}\nresource \"random_integer\" \"port\" {{\n min = 1\n max = 10\n}}")
+        }));
+        blocks.extend(self.check.map(|it| {
+            format!("check \"stage\" {{\n assert {{\n condition = {it}\n error_message = \"No.\"\n}}\n}}")
+        }));
+        blocks.extend(self.forgotten.iter().map(|(name, form)| {
+            format!(
+                "removed {{\n from = {}.r{name}\n lifecycle {{\n destroy = false\n}}\n}}",
+                kind(*form)
+            )
+        }));
+        blocks.extend(self.calls.iter().map(|(name, (count, input))| {
+            format!("module \"m{name}\" {{\n source = \"../../modules/part\"\n {count}\n input = {input}\n}}")
+        }));
+        blocks.join("\n")
     }
 
     pub(super) fn files(&self) -> Vec<(String, String)> {
@@ -148,7 +329,6 @@ impl Model {
             extra_variable,
             shared,
             backend,
-            import,
             ..
         } = self;
         let settings = |constraint: &str, backend: &str| {
@@ -156,20 +336,10 @@ impl Model {
                 "terraform {{\n{backend}\nrequired_providers {{\n random = {{ source = \"hashicorp/random\", version = \"{constraint}\" }}\n}}\n}}\n"
             )
         };
-        let resources = self.resources.iter().map(|(name, (form, value))| {
-            let (kind, inside) = match form {
-                0 => ("terraform_data", format!("input = {value}")),
-                1 => ("terraform_data", format!("triggers_replace = {value}")),
-                2 => (
-                    "terraform_data",
-                    format!("for_each = toset([md5({value})])"),
-                ),
-                _ => ("random_pet", format!("keepers = {{ a = {value} }}")),
-            };
-            format!("resource \"{kind}\" \"r{name}\" {{\n {inside}\n}}\n")
-        });
+        let resources = self.resources.iter().map(|(name, it)| it.block(*name));
+        let others = self.other_blocks();
         let main = format!(
-            "variable \"name\" {{}}\nvariable \"stage\" {{}}\n{extra_variable}\n{import}\n\
+            "variable \"name\" {{}}\n{extra_variable}\n{others}\n\
              locals {{\n top = \"${{path.module}}/../..\"\n data = {folder}\n}}\n\
              module \"shared\" {{\n source = \"../../modules/shared\"\n}}\n"
         );
@@ -200,6 +370,13 @@ impl Model {
                 .iter()
                 .map(|(name, it)| (format!("data/{name}"), format!("${{name}} {name} {it}"))),
         );
+        let part = "variable \"input\" {}\nresource \"terraform_data\" \"this\" {\n triggers_replace = var.input\n}\n";
+        files.push(("modules/part/main.tf".to_owned(), part.to_owned()));
+        let depth = if self.is_simulated { "plan" } else { "apply" };
+        files.push((
+            "tfsleuth.toml".to_owned(),
+            format!("[check]\ndepth = \"{depth}\"\nformat = false\n"),
+        ));
         files.extend(self.lock.map(|it| {
             (
                 "envs/app/.terraform.lock.hcl".to_owned(),

@@ -119,7 +119,7 @@ impl Judge<'_> {
             .into_iter()
             .flatten()
             {
-                self.guesses.note(&self.terms.tracer().uses(term));
+                self.guesses.note(&self.terms.uses(term));
             }
         }
         false
@@ -162,12 +162,12 @@ impl Judge<'_> {
         if (bodies[0], values[0]) == (bodies[1], values[1]) {
             return;
         }
-        let mut tracer = self.terms.tracer();
-        let hunks = tracer.diff(bodies[0], bodies[1]);
+
+        let hunks = self.terms.diff(bodies[0], bodies[1]);
         // An edit that no resource reads can still be an error under another value.
         hunks
             .iter()
-            .for_each(|it| self.guesses.note(&it.uses(&mut tracer)));
+            .for_each(|it| self.guesses.note(&it.uses(&self.terms)));
         let replaced = head.filled.made_up.get(symbol);
         if graph.is_look_up(symbol) {
             // One that waits for a resource to change is read during the apply, and the plan shows that.
@@ -193,9 +193,11 @@ impl Judge<'_> {
                 is_limit && !hunk.only_removes()
             });
             if let Some(value) = values[1].filter(|_| limits && old.is_some()) {
-                let guesses =
-                    self.guesses
-                        .against(&self.terms, &tracer.inspection(value), Seen::Difference);
+                let guesses = self.guesses.against(
+                    &self.terms,
+                    &self.terms.inspection(value),
+                    Seen::Difference,
+                );
                 self.doubt_guesses(&address, guesses);
             }
         } else if kind(symbol) != "import" {

@@ -70,6 +70,10 @@ impl<'a> Guesses<'a> {
                 | (Some(Source::Account), Seen::Difference | Seen::Instances)
                 | (Some(Source::Computed), Seen::Difference) => false,
                 (Some(Source::LookUp), Seen::Difference) => it.is_inspected,
+                // These are one object's alone, so they equal nothing else by chance.
+                (Some(Source::Computed), Seen::Nothing) if is_identifier(terms.name(**unknown)) => {
+                    it.is_inspected
+                }
                 _ => true,
             }
         };
@@ -164,6 +168,12 @@ impl Judge<'_> {
         self.terms
             .allowed(side.value(&symbol)?, side.body(&symbol)?)
     }
+}
+
+fn is_identifier(attribute: &str) -> bool {
+    [".id", ".self_link"]
+        .iter()
+        .any(|it| attribute.ends_with(it))
 }
 
 fn is_flag(side: &TracedRoot, name: &str) -> bool {

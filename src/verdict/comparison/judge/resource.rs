@@ -19,6 +19,8 @@ struct Edits {
     instances: Vec<Hunk>,
     /// The terms of those, on each commit that has the block.
     keys: Vec<Term>,
+    /// The entries of `ignore_changes`, on the base and on the head.
+    ignored: [Vec<String>; 2],
 }
 
 /// Whether a path in a plan is in the hunk's argument, or holds it.
@@ -102,17 +104,17 @@ impl<'a> Judge<'a> {
             && is_edited
             && self.evidence.base.is_some()
         {
-            let ignored = ignored(&head.graph, symbol);
-            self.account(&address, &edits, &ignored, old.is_none());
+            self.account(&address, &edits, old.is_none());
         }
-        if let Some((base, old)) = self.evidence.base.zip(old) {
-            let (mut arguments, still) = (ignored(&base.graph, &old), ignored(&head.graph, symbol));
-            arguments.retain(|it| !covers(&still, it));
-            if !arguments.is_empty() && (planned.keeps_an_object() || self.may_have_more(&edits)) {
-                let address = address.clone();
-                self.doubts
-                    .push(Doubt::NoLongerIgnored { address, arguments });
-            }
+        let [before_ignored, still] = &edits.ignored;
+        let arguments = before_ignored
+            .iter()
+            .filter(|it| !covers(still, it))
+            .cloned()
+            .collect_vec();
+        if !arguments.is_empty() && (!planned.instances.is_empty() || self.may_have_more(&edits)) {
+            self.doubts
+                .push(Doubt::NoLongerIgnored { address, arguments });
         }
         self.mark(symbol, &before, planned);
     }
@@ -133,21 +135,29 @@ impl<'a> Judge<'a> {
     }
 
     fn edits(&mut self, old: Option<&Symbol>, new: Option<&Symbol>) -> Edits {
+        let roots = [
+            self.evidence.base.zip(old),
+            new.map(|it| (self.evidence.head, it)),
+        ];
+        let ignored = roots.map(|it| {
+            it.map(|(side, it)| ignored(&side.graph, it))
+                .unwrap_or_default()
+        });
         let sides = [self.old.as_ref().zip(old), new.map(|it| (&self.new, it))];
         let [old, new] = sides.map(|it| it.and_then(|(side, it)| side.body(it)));
         let keys = sides.map(|it| it.map(|(side, it)| side.instances(&mut self.terms, it)));
-        let mut tracer = self.terms.tracer();
+
         Edits {
-            arguments: tracer.diff(old, new),
-            instances: tracer.diff(keys[0], keys[1]),
+            arguments: self.terms.diff(old, new),
+            instances: self.terms.diff(keys[0], keys[1]),
             keys: keys.into_iter().flatten().collect(),
+            ignored,
         }
     }
 
     /// The guesses that decide which instances there are.
     fn instance_guesses(&mut self, edits: &Edits, seen: Seen) -> Vec<String> {
-        let mut tracer = self.terms.tracer();
-        let uses = edits.keys.iter().map(|it| tracer.uses(*it));
+        let uses = edits.keys.iter().map(|it| self.terms.uses(*it));
         uses.flat_map(|it| self.guesses.against(&self.terms, &it, seen))
             .collect()
     }
@@ -156,7 +166,7 @@ impl<'a> Judge<'a> {
         self.evidence.plan.is_none() || !self.instance_guesses(edits, Seen::Nothing).is_empty()
     }
 
-    fn account(&mut self, address: &str, edits: &Edits, ignored: &[String], is_new: bool) {
+    fn account(&mut self, address: &str, edits: &Edits, is_new: bool) {
         let planned = self.plan_of(address);
         let of_instances = self.instance_guesses(edits, Seen::Instances);
         let mut hidden = Vec::new();
@@ -164,13 +174,13 @@ impl<'a> Judge<'a> {
             hidden = self.instance_guesses(edits, Seen::Nothing);
         }
         let (terms, guesses) = (&self.terms, &mut self.guesses);
-        let mut tracer = terms.tracer();
+
         let only_creates = planned.has(Action::Create) && !planned.has(Action::Delete);
         for hunk in edits.instances.iter().filter(|_| !is_new) {
             if !(hunk.only_adds() && only_creates) {
                 hidden.extend(guesses.against(
                     terms,
-                    &hunk.may_hide_it(&mut tracer),
+                    &hunk.may_hide_it(&self.terms),
                     Seen::Nothing,
                 ));
             }
@@ -180,18 +190,18 @@ impl<'a> Judge<'a> {
             .iter()
             .filter(|_| !planned.instances.is_empty())
         {
-            guesses.note(&hunk.uses(&mut tracer));
+            guesses.note(&hunk.uses(&self.terms));
             let is_condition = hunk.path.last().is_some_and(|it| it == "condition");
             let seen = match is_lifecycle(hunk) {
                 true if is_condition => Seen::Difference,
                 true => continue,
-                false if covers(ignored, &hunk.path.join(".")) => continue,
+                false if covers(&edits.ignored[1], &hunk.path.join(".")) => continue,
                 // That one instance is replaced does not show that the others are not.
                 false if planned.shows(hunk) && !planned.has(Action::Replace) => continue,
                 false => Seen::Nothing,
             };
             if !is_new && planned.keeps_an_object() {
-                hidden.extend(guesses.against(terms, &hunk.may_hide_it(&mut tracer), seen));
+                hidden.extend(guesses.against(terms, &hunk.may_hide_it(&self.terms), seen));
             }
         }
         self.doubt_guesses(address, hidden);
@@ -225,7 +235,7 @@ impl<'a> Judge<'a> {
         };
         let hunks = edits.arguments.iter().enumerate();
         let hunks = hunks.filter(|(_, hunk)| paths.iter().any(|it| touches(hunk, it)));
-        let mut tracer = self.terms.tracer();
+
         let behind = hunks.map(|(index, hunk)| {
             let mut leaves = change
                 .attributes
@@ -236,10 +246,14 @@ impl<'a> Judge<'a> {
                 before != after && !(it.before.is_boolean() || it.after.is_boolean())
             });
             let guesses = known.entry((index, has_no_default)).or_insert_with(|| {
-                let uses = hunk.may_undo_it(&mut tracer, has_no_default);
+                let uses = hunk.may_undo_it(&self.terms, has_no_default);
                 self.guesses.against(&self.terms, &uses, Seen::Difference)
             });
-            (&hunk.path, guesses.clone())
+            // What was ignored may never have been applied.
+            let argument = hunk.path.join(".");
+            let history = covers(&edits.ignored[0], &argument)
+                .then(|| format!("{}.{argument}", change.address));
+            (&hunk.path, guesses.iter().cloned().chain(history).collect())
         });
         let by_argument = behind.into_group_map();
         // The hunks of a repeated block's argument may each belong to another instance.
@@ -272,7 +286,7 @@ impl<'a> Judge<'a> {
         }
         let graph = &self.evidence.head.graph;
         let block = graph.address(&graph.provider_block(new).unwrap_or(new.clone()));
-        let hunks = self.terms.tracer().diff(Some(old_target), Some(target));
+        let hunks = self.terms.diff(Some(old_target), Some(target));
         let settings = hunks
             .iter()
             .filter_map(|it| it.path.first())
@@ -308,9 +322,8 @@ impl<'a> Judge<'a> {
 
     pub(super) fn provider_behaviours(&mut self) {
         for ([old, new], (address, shows)) in std::mem::take(&mut self.behaviours) {
-            let mut tracer = self.terms.tracer();
-            let hunks = tracer.diff(Some(old), Some(new));
-            let uses = hunks.iter().map(|it| it.may_hide_it(&mut tracer));
+            let hunks = self.terms.diff(Some(old), Some(new));
+            let uses = hunks.iter().map(|it| it.may_hide_it(&self.terms));
             let guesses = uses
                 .flat_map(|it| self.guesses.against(&self.terms, &it, Seen::Nothing))
                 .collect_vec();

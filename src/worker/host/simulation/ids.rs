@@ -25,7 +25,7 @@ impl IdForm {
         import: impl Fn(String) -> F,
     ) -> Result<Self> {
         if style == IdStyle::Formats {
-            let error = import(String::new()).await?;
+            let error = import("/".to_owned()).await?;
             return error
                 .and_then(|it| Self::of_formats(&it))
                 .context("it names no format");
@@ -106,11 +106,13 @@ mod tests {
     #[tokio::test]
     async fn an_importer_gives_an_example_or_names_what_is_missing() {
         let example = "Expected a Subnet ID that matched (containing 6 segments):\n\n> /subscriptions/1/resourceGroups/example/subnets/name\n\nHowever";
-        let exact = IdForm::learn(async |_| Ok(Some(example.to_owned())))
-            .await
-            .unwrap();
+        let exact = IdForm::learn(IdStyle::ResourceManager, async |_| {
+            Ok(Some(example.to_owned()))
+        })
+        .await
+        .unwrap();
         assert_eq!(
-            (exact.id(7).as_str(), exact.is_exact),
+            (exact.id(7, &Value::Nil).as_str(), exact.is_exact),
             ("/subscriptions/1/resourceGroups/7/subnets/name", true)
         );
         let import = async |id: String| {
@@ -119,14 +121,11 @@ mod tests {
                 .find(|it| !id.contains(*it))
                 .map(|it| format!("ID was missing the `{it}` element")))
         };
-        let loose = IdForm::learn(import).await.unwrap();
-        assert!(loose.id(7).ends_with("/servers/a/rules/a") && !loose.is_exact);
+        let loose = IdForm::learn(IdStyle::ResourceManager, import)
+            .await
+            .unwrap();
+        assert!(loose.id(7, &Value::Nil).ends_with("/servers/a/rules/a") && !loose.is_exact);
     }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
 
     #[test]
     fn an_id_takes_the_first_format_and_the_objects_own_names() {
