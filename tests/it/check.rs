@@ -171,7 +171,7 @@ fn a_broken_base_neither_passes_nor_hides_a_new_error() {
 }
 
 #[test]
-fn remote_state_variables_and_imports_get_placeholders() {
+fn remote_state_and_variables_get_placeholders_and_an_import_is_planned() {
     let base = r#"variable "size" {
   type = object({ words = number })
 }
@@ -188,7 +188,7 @@ resource "random_pet" "a" {
   keepers = { vpc = local.network.vpc_id }
 }
 "#;
-    let import = "import {\n  to = random_id.old\n  id = \"not valid here\"\n}\nresource \"random_id\" \"old\" {\n  byte_length = 4\n}\n";
+    let import = "import {\n  to = random_id.old\n  id = \"p-9hUg\"\n}\nresource \"random_id\" \"old\" {\n  byte_length = 4\n}\n";
     let repository = Repository::with(&[("main.tf", base)]);
     let root = &repository.commit(&[("import.tf", import)]).check(0)["roots"][0];
     assert_eq!(
@@ -203,11 +203,7 @@ resource "random_pet" "a" {
     );
     assert_eq!(
         rows(&root["unverified"], &["address"]),
-        [
-            "random_id.old",
-            "data.terraform_remote_state.network",
-            "var.size"
-        ]
+        ["data.terraform_remote_state.network", "var.size"]
     );
 }
 

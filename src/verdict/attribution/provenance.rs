@@ -67,7 +67,17 @@ impl<'a> Provenance<'a> {
 
     /// What the argument that a diagnostic points at depends on; failing that, what its block does.
     pub(crate) fn behind(&self, diagnostic: &Diagnostic) -> Symbols {
-        let owners = self.owners(diagnostic).into_iter();
+        let mut owners = self.owners(diagnostic);
+        // The engine gives no place to what an importer says of an id.
+        if diagnostic.file.is_none() && diagnostic.address.is_none() && owners.is_empty() {
+            owners.extend(
+                self.graph
+                    .symbols()
+                    .filter(|it| it.name.starts_with("import."))
+                    .cloned(),
+            );
+        }
+        let owners = owners.into_iter();
         match self.argument(diagnostic) {
             Some(part) => owners
                 .flat_map(|it| self.graph.dependencies_of(&it, &[part.setting()]))

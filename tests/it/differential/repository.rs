@@ -128,9 +128,12 @@ struct Resource {
 
 impl Resource {
     fn new(random: &mut Rng) -> Self {
+        let (form, value) = (random.usize(..FORMS), one_of(random, &VALUES));
+        // The keys of instances must be known before anything is built.
+        let is_too_early = form == 2 && value.contains("terraform_data.first");
         Self {
-            form: random.usize(..FORMS),
-            value: one_of(random, &VALUES),
+            form: if is_too_early { 1 } else { form },
+            value,
             extra: one_of(random, &EXTRAS),
         }
     }
