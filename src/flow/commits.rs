@@ -7,7 +7,7 @@ use anyhow::Result;
 use tempfile::TempDir;
 
 use crate::flow::Context;
-use crate::flow::reproduce::judge_run;
+use crate::flow::probe::judge_run;
 use crate::git::History;
 use crate::model::{
     Bisection, CommitRange, CommitSearch, Fetched, Judgement, Outcome, ProviderId, Subject,

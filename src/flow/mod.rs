@@ -8,6 +8,7 @@ mod compare;
 mod context;
 pub(crate) mod folder;
 mod minimise;
+mod probe;
 mod reproduce;
 mod terragrunt;
 pub(crate) mod triage;

@@ -92,7 +92,7 @@ async fn with_source(context: &Context, renders: &Renders<'_>) -> Result<Fetched
     let mut whole = renders.unit.clone();
     let root = match renders.source() {
         Source::Folder(folder) => {
-            folder.filter(|it| *it == whole.root || project::roots::is_module(&whole.files, it))
+            folder.filter(|it| *it == whole.root || project::tree::is_module(&whole.files, it))
         }
         Source::Remote { address, version } => {
             let engine = context

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::flow::reproduce::{Established, Extras, judge_run};
+use crate::flow::probe::judge_run;
+use crate::flow::reproduce::{Established, Extras};
 use crate::flow::{Context, folder, triage};
 use crate::model::{Judgement, Outcome, ProviderId, Subject, Version};
 use crate::report::json::hide;

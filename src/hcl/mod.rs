@@ -5,6 +5,7 @@ pub(crate) mod backend;
 pub(crate) mod graph;
 mod json;
 pub(crate) mod modules;
+mod node;
 mod outline;
 pub(crate) mod paths;
 pub(crate) mod references;
@@ -14,6 +15,7 @@ pub(crate) mod scanner;
 pub(crate) mod syntax;
 pub(crate) mod terms;
 
-pub(crate) use self::outline::{Edit, Node, Outline};
+pub(crate) use self::node::Node;
+pub(crate) use self::outline::{Edit, Outline};
 pub(crate) use self::requirements::{Requirements, requirements};
 pub(crate) use self::syntax::parse;

@@ -1,6 +1,6 @@
 //! Nodes from HCL that does not parse.
 
-use super::outline::body_nodes;
+use super::node::body_nodes;
 use super::scanner::{Piece, extent, opening, scan};
 use super::{Node, parse};
 use crate::text::ascii_pattern;

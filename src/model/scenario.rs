@@ -43,7 +43,7 @@ pub(crate) enum Step {
     /// Any other command, or one with flags.
     Command(EngineCommand),
     /// Swaps the configuration and keeps the state.
-    Change(Configuration),
+    Change(Box<Configuration>),
     /// Swaps the releases and keeps the state.
     Upgrade(Toolchain),
     /// Forgets the state and keeps what it built, as a set-up configuration needs.

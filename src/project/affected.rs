@@ -6,7 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::Project;
-use super::roots::is_module;
+use super::tree::is_module;
 use super::tree::{Resolved, differs};
 use crate::hcl::backend::state_address;
 use crate::model::is_terragrunt_file;

@@ -142,7 +142,7 @@ impl Pipeline {
                 }));
                 if let Some(key) = found.get(1) {
                     self.workspaces.extend(
-                        jobs(&yaml)
+                        jobs(yaml)
                             .flat_map(|it| strings(&it["strategy"]["matrix"][key.as_str()]))
                             .filter(|it| !it.contains('$'))
                             .map(str::to_owned),

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::tree::{Resolved, Tree};
+use super::tree::{is_cache, is_module};
 use crate::hcl::modules::Module;
 use crate::hcl::requirements::LOCK_FILE;
 use crate::model::UNIT_FILE;
@@ -12,7 +13,7 @@ use crate::model::ancestors;
 use crate::model::folder_of;
 use crate::model::is_test_file;
 use crate::model::{
-    Files, Limits, VENDORED, is_automatic_variable_file, is_source, is_variable_file, join, name_of,
+    Files, Limits, is_automatic_variable_file, is_source, is_variable_file, join, name_of,
 };
 use crate::project::unit;
 
@@ -83,12 +84,6 @@ pub(crate) fn find_roots(
         .filter(|it| !is_fixture(it))
         .chain(units)
         .collect())
-}
-
-/// Whether the folder holds any configuration.
-pub(crate) fn is_module(tree: &dyn Tree, folder: &str) -> bool {
-    tree.resolve(folder) == Resolved::Folder(folder.to_owned())
-        && (tree.names(folder)).is_ok_and(|names| names.iter().any(|name| is_source(name)))
 }
 
 pub(super) fn is_root(tree: &dyn Tree, folder: &str) -> bool {
@@ -192,24 +187,6 @@ impl Folder {
             !facts.has_provider && required.any(|it| it.get("configuration_aliases").is_some());
         Ok(facts)
     }
-}
-
-/// A folder that tools fill with other people's code.
-pub(super) fn is_cache(name: &str) -> bool {
-    let caches = [
-        ".git",
-        ".terraform",
-        ".terraform.d",
-        ".terragrunt-cache",
-        ".terragrunt-stack",
-        ".external_modules",
-        ".infracost",
-        ".cache",
-        ".venv",
-        "node_modules",
-        VENDORED,
-    ];
-    caches.contains(&name)
 }
 
 fn is_example(path: &str) -> bool {

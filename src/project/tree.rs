@@ -2,7 +2,7 @@
 
 use crate::model::Files;
 use crate::model::join;
-use crate::project::roots::is_cache;
+use crate::model::{VENDORED, is_source};
 use crate::system::lock;
 use itertools::Itertools;
 use std::collections::BTreeSet;
@@ -207,4 +207,28 @@ pub(super) fn all_files(tree: &dyn Tree, top: &str) -> Result<BTreeSet<String>> 
         }
     }
     Ok(files)
+}
+
+/// A folder that tools fill with other people's code.
+pub(super) fn is_cache(name: &str) -> bool {
+    let caches = [
+        ".git",
+        ".terraform",
+        ".terraform.d",
+        ".terragrunt-cache",
+        ".terragrunt-stack",
+        ".external_modules",
+        ".infracost",
+        ".cache",
+        ".venv",
+        "node_modules",
+        VENDORED,
+    ];
+    caches.contains(&name)
+}
+
+/// Whether the folder holds any configuration.
+pub(crate) fn is_module(tree: &dyn Tree, folder: &str) -> bool {
+    tree.resolve(folder) == Resolved::Folder(folder.to_owned())
+        && (tree.names(folder)).is_ok_and(|names| names.iter().any(|name| is_source(name)))
 }

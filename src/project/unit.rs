@@ -10,8 +10,8 @@ use itertools::Itertools;
 use crate::hcl::Outline;
 use crate::hcl::scanner::{Piece, scan};
 use crate::model::{UNIT_FILE, ancestors, folder_of, is_source, is_terragrunt_file, join, name_of};
-use crate::project::roots::{is_cache, is_module};
 use crate::project::tree::{Resolved, Tree};
+use crate::project::tree::{is_cache, is_module};
 use crate::text::pattern;
 
 const LARGEST_FILE: u64 = 4 << 20;

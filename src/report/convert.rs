@@ -12,7 +12,7 @@ use crate::verdict::canary::upgrade;
 use crate::verdict::check;
 use crate::verdict::comparison::{self, Comparison, Stage};
 use crate::verdict::reproduction::attempt::{Attempt, Ending};
-use crate::verdict::reproduction::{conclusion, missing_info};
+use crate::verdict::reproduction::{answer, missing_info};
 
 /// For types that have the same parts today.
 macro_rules! publish {
@@ -37,7 +37,7 @@ publish!(model::Depth => enum Depth: Validate Plan Apply);
 publish!(model::Outcome => enum Outcome: Fails Passes Differs Skipped);
 publish!(model::Severity => enum FindingSeverity: Error Warning);
 publish!(Safety => enum CanaryVerdict: Safe Changes Inconclusive Breaks);
-publish!(conclusion::Verdict => enum TriageVerdict:
+publish!(answer::Verdict => enum TriageVerdict:
     Reproduced Simulated NotReproduced DifferentFailure NeedsInfo CannotRun);
 publish!(model::Diagnosis => struct Diagnosis: id title who_acts next_step causes evidence);
 publish!(model::Explanation => struct Explanation: changelog schema_changes wire_changes);
@@ -170,7 +170,7 @@ impl Triage {
         self
     }
 
-    pub(crate) fn concluded(self, it: conclusion::Conclusion) -> Self {
+    pub(crate) fn concluded(self, it: answer::Conclusion) -> Self {
         Self {
             verdict: it.verdict.into(),
             reason: it.reason,

@@ -50,7 +50,7 @@ impl Script {
         for step in &mut round.steps {
             if let Step::Change(configuration) = step {
                 self.as_written = configuration.files.clone();
-                *configuration = prepared(configuration, &self.conditions);
+                **configuration = prepared(configuration, &self.conditions);
             } else if *step == Step::Format {
                 round.as_written.push(self.as_written.clone());
             }
@@ -84,7 +84,7 @@ impl Script {
             let Step::Change(configuration) = step else {
                 return None;
             };
-            Some(configuration)
+            Some(&**configuration)
         });
         let configurations: Vec<_> = std::iter::once(&self.configuration)
             .chain(changes)

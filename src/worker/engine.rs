@@ -1,6 +1,5 @@
 //! Starts the engine, with its providers hosted or installed the ordinary way.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
@@ -9,12 +8,12 @@ use anyhow::Result;
 use tokio::process::Command;
 
 use super::environment::Environment;
-use super::host::{Host, Launch, Simulation};
+use super::host::{Host, Launch, Types};
 use super::process::Finished;
 use super::workspace::Workspace;
 use super::{log, plugins, process, read, untestable};
 use crate::model::protocol::WorkerConfig;
-use crate::model::{Diagnostic, EngineKind, ProviderId, Severity, Subject, Toolchain};
+use crate::model::{Diagnostic, EngineKind, Severity, Subject, Toolchain};
 
 /// A big provider's whole schema is far larger than anything that a configuration prints.
 const SCHEMA_BYTES: u64 = 512 << 20;
@@ -36,15 +35,6 @@ pub(super) struct Engine<'a> {
     pub(super) data: PathBuf,
     /// Set if providers are hosted: the types that the engine may ask about.
     pub(super) hosted: Option<Types<'a>>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Types<'a> {
-    /// A superset of the types in use.
-    pub(super) mentioned: &'a BTreeSet<String>,
-    /// The types in use, each with its provider.
-    pub(super) declared: &'a BTreeMap<String, ProviderId>,
-    pub(super) simulation: Option<&'a Arc<Simulation>>,
 }
 
 impl WorkerState {

@@ -6,7 +6,8 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::json;
 
-use super::engine::{Engine, Types};
+use super::engine::Engine;
+use super::host::Types;
 use super::read;
 use crate::model::{Files, StepResult, Toolchain};
 

@@ -1,6 +1,6 @@
 //! The order of imports that docs/architecture.md gives.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use regex::Regex;
@@ -92,4 +92,57 @@ fn the_pure_layers_do_no_io() {
         faults.extend(found.map(|found| format!("{path}: {}", found.as_str())));
     }
     assert_eq!(faults, [""; 0]);
+}
+
+/// Each source file or folder, with those beside it that it imports.
+fn imports_among_siblings() -> BTreeMap<String, BTreeSet<String>> {
+    let named = Regex::new(r"\b(crate|(?:super::)*super)((?:::\w+)+)").unwrap();
+    let all: BTreeMap<_, _> = sources()
+        .filter(|(path, _)| !path.contains("tests"))
+        .collect();
+    let module = |path: &str| {
+        path.trim_end_matches(".rs")
+            .trim_end_matches("/mod")
+            .to_owned()
+    };
+    let modules: BTreeSet<_> = all.keys().map(|it| module(it)).collect();
+    let mut edges: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    for (path, text) in &all {
+        let own = module(path);
+        let own: Vec<_> = own.split('/').collect();
+        for found in named.captures_iter(text.split("\nmod tests {").next().unwrap()) {
+            let up = found[1].matches("super").count();
+            let start = if up == 0 { &[] } else { &own[..own.len() - up] };
+            let target: Vec<_> = start
+                .iter()
+                .copied()
+                .chain(found[2].split("::").skip(1))
+                .collect();
+            if let Some(fork) = own
+                .iter()
+                .zip(&target)
+                .position(|(one, other)| one != other)
+                && modules.contains(&target[..=fork].join("/"))
+            {
+                let [from, to] = [&own, &target].map(|it| it[..=fork].join("/"));
+                edges.entry(from).or_default().insert(to);
+            }
+        }
+    }
+    edges
+}
+
+#[test]
+fn the_files_of_a_folder_import_each_other_in_no_circle() {
+    let mut left = imports_among_siblings();
+    assert!(left["hcl/outline"].contains("hcl/node"));
+    // Only a circle, and what leads to one, outlasts dropping those that import nothing.
+    while let Some(leaf) = left
+        .iter()
+        .find(|(_, to)| to.iter().all(|it| !left.contains_key(it)))
+        .map(|(it, _)| it.clone())
+    {
+        left.remove(&leaf);
+    }
+    assert_eq!(left, BTreeMap::new());
 }

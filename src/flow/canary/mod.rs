@@ -127,8 +127,8 @@ async fn try_upgrades(
 
         history.record(choices, &upgrade);
         moves.extend(
-            choices
-                .harmless_move(&upgrade)
+            upgrade
+                .harmless_move(choices)
                 .map(|version| (&choices.subject, version)),
         );
         let upstream = upstream::write(context, &pair, &upgrade).await?;

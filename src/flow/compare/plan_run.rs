@@ -6,6 +6,7 @@ use anyhow::Result;
 use tokio::time::{Instant, timeout_at};
 
 use crate::flow::Context;
+use crate::hcl::modules::Module;
 use crate::model::{
     Configuration, Depth, Observation, RunMode, Scenario, Simulated, Step, StepKind, StepResult,
     Toolchain, Untestable, errors,
@@ -56,6 +57,12 @@ impl<'a> PlanRun<'a> {
         };
         let mut session = context.runner.session_for(attempt);
         let mut placeholders = Placeholders::default();
+        let sides = pair
+            .base
+            .iter()
+            .chain([&pair.head])
+            .map(|it| &it.configuration);
+        placeholders.roots = sides.map(|it| Module::read(&it.files, &it.root)).collect();
         placeholders.is_varied = is_varied;
         placeholders.is_simulated = conditions.simulation.is_some();
         for side in pair.setup.iter().chain(&pair.base).chain([&pair.head]) {
@@ -138,8 +145,8 @@ impl<'a> PlanRun<'a> {
                 return self.session.run(&scenario).await;
             };
             let upgrade = (old_toolchain != toolchain).then(|| Step::Upgrade(toolchain.clone()));
-            let change =
-                (old_configuration != configuration).then(|| Step::Change(configuration.clone()));
+            let change = (old_configuration != configuration)
+                .then(|| Step::Change(configuration.clone().into()));
             let all: Vec<_> = upgrade
                 .into_iter()
                 .chain(change)

@@ -1,26 +1,18 @@
 //! Searches the releases of each suspect in turn.
 
-use std::time::Duration;
-
 use anyhow::Result;
-use tokio::time::timeout;
 
-use crate::failure::signature::Signature;
 use crate::flow::Context;
 use crate::flow::bisect::{BisectRequest, bisect};
-use crate::model::Calls;
-use crate::model::Judgement;
-use crate::model::{Bisection, Fetched, Outcome, Subject, Version};
+use crate::flow::probe::judge_run;
+use crate::model::{Bisection, Fetched, Subject, Version};
 use crate::verdict::reproduction::claim::Claim;
-use crate::verdict::reproduction::experiment::Experiment;
 use crate::verdict::reproduction::suspects::{
     BisectTarget, floor, ranked, relevant_types, said_good,
 };
 
 /// Each further subject costs a search of its own.
 const MOST_SUBJECTS: usize = 3;
-/// For the apply that shows whether a release only fails later.
-const MOST_TIME_TO_APPLY: Duration = Duration::from_secs(30);
 
 /// The first search that finds a boundary, or else that of the likeliest subject.
 pub(super) async fn search_suspects(
@@ -88,32 +80,4 @@ async fn search(
         .await
     };
     bisect(context, request, judge).await.map(Some)
-}
-
-/// One run of one release or build. `is_later` than the release that was reported.
-pub(in crate::flow) async fn judge_run(
-    context: &Context,
-    experiment: &Experiment,
-    signature: &Signature,
-    is_later: bool,
-    attempt: usize,
-) -> Result<(Judgement, Calls)> {
-    let seen = context
-        .runner
-        .probe(&experiment.scenario(), attempt)
-        .await?;
-    let mut judgement = experiment.judge(signature, &seen, is_later);
-    if judgement.outcome == Outcome::Passes
-        && let Some(whole) = experiment.applied()
-    {
-        let later = timeout(
-            MOST_TIME_TO_APPLY,
-            context.runner.probe(&whole.scenario(), 0),
-        )
-        .await;
-        if let Ok(later) = later {
-            judgement = whole.judge_later(signature, &later?).unwrap_or(judgement);
-        }
-    }
-    Ok((judgement, experiment.calls(&seen)))
 }

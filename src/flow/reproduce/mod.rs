@@ -6,8 +6,6 @@ mod difference;
 mod minimise;
 mod preparation;
 
-pub(super) use self::bisection::judge_run;
-
 use std::future::pending;
 use std::path::Path;
 use std::pin::pin;
@@ -30,11 +28,10 @@ use crate::report::json::hide;
 use crate::settings::{Settings, Source};
 use crate::system::stop;
 use crate::text::Redactor;
+use crate::verdict::reproduction::answer::{Conclusion, Refusal};
 use crate::verdict::reproduction::attempt::Ending;
 use crate::verdict::reproduction::claim::Claim;
-use crate::verdict::reproduction::conclusion::{
-    Conclusion, Refusal, beyond_reach, conclude, whose_doing,
-};
+use crate::verdict::reproduction::conclusion::{beyond_reach, conclude, whose_doing};
 use crate::verdict::reproduction::control::{self, Control};
 use crate::verdict::reproduction::experiment::Experiment;
 use crate::verdict::reproduction::missing_info::Missing;

@@ -11,8 +11,8 @@ use crate::release;
 use crate::rewrite::repair::{Draft, Hints};
 use crate::search::ReleaseRequest;
 use crate::search::select::Choice;
+use crate::verdict::reproduction::answer::Refusal;
 use crate::verdict::reproduction::claim::Claim;
-use crate::verdict::reproduction::conclusion::Refusal;
 use crate::verdict::reproduction::prepared::{
     Prepared, anchor_signatures, apply_options, leave_out_absent_modules, name_sources,
     requirements,

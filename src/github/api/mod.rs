@@ -6,9 +6,11 @@
 mod auth;
 mod client;
 mod model;
+mod name;
 mod repository;
 
 pub(super) use self::auth::Credentials;
 pub(super) use self::client::{Client, Failure, OrRefused, http_client};
 pub(super) use self::model::*;
-pub(super) use self::repository::{Repository, RepositoryName, escaped};
+pub(super) use self::name::RepositoryName;
+pub(super) use self::repository::{Repository, escaped};

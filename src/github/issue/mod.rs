@@ -5,6 +5,7 @@ mod gist;
 mod recheck;
 mod text;
 mod thread;
+mod watch;
 
 use anyhow::Result;
 

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
 use super::commits::Question;
-use super::recheck::Watch;
 use super::text;
+use super::watch::Watch;
 use crate::failure::diagnosis::diagnose;
 use crate::flow;
 use crate::github::api::{Comment, Issue, OrRefused as _, Repository};

@@ -58,9 +58,8 @@ impl Graph {
     pub(crate) fn in_every_call<'a>(&'a self, symbol: &'a Symbol) -> impl Iterator<Item = Symbol> {
         let folder = &self.modules[symbol.module].folder;
         let modules = self.modules.iter().enumerate();
-        modules.filter_map(move |(index, it)| {
-            (it.folder == *folder).then(|| Symbol::new(index, &symbol.name))
-        })
+        let calls = modules.filter(move |(_, it)| it.folder == *folder);
+        calls.map(|(index, _)| Symbol::new(index, &symbol.name))
     }
 
     /// The block that configures an object's provider, if one does.

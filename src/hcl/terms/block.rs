@@ -2,8 +2,9 @@
 
 use itertools::Itertools;
 
+use super::Term;
 use super::expression::Reader;
-use super::store::{Operation, Term};
+use super::store::Operation;
 use crate::hcl::{Node, Outline};
 
 /// They say how many instances there are, when and where, and are compared apart or not at all.

@@ -5,8 +5,10 @@ use std::collections::{BTreeMap, HashSet};
 use itertools::{EitherOrBoth, Itertools};
 use similar::{Algorithm, capture_diff_slices};
 
-use super::store::{Operation, Term, Terms};
-use super::uses::{Uses, is_carrier};
+use super::Term;
+use super::store::{Operation, Terms};
+use super::trace::is_carrier;
+use super::uses::Uses;
 
 /// Terms share their parts, so there may be far more ways down than there are terms.
 const MOST_STEPS: usize = 20_000;
@@ -166,6 +168,19 @@ impl Differ<'_> {
                 self.pair(old, theirs[0], &place.chosen_by(&terms.uses(theirs[1])));
             }
             (one, other) if one != other => return false,
+            // An item that is put into a list moves the others, and alters none.
+            (Operation::OneOf, _)
+                if ours
+                    .iter()
+                    .step_by(2)
+                    .all(|it| matches!(terms.operation(*it), Operation::Scalar(_))) =>
+            {
+                let [old, new] =
+                    [&ours, &theirs].map(|it| it.iter().copied().skip(1).step_by(2).collect_vec());
+                for sides in aligned(&old, &new).filter(|it| !it.contains(&None)) {
+                    self.compare(sides, place);
+                }
+            }
             (Operation::Object | Operation::Block | Operation::OneOf, _) => {
                 self.entries(old, new, place);
             }
@@ -262,13 +277,15 @@ impl Differ<'_> {
     }
 
     fn sequences(&mut self, old: &[Term], new: &[Term], place: &Hunk) {
-        for step in capture_diff_slices(Algorithm::Myers, old, new) {
-            let items = old[step.old_range()]
-                .iter()
-                .zip_longest(&new[step.new_range()]);
-            for (old, new) in items.map(EitherOrBoth::left_and_right) {
-                self.compare([old.copied(), new.copied()], place);
-            }
-        }
+        aligned(old, new).for_each(|sides| self.compare(sides, place));
     }
+}
+
+/// Each item with the one that takes its place, if any does.
+fn aligned<'a>(old: &'a [Term], new: &'a [Term]) -> impl Iterator<Item = [Option<Term>; 2]> + 'a {
+    let steps = capture_diff_slices(Algorithm::Myers, old, new).into_iter();
+    let items = steps.flat_map(|it| old[it.old_range()].iter().zip_longest(&new[it.new_range()]));
+    items
+        .map(EitherOrBoth::left_and_right)
+        .map(|(old, new)| [old.copied(), new.copied()])
 }

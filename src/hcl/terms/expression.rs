@@ -4,8 +4,9 @@ use hcl_edit::expr::{Expression, FuncCall, ObjectKey, TraversalOperator};
 use hcl_edit::template::{Directive, Element};
 use itertools::Itertools;
 
+use super::Term;
 use super::files::DataFiles;
-use super::store::{Operation, Term, Terms};
+use super::store::{Operation, Terms};
 use crate::hcl::parse;
 
 /// What the names in an expression stand for.

@@ -6,7 +6,8 @@ use itertools::Itertools;
 use regex::Regex;
 use sha2::{Digest, Sha256};
 
-use super::store::{Operation, Source, Term, Terms};
+use super::Term;
+use super::store::{Operation, Source, Terms};
 use crate::model::{Files, is_source, name_of};
 use crate::text::pattern;
 

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
+use super::Term;
 use super::expression::{Reader, Scope};
 use super::files::DataFiles;
 use super::simplify::EVERY_ATTRIBUTE;
-use super::store::{Operation, Source, Term, Terms};
+use super::store::{Operation, Source, Terms};
 use crate::hcl::graph::{Graph, Symbol};
 use crate::model::ProviderFacts;
 

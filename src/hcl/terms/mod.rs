@@ -10,10 +10,15 @@ mod files;
 mod inline;
 mod simplify;
 mod store;
+mod trace;
 mod uses;
 
 pub(crate) use self::diff::Hunk;
 pub(crate) use self::files::{DataFiles, changed_files};
 pub(crate) use self::inline::{Inlined, Inputs, Value};
-pub(crate) use self::store::{Source, Term, Terms};
+pub(crate) use self::store::{Source, Terms};
 pub(crate) use self::uses::{Use, Uses};
+
+/// A place in the store. Equal expressions have the same one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Term(usize);

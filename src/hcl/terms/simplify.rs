@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::store::{Operation, Source, Term, Terms};
+use super::Term;
+use super::store::{Operation, Source, Terms};
 
 /// The entry of a resource's changed attributes that stands for all of them.
 pub(super) const EVERY_ATTRIBUTE: &str = "*";
@@ -175,6 +176,8 @@ impl Terms {
                 found.map_or_else(|| self.absent(), |[_, it]| *it)
             }
             (Operation::Object, None) => self.make(Operation::OneOf, &parts),
+            // `flatten` leaves it as it is, beside the lists that it opens.
+            (Operation::Text(_) | Operation::Template, None) => term,
             (Operation::List, Some(_)) => {
                 let found = name.parse().ok().and_then(|it: usize| parts.get(it));
                 found.map_or_else(|| self.absent(), |it| *it)
@@ -184,6 +187,10 @@ impl Terms {
             (Operation::For, None) => parts[2],
             (Operation::Resource(address), Some(_)) => self.of_resource(&address, &parts, &name),
             (Operation::Call(function), _) => match (function.as_str(), key) {
+                ("flatten", None) if parts.len() == 1 => {
+                    let innermost = self.nested_lists(parts[0]).pop();
+                    self.element(innermost.unwrap_or(parts[0]))
+                }
                 ("merge", Some(_)) => {
                     let arms = parts.iter().rev().map(|it| self.part(*it, key));
                     let mut arms = arms.collect_vec();
@@ -200,6 +207,28 @@ impl Terms {
         }
     }
 
+    /// A list, then its elements if they are lists too, and so on.
+    fn nested_lists(&mut self, list: Term) -> Vec<Term> {
+        let inner = |it: &Term| Some(self.element(*it)).filter(|it| self.is_list(*it));
+        std::iter::successors(Some(list), inner).take(4).collect()
+    }
+
+    fn is_list(&self, term: Term) -> bool {
+        let parts = self.parts(term);
+        match self.operation(term) {
+            Operation::List => true,
+            Operation::For => self.is_unset(parts[1]),
+            Operation::Call(name) => {
+                ["concat", "flatten", "toset", "values"].contains(&name.as_str())
+            }
+            _ if !self.has_few_branches(term) => false,
+            Operation::OneOf => parts.iter().skip(1).step_by(2).any(|it| self.is_list(*it)),
+            Operation::Conditional => parts[1..].iter().any(|it| self.is_list(*it)),
+            Operation::Try => parts.iter().any(|it| self.is_list(*it)),
+            _ => false,
+        }
+    }
+
     fn unread_part(&mut self, term: Term, key: Option<Term>) -> Term {
         match key {
             Some(key) => self.make(Operation::Index, &[term, key]),
@@ -208,9 +237,6 @@ impl Terms {
     }
 
     fn one_of(&mut self, items: &[Term]) -> Term {
-        if let [only] = items {
-            return *only;
-        }
         let entries = items.iter().enumerate();
         let parts = entries.flat_map(|(index, it)| [self.scalar(index), *it]);
         let parts = parts.collect_vec();
@@ -293,6 +319,11 @@ impl Terms {
             Operation::For => {
                 let absent = self.absent();
                 self.make(Operation::For, &[parts[0], absent, parts[1], parts[3]])
+            }
+            Operation::Call(name) if name == "flatten" && parts.len() == 1 => {
+                let levels = self.nested_lists(parts[0]);
+                let keys = levels.into_iter().map(|it| self.keys(it)).collect_vec();
+                self.make(Operation::Call(name), &keys)
             }
             Operation::Call(name) if name == "toset" && parts.len() == 1 => parts[0],
             Operation::Call(name) if ["merge", "concat", "values"].contains(&name.as_str()) => {

@@ -4,13 +4,11 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::Term;
 use super::uses::Uses;
 
 /// Bounds every recursion over terms, however long a chain of local values is.
 const DEEPEST: usize = 48;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Term(usize);
 
 /// Where a value comes from that the text does not give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

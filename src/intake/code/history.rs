@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
+use super::arguments::{with_added, with_arguments};
 use super::blocks::Block;
-use super::described::{with_added, with_arguments};
 use super::diff::Diff;
 use super::revision::{Revision, folder, lift_root};
 use super::workaround::is_aside;

@@ -1,5 +1,6 @@
 //! The reporter's configuration: found among the lines, then laid out as files and revisions.
 
+mod arguments;
 mod blocks;
 mod described;
 mod diff;

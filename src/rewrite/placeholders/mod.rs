@@ -23,8 +23,10 @@ use crate::text::pattern;
 pub(crate) const PLACEHOLDER_FILE: &str = "tfsleuth_placeholders.tf";
 
 /// What has been learnt so far. It applies to both sides of a comparison.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Placeholders {
+    /// The root module of each side, so that a variable gets one guess that suits them all.
+    pub(crate) roots: Vec<Module>,
     /// By module prefix, folder and name: the two sides may share only one of the first two.
     replaced: BTreeMap<(String, String, String), StandIn>,
     /// Those that cannot run here, each with the reason.
@@ -107,7 +109,7 @@ impl Placeholders {
             made_up.extend(reason.map(|reason| (symbol.clone(), reason)));
         }
         if everything {
-            for (name, value) in variables::guesses(original, graph, self.is_varied) {
+            for (name, value) in variables::guesses(original, graph, &self.roots, self.is_varied) {
                 let reason = "it is required and nothing sets it, so a placeholder was used";
                 made_up.insert(Symbol::new(0, format!("var.{name}")), reason.to_owned());
                 configuration.variables.insert(name, value);
@@ -248,7 +250,7 @@ impl Placeholders {
             Some(file.native(node))
         };
         let mut need = need(
-            &graph.modules[symbol.module],
+            [&graph.modules[symbol.module]],
             &symbol.name,
             block.is_repeated(),
         );
@@ -366,10 +368,15 @@ fn redirections(file: &Outline, names: &BTreeSet<&str>) -> Vec<Edit> {
         .collect()
 }
 
-/// What a module's references to `name` read; of one instance, if it is `repeated`.
-fn need(module: &Module, name: &str, repeated: bool) -> ValueShape {
+/// What the modules' references to `name` read; of one instance, if it is `repeated`.
+fn need<'a>(
+    modules: impl IntoIterator<Item = &'a Module>,
+    name: &str,
+    repeated: bool,
+) -> ValueShape {
     let mut need = ValueShape::default();
-    let references = module.files.iter().flat_map(Outline::references);
+    let files = modules.into_iter().flat_map(|it| it.files.iter());
+    let references = files.flat_map(Outline::references);
     for reference in references.filter(|it| it.target == name) {
         need.add_use(reference, usize::from(repeated), &Schemas::default());
     }

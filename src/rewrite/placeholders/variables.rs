@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use super::need;
 use crate::hcl::graph::{Graph, Symbol};
+use crate::hcl::modules::Module;
 use crate::hcl::{Node, Outline, parse};
 use crate::model::{Configuration, folder_of, is_automatic_variable_file, join};
 use crate::rewrite::values::{ValueShape, expression, varied};
-use crate::text::pattern;
 
 /// The variable files that the engine reads for this root, in its order.
 pub(crate) fn variable_files(configuration: &Configuration) -> Vec<Outline> {
@@ -31,7 +31,7 @@ pub(crate) fn variable_files(configuration: &Configuration) -> Vec<Outline> {
 }
 
 pub(crate) fn unset_variables(configuration: &Configuration, graph: &Graph) -> BTreeSet<String> {
-    guesses(configuration, graph, false)
+    guesses(configuration, graph, &[], false)
         .into_keys()
         .filter(|it| {
             !configuration.guessed.contains_key(it) && !configuration.undecided.contains_key(it)
@@ -39,10 +39,11 @@ pub(crate) fn unset_variables(configuration: &Configuration, graph: &Graph) -> B
         .collect()
 }
 
-/// Each as `-var` takes it.
+/// Each as `-var` takes it. `roots` are those of every side that must get the same.
 pub(super) fn guesses(
     configuration: &Configuration,
     graph: &Graph,
+    roots: &[Module],
     is_varied: bool,
 ) -> BTreeMap<String, String> {
     let files = variable_files(configuration);
@@ -63,28 +64,46 @@ pub(super) fn guesses(
         if let Some(literal) = given.and_then(|it| it.literals.first()).filter(|_| !is_set) {
             values.insert(name.to_owned(), literal.clone());
         } else if !is_set {
+            let roots = || roots.iter().chain(&graph.modules[..1]);
+            let blocks = roots().flat_map(|it| it.blocks("variable"));
+            let allowed = blocks
+                .filter(|(_, it)| it.label(0) == name)
+                .find_map(|(file, it)| first_allowed(file, it));
+            let need = need(roots(), &symbol.name, false);
             values.insert(
                 name.to_owned(),
-                value(
-                    file,
-                    block,
-                    &need(&graph.modules[0], &symbol.name, false),
-                    is_varied,
-                ),
+                value(file, block, &need, allowed, is_varied),
             );
         }
     }
     values
 }
 
-fn value(file: &Outline, block: &Node, need: &ValueShape, is_varied: bool) -> String {
+/// The first value in the list of a `contains` validation.
+fn first_allowed<'a>(file: &'a Outline, variable: &Node) -> Option<&'a str> {
+    variable.all("validation").find_map(|it| {
+        let call = file.expression(it.get("condition")?)?.as_func_call()?;
+        let list = call
+            .args
+            .get(0)
+            .filter(|_| call.name.name.as_str() == "contains")?;
+        list.as_array()?.get(0)?.as_str()
+    })
+}
+
+fn value(
+    file: &Outline,
+    block: &Node,
+    need: &ValueShape,
+    allowed: Option<&str>,
+    is_varied: bool,
+) -> String {
     let name = block.label(0);
     let written = block.get("type").map_or("any", |node| file.bare(node));
     let kind = parse(&format!("type = {written}\n"));
     let kind = kind.as_ref().and_then(|body| body.get_attribute("type"));
-    let allowed = pattern!(r#"contains\(\s*\[\s*"([^"$\\]*)""#).captures(file.slice(&block.span));
     let value = match (allowed, kind) {
-        (Some(allowed), _) if matches!(written, "string" | "any") => json!(allowed[1]),
+        (Some(allowed), _) if matches!(written, "string" | "any") => json!(allowed),
         (_, Some(kind)) => need.of_type(&kind.value, name, 0, 0),
         _ => need.value("", name, 0),
     };

@@ -2,7 +2,6 @@
 
 use itertools::Itertools;
 
-use super::upgrade::Upgrade;
 use crate::hcl::Requirements;
 use crate::model::{Constraint, Listed, Subject, Version};
 
@@ -91,17 +90,6 @@ impl Choices {
 
     pub(crate) fn is_offered(&self, version: &Version) -> bool {
         self.offered.contains(version)
-    }
-
-    /// How far this subject can go within the constraints, if that is anywhere.
-    pub(crate) fn harmless_move(&self, upgrade: &Upgrade) -> Option<Version> {
-        let furthest = if upgrade.newest_allowed.verdict.is_harmless() {
-            upgrade.newest_allowed.release.as_ref()
-        } else {
-            upgrade.bisection.as_ref()?.last_good()
-        };
-        let version = furthest.filter(|it| self.allowed.contains(it))?;
-        (version > upgrade.current.as_ref()?).then(|| version.clone())
     }
 
     /// The search's constraint joined to the root's own, so that pasting it loosens nothing.

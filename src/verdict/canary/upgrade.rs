@@ -76,6 +76,17 @@ impl Upgrade {
         self.bisection = Some(search);
     }
 
+    /// How far its subject can go within the constraints, if that is anywhere.
+    pub(crate) fn harmless_move(&self, choices: &Choices) -> Option<Version> {
+        let furthest = if self.newest_allowed.verdict.is_harmless() {
+            self.newest_allowed.release.as_ref()
+        } else {
+            self.bisection.as_ref()?.last_good()
+        };
+        let version = furthest.filter(|it| choices.allowed.contains(it))?;
+        (version > self.current.as_ref()?).then(|| version.clone())
+    }
+
     /// The newest release that was seen to break nothing.
     pub(crate) fn newest_safe(&self, choices: &Choices) -> Option<&Version> {
         let harmless = [&self.newest_allowed, &self.latest]

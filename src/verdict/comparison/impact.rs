@@ -101,20 +101,23 @@ impl TracedRoot<'_> {
         for (_, block) in self.graph.modules[0].blocks("variable") {
             let name = block.label(0);
             let given = configuration.variables.get(name);
+            // A guess can still differ between the commits, as where its type does.
+            let guess = self.filled.configuration.variables.get(name);
+            let unknown = |origin: &str| Value::Unknown(format!("{origin} {guess:?}"));
             let value = match (configuration.guessed.get(name), given) {
                 (Some(guess), Some(text)) if guess.varied.starts_with('"') => {
                     Value::Partial([quoted(text), guess.varied.clone()])
                 }
                 (Some(guess), Some(text)) => Value::Partial([text.clone(), guess.varied.clone()]),
-                (Some(guess), None) => Value::Unknown(guess.varied.clone()),
+                (Some(guess), None) => unknown(&guess.varied),
                 (None, Some(text)) if self.takes_text(name) => Value::Text(text.clone()),
                 (None, Some(text)) => Value::Expression(text.clone()),
                 _ => match (configuration.undecided.get(name), self.own_value(name)) {
                     (Some(given), own) => {
                         let own = own.filter(|_| given.may_be_unset);
-                        Value::Unknown(format!("{given:?} {own:?}"))
+                        unknown(&format!("{given:?} {own:?}"))
                     }
-                    (None, None) => Value::Unknown(String::new()),
+                    (None, None) => unknown(""),
                     (None, Some(_)) => continue,
                 },
             };

@@ -4,6 +4,7 @@ pub(crate) mod assumptions;
 pub(crate) mod breaks;
 pub(crate) mod changes;
 pub(crate) mod doubt;
+mod excusing;
 pub(crate) mod findings;
 pub(crate) mod impact;
 pub(crate) mod init;
@@ -224,8 +225,9 @@ impl Comparison {
             action: it.action,
             when: it.when.clone(),
         });
-        let unjudged =
-            (self.unaccounted.is_none() && self.doubts.is_empty()).then_some(Doubt::NoEvidence);
+        let is_explained =
+            !self.doubts.is_empty() || self.findings.iter().any(Finding::is_new_error);
+        let unjudged = (self.unaccounted.is_none() && !is_explained).then_some(Doubt::NoEvidence);
         let unaccounted = self.unaccounted.iter().flatten().cloned();
         let all = self
             .doubts

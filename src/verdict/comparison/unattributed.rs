@@ -2,18 +2,14 @@
 
 use itertools::Itertools;
 
-use super::traced_root::TracedRoot;
-use super::{Comparison, ComparisonInput, Finding, Stage};
+use super::{Comparison, ComparisonInput, Finding};
 use crate::failure::signature::{MADE_UP, same_error};
-use crate::hcl::graph::{Symbol, without_indexes};
-use crate::hcl::scanner::without_layout;
+use crate::hcl::graph::without_indexes;
 use crate::hcl::{Edit, Outline};
-use crate::model::{Depth, Diagnostic, PROVIDERS, StepKind, StepResult, Subject, errors};
+use crate::model::{Depth, Diagnostic, PROVIDERS, Subject};
 use crate::rewrite::values::SHORT_WORD;
 use crate::text::pattern;
-use crate::verdict::attribution::{
-    Cause, Guess, Part, SandboxGap, concerns_a_guess, is_from_provider, is_label, substitute,
-};
+use crate::verdict::attribution::{Cause, Guess, SandboxGap};
 
 #[derive(Clone, Debug)]
 pub(crate) struct UnattributedError {
@@ -23,19 +19,19 @@ pub(crate) struct UnattributedError {
     pub(crate) cause: Cause,
     /// Whether any guess, or anything that this run built from one, is behind it.
     pub(crate) has_guess: bool,
-    substitute: Option<Subject>,
-    concerns_a_guess: bool,
-    names_nothing: bool,
+    pub(super) substitute: Option<Subject>,
+    pub(super) concerns_a_guess: bool,
+    pub(super) names_nothing: bool,
     /// The arguments that guesses impact.
-    arguments: Vec<Argument>,
+    pub(super) arguments: Vec<Argument>,
 }
 
 #[derive(Clone, Debug)]
-struct Argument {
-    name: String,
-    written: Vec<u8>,
+pub(super) struct Argument {
+    pub(super) name: String,
+    pub(super) written: Vec<u8>,
     /// The file, and the edit that leaves only the interpolations of its template.
-    bare: Option<(String, Edit)>,
+    pub(super) bare: Option<(String, Edit)>,
 }
 
 /// What an error must do, beyond coming back under other guesses and releases, to count.
@@ -44,116 +40,6 @@ pub(crate) enum Control {
     ComesBack,
     /// Go away when the text around the guess does.
     BareTemplate,
-}
-
-impl TracedRoot<'_> {
-    pub(crate) fn note_excused(&mut self, kind: StepKind, step: &StepResult) {
-        let excused = errors(step)
-            .filter_map(|error| self.excused(error, kind, step))
-            .collect_vec();
-        self.excused.extend(excused);
-    }
-
-    /// Less the errors of a plan that a placeholder elsewhere did away with.
-    pub(crate) fn lasting_excuses(&self) -> impl Iterator<Item = &UnattributedError> {
-        self.excused.iter().filter(|it| {
-            it.finding.stage != Stage::Step(StepKind::Plan) || self.is_made_up(&it.address)
-        })
-    }
-
-    fn excused(
-        &self,
-        error: &Diagnostic,
-        kind: StepKind,
-        step: &StepResult,
-    ) -> Option<UnattributedError> {
-        let cause = Some(self.cause(error, kind, step)).filter(|it| *it != Cause::Own)?;
-        let provenance = self.provenance();
-        let is_guess = |it: &Symbol| {
-            self.filled.made_up.contains_key(it) || provenance.is_account_specific(it)
-        };
-        let is_reached = |part: &Part| {
-            self.graph
-                .upstream(provenance.mentioned(*part))
-                .iter()
-                .any(is_guess)
-        };
-        // A guess that has the whole form of its argument, such as a time, is spoilt by any text at all.
-        let is_word = |it: &Symbol| {
-            let value = it
-                .name
-                .strip_prefix("var.")
-                .and_then(|name| self.filled.configuration.variables.get(name));
-            value.is_some_and(|it| {
-                it.starts_with(|c: char| c.is_ascii_lowercase())
-                    && it.chars().all(|c| c.is_ascii_alphanumeric())
-            })
-        };
-        let has_only_words = provenance
-            .behind(error)
-            .iter()
-            .filter(|it| is_guess(it))
-            .all(is_word);
-        let arguments = provenance
-            .parts_at(error)
-            .into_iter()
-            .filter(is_reached)
-            .map(|(_, file, node)| Argument {
-                name: node.setting().to_owned(),
-                written: without_layout(file.slice(&node.span)),
-                bare: node
-                    .value
-                    .clone()
-                    .filter(|_| has_only_words)
-                    .and_then(|range| {
-                        let (texts, holes) = template(file.slice(&range))?;
-                        let edit = (range, format!("\"{}\"", holes.concat()));
-                        texts
-                            .iter()
-                            .any(|it| !it.is_empty())
-                            .then(|| (file.path.clone(), edit))
-                    }),
-            });
-        let (file, line) = self.place(error);
-        Some(UnattributedError {
-            finding: Finding::new(
-                Stage::Step(kind),
-                Diagnostic {
-                    file,
-                    line,
-                    ..self.concealed(error.clone())
-                },
-            ),
-            address: self.graph.address(&self.owner(error)?),
-            cause,
-            has_guess: provenance.behind(error).iter().any(is_guess),
-            substitute: substitute(error, &provenance),
-            concerns_a_guess: concerns_a_guess(error, &provenance),
-            names_nothing: !is_from_provider(error)
-                && [
-                    "no file exists",
-                    "does not identify an element",
-                    "failed to find key",
-                ]
-                .iter()
-                .any(|it| error.detail.contains(it)),
-            arguments: arguments.collect(),
-        })
-    }
-}
-
-/// The literal texts of a quoted template with no escapes, and the interpolations between them.
-fn template(expression: &str) -> Option<(Vec<&str>, Vec<&str>)> {
-    let inside = expression.strip_prefix('"')?.strip_suffix('"')?;
-    let hole = pattern!(r"\$\{[^{}]*\}");
-    let texts = hole.split(inside).collect_vec();
-    let is_plain = texts.len() > 1 && texts.iter().all(|it| !it.contains(['"', '\\', '$', '%']));
-    is_plain.then(|| {
-        (
-            texts,
-            hole.find_iter(inside).map(|it| it.as_str()).collect(),
-        )
-    })
 }
 
 impl UnattributedError {
@@ -173,39 +59,6 @@ impl UnattributedError {
             }
         };
         self.address == other.address && same_error(&plain(self), &plain(other))
-    }
-
-    /// `None` if no run here could tell. `base` is what the base has, if it was built.
-    pub(crate) fn control(
-        &self,
-        pair: &ComparisonInput,
-        base: Option<&TracedRoot>,
-    ) -> Option<Control> {
-        if let Some(subject) = &self.substitute {
-            pair.head.substitutes.get(subject)?.other.as_ref()?;
-        }
-        let worked_before = |argument: &Argument| {
-            let parts = base
-                .and_then(|base| Some(base.provenance().parts(&base.graph.find(&self.address)?)));
-            parts
-                .into_iter()
-                .flatten()
-                .any(|(_, file, it)| without_layout(file.slice(&it.span)) == argument.written)
-        };
-        let is_harmless = |it: &Argument| is_label(&it.name) || worked_before(it);
-        match self.cause {
-            Cause::Guess(Guess::Release(_)) => Some(Control::ComesBack),
-            Cause::Guess(_) if self.arguments.is_empty() => None,
-            Cause::Guess(_) if !self.concerns_a_guess && self.arguments.iter().all(is_harmless) => {
-                Some(Control::ComesBack)
-            }
-            Cause::Guess(_) => self
-                .arguments
-                .iter()
-                .any(|it| it.bare.is_some())
-                .then_some(Control::BareTemplate),
-            Cause::Own | Cause::Gap(_) => None,
-        }
     }
 
     /// Whether the emulator lacks an object that it would have if every account had it.

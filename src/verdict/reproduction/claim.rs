@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use jiff::Timestamp;
 
+use super::signatures::{MOST_SIGNATURES, of_change, on};
 use crate::failure::signature::{Resource, Signature, Symptom, is_dead_plugin};
 use crate::hcl::attributes::referenced_attributes;
 use crate::hcl::modules::Module;
@@ -19,9 +20,6 @@ use crate::model::{
 };
 use crate::text::pattern;
 use crate::verdict::reproduction::described::{self, ANY_PANIC, words};
-
-/// A log may hold thousands of distinct errors, and each is compared with every observed one.
-pub(super) const MOST_SIGNATURES: usize = 20;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Claim {
@@ -172,25 +170,6 @@ impl Claim {
         (self.signatures.iter().filter_map(Signature::describe))
             .any(|text| pattern.is_match(&text.split_whitespace().join(" ")))
     }
-}
-
-fn on(addresses: &[String], symptom: Symptom) -> Signature {
-    Signature {
-        resources: addresses
-            .iter()
-            .filter_map(|address| Resource::at(address))
-            .sorted()
-            .dedup()
-            .collect(),
-        ..Signature::anywhere(symptom)
-    }
-}
-
-pub(super) fn of_change(change: &ReportedChange) -> Signature {
-    on(
-        std::slice::from_ref(&change.address),
-        Symptom::Change(change.clone()),
-    )
 }
 
 /// A crash explains the errors around it, and an error matters more than the plan before it.

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use std::collections::BTreeSet;
 
+use super::answer::{Conclusion, Refusal, Verdict};
 use super::attempt::{Attempt, Ending};
 use super::claim::Claim;
 use super::control::unfounded;
@@ -19,69 +20,6 @@ use crate::model::Step;
 use crate::model::{Bisection, errors};
 use crate::text::pattern;
 use crate::verdict::attribution::{Cause, asks_for_more, attribute, is_refusal};
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Verdict {
-    Reproduced,
-    Simulated,
-    NotReproduced,
-    DifferentFailure,
-    NeedsInfo,
-    CannotRun,
-}
-
-#[derive(Debug)]
-pub(crate) struct Conclusion {
-    pub(crate) verdict: Verdict,
-    pub(crate) reason: Option<String>,
-    pub(crate) observed: Option<String>,
-    pub(crate) missing: Vec<Missing>,
-}
-
-/// An answer given in place of a result.
-pub(crate) enum Refusal {
-    /// Why, as a clause.
-    CannotRun(String),
-    Needs(Missing),
-}
-
-impl From<String> for Refusal {
-    fn from(why: String) -> Self {
-        Self::CannotRun(why)
-    }
-}
-
-impl Conclusion {
-    fn of(verdict: Verdict, missing: Vec<Missing>) -> Self {
-        Self {
-            verdict,
-            reason: None,
-            observed: None,
-            missing,
-        }
-    }
-
-    pub(super) fn because(self, reason: impl Into<String>) -> Self {
-        Self {
-            reason: Some(reason.into()),
-            ..self
-        }
-    }
-}
-
-impl Refusal {
-    /// `missing` is what the report is known to lack already.
-    pub(crate) fn conclude(self, mut missing: Vec<Missing>) -> Conclusion {
-        match self {
-            Self::CannotRun(why) => Conclusion::of(Verdict::CannotRun, missing)
-                .because(format!("The reason: {}.", why.trim_end_matches('.'))),
-            Self::Needs(more) => {
-                missing.push(more);
-                Conclusion::of(Verdict::NeedsInfo, missing)
-            }
-        }
-    }
-}
 
 /// Failures of the reporter's own set-up. The sandbox has none of it, so no run could tell.
 pub(crate) fn beyond_reach(claim: &Claim) -> Option<Refusal> {

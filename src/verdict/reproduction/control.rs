@@ -1,8 +1,8 @@
 //! Whether a failure that looks like the reported one appeared for the reporter's reason.
 
+use super::answer::{Conclusion, Refusal};
 use super::attempt::{Attempt, Reproduction};
 use super::claim::Claim;
-use super::conclusion::{Conclusion, Refusal};
 use super::missing_info;
 use super::prepared::Prepared;
 use crate::failure::signature::Symptom;

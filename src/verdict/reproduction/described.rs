@@ -8,7 +8,7 @@ use crate::hcl::modules::Module;
 use crate::model::{Action, Reading, ReportedChange};
 use crate::model::{Api, ProviderFacts};
 use crate::text::pattern;
-use crate::verdict::reproduction::claim::{MOST_SIGNATURES, of_change};
+use crate::verdict::reproduction::signatures::{MOST_SIGNATURES, of_change};
 use itertools::Itertools;
 
 pub(super) fn symptoms(reading: &Reading) -> Vec<Signature> {

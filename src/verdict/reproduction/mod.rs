@@ -1,5 +1,6 @@
 //! Whether a run shows what a report claims.
 
+pub(crate) mod answer;
 pub(crate) mod attempt;
 pub(crate) mod claim;
 pub(crate) mod conclusion;
@@ -9,6 +10,7 @@ pub(crate) mod difference;
 pub(crate) mod experiment;
 pub(crate) mod missing_info;
 pub(crate) mod prepared;
+mod signatures;
 pub(crate) mod suspects;
 #[cfg(test)]
 mod tests;

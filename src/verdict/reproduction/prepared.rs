@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
+use super::answer::Refusal;
 use super::claim::Claim;
-use super::conclusion::Refusal;
 use super::missing_info;
 use crate::failure::signature::{Resource, Symptom};
 use crate::hcl::modules::{Module, local_source, modules};

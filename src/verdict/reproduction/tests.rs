@@ -1,8 +1,9 @@
 //! Each verdict on a report, from what a run showed.
 
+use super::answer::Verdict;
 use super::attempt::{Attempt, Ending, Reproduction};
 use super::claim::Claim;
-use super::conclusion::{Verdict, conclude};
+use super::conclusion::conclude;
 use super::control::{self, Control};
 use super::experiment::Experiment;
 use super::prepared::Prepared;

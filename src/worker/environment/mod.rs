@@ -1,5 +1,6 @@
 //! Inside the sandbox: the gateway, services, replay and faults.
 
+mod authority;
 mod azure;
 mod backend;
 mod gateway;

@@ -8,7 +8,8 @@ use anyhow::Result;
 use futures_util::FutureExt as _;
 use futures_util::future::{join_all, select_all};
 
-use super::gateway::{Authority, Gateway, Listeners, ProxyPorts};
+use super::authority::Authority;
+use super::gateway::{Gateway, Listeners, ProxyPorts};
 use super::services::{Instance, Site, known};
 use crate::model::{PROVIDERS, Record, ServiceCheck, ServicePlan};
 

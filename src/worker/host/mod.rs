@@ -26,7 +26,6 @@ use self::pool::Pool;
 use self::shim::Shim;
 pub(super) use self::simulation::Simulation;
 use self::simulation::Simulator;
-use super::engine::Types;
 use super::process::Finished;
 use super::{log, plugins, untestable, workspace};
 use crate::model::protocol::{Description, WorkerConfig, release_name};
@@ -258,4 +257,13 @@ impl Attachment {
         }
         finished.succeeded &= finished.stopped.is_none();
     }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Types<'a> {
+    /// A superset of the types in use.
+    pub(super) mentioned: &'a BTreeSet<String>,
+    /// The types in use, each with its provider.
+    pub(super) declared: &'a BTreeMap<String, ProviderId>,
+    pub(super) simulation: Option<&'a Arc<Simulation>>,
 }

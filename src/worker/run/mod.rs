@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 
-use super::engine::{Engine, Types, WorkerState};
+use super::engine::{Engine, WorkerState};
 use super::host::Simulation;
+use super::host::Types;
 use super::process::Finished;
 use super::workspace::Workspace;
 use super::{log, read, standalone, untestable, workspace};
@@ -141,7 +142,7 @@ impl Run {
             Step::Schema(types) => {
                 return standalone::schemas(&self.engine(worker), &types).await;
             }
-            Step::Change(configuration) => self.change(worker, configuration)?,
+            Step::Change(configuration) => self.change(worker, *configuration)?,
             Step::Upgrade(toolchain) => {
                 self.toolchain = toolchain;
                 (self.installed, self.has_plan) = (false, false);

@@ -111,6 +111,7 @@ fn real_changes(base: &Model, head: &Model, mirror: &Path) -> Option<BTreeSet<St
         .filter_map(|it| {
             let action = match it["change"]["actions"].as_array()?.as_slice() {
                 [_] if !it["change"]["importing"].is_null() => "import",
+                [one] if one == "no-op" && it["previous_address"].is_string() => "move",
                 [one] => one.as_str().filter(|it| *it != "no-op")?,
                 _ => "replace",
             };

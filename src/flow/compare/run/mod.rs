@@ -68,7 +68,8 @@ pub(super) async fn run(
         }
         run.doubt(Doubt::Stopped(format!("The run stopped early: {why}")));
     }
-    if run.result.unaccounted.is_none() {
+    let has_failed = run.findings.findings.iter().any(Finding::is_new_error);
+    if run.result.unaccounted.is_none() && !has_failed {
         run.judge(&state, None);
     }
     Ok(run.conclude(&state))

@@ -99,11 +99,9 @@ impl<'a> Judge<'a> {
             .is_some_and(|it| self.provider(it, symbol, planned));
         let is_upgraded = (self.evidence.base).is_some_and(|it| head.is_upgraded_since(it, symbol));
         let is_moved = self.is_named_by_a_new_move(&address);
-        if (is_edited || is_reconfigured || is_upgraded || is_moved)
-            && self.was_planned(old.as_ref(), Some(symbol), is_edited)
-            && is_edited
-            && self.evidence.base.is_some()
-        {
+        let was_planned = (is_edited || is_reconfigured || is_upgraded || is_moved)
+            && self.was_planned(old.as_ref(), Some(symbol), is_edited);
+        if was_planned && is_edited && self.evidence.base.is_some() {
             self.account(&address, &edits, old.is_none());
         }
         let [before_ignored, still] = &edits.ignored;

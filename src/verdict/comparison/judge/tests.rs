@@ -30,7 +30,10 @@ fn judged(texts: [&str; 2], changes: &[Change], is_built: bool) -> (Judgement, O
     let sides = texts.map(|it| side(&[("main.tf", &format!("{INPUTS}{it}"))]));
     let [base, head] = sides.each_ref().map(root);
     let plan = StepResult {
-        resources: vec!["x_y.a".into(), "x_y.other".into()],
+        resources: (changes.iter().map(|it| it.address.clone()))
+            .chain(["x_y.a".into(), "x_y.other".into()])
+            .unique()
+            .collect(),
         changes: changes.to_vec(),
         ..StepResult::default()
     };
@@ -154,6 +157,28 @@ fn a_planned_change_is_certain_only_if_no_other_guess_could_undo_it() {
         let possible = judgement.possible_changes.first();
         assert!(possible.is_none_or(|it| it.depends_on == ["var.env"]));
     }
+}
+
+#[test]
+fn a_new_entry_is_a_certain_creation_whatever_the_others_hold() {
+    let repeated = |entry: &str| {
+        let teams = format!(
+            "[{{ name = \"a\", ids = [1], vpc = var.env }}, {entry} {{ name = \"c\", ids = [2], vpc = data.aws_vpc.main.id }}]"
+        );
+        let pairs = format!(
+            "flatten([for team in {teams} : [for id in team.ids : {{ key = \"${{team.name}}-${{id}}\", vpc = team.vpc }}]])"
+        );
+        block(&format!(
+            "for_each = {{ for it in {pairs} : it.key => it }}\n  size = each.value.vpc"
+        ))
+    };
+    let [old, new] = ["", "{ name = \"b\", ids = [3], vpc = \"b\" },"].map(repeated);
+    let (judgement, _) = judged(
+        [&old, &new],
+        &[Change::bare("x_y.a[\"b-3\"]", Action::Create)],
+        true,
+    );
+    assert_eq!((judgement.changes.len(), judgement.doubts), (1, vec![]));
 }
 
 #[test]

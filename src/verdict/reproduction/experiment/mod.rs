@@ -62,7 +62,7 @@ impl Experiment {
                 steps.extend([Step::Plan, Step::Apply]);
             }
             steps.extend((self.has_setup && index == 1).then_some(Step::ForgetState));
-            steps.push(Step::Change(self.completed(next)));
+            steps.push(Step::Change(self.completed(next).into()));
         }
         steps.extend_from_slice(&self.last_steps);
         Scenario {

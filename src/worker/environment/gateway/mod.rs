@@ -1,6 +1,5 @@
 //! Takes every call that a provider makes, records it, and finds it an answer inside the sandbox.
 
-mod authority;
 mod connection;
 mod listeners;
 #[cfg(test)]
@@ -11,7 +10,6 @@ use std::time::Instant;
 
 use tokio::sync::{Notify, Semaphore};
 
-pub(super) use self::authority::Authority;
 pub(super) use self::listeners::{Listeners, ProxyPorts};
 use super::backend::{Backend, backends};
 use super::journal::{Journal, fingerprint};

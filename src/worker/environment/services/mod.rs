@@ -18,7 +18,7 @@ use itertools::Itertools;
 use tokio::process::Command;
 
 pub(super) use self::instance::Instance;
-use super::gateway::Authority;
+use super::authority::Authority;
 use crate::model::{CustomService, SERVICES, ServiceFacts};
 use crate::text::pattern;
 use crate::wire::gap::{Answer, Gap};

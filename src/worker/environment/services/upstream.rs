@@ -12,7 +12,7 @@ use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 
 use crate::wire::message::{Request, Response};
-use crate::worker::environment::gateway::Authority;
+use crate::worker::environment::authority::Authority;
 
 const LARGEST_RESPONSE: usize = 128 << 20;
 

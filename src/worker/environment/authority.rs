@@ -11,14 +11,14 @@ use rustls::crypto::aws_lc_rs::default_provider;
 use rustls::pki_types::PrivatePkcs8KeyDer;
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 
-pub(in crate::worker::environment) struct Authority {
+pub(super) struct Authority {
     issuer: CertifiedIssuer<'static, KeyPair>,
     /// The key of every certificate that it issues.
-    pub(in crate::worker::environment) server_key: KeyPair,
+    pub(super) server_key: KeyPair,
 }
 
 impl Authority {
-    pub(in crate::worker::environment) fn new() -> Result<Self> {
+    pub(super) fn new() -> Result<Self> {
         let mut parameters = CertificateParams::default();
         parameters
             .distinguished_name
@@ -31,11 +31,11 @@ impl Authority {
         })
     }
 
-    pub(in crate::worker::environment) fn pem(&self) -> String {
+    pub(super) fn pem(&self) -> String {
         self.issuer.pem()
     }
 
-    pub(in crate::worker::environment) fn issue(&self, hosts: &[&str]) -> Result<Certificate> {
+    pub(super) fn issue(&self, hosts: &[&str]) -> Result<Certificate> {
         let names: Vec<_> = hosts.iter().map(|host| (*host).to_owned()).collect();
         let mut parameters = CertificateParams::new(names)?;
         parameters.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
@@ -54,7 +54,7 @@ impl Authority {
     }
 
     /// Trusts this authority alone.
-    pub(in crate::worker::environment) fn client(&self) -> Result<Arc<ClientConfig>> {
+    pub(super) fn client(&self) -> Result<Arc<ClientConfig>> {
         let mut roots = RootCertStore::empty();
         roots.add(self.issuer.der().clone())?;
         let config = ClientConfig::builder_with_provider(default_provider().into())
