@@ -6,7 +6,7 @@ use super::doubt::Doubt;
 use super::traced_root::is_guards;
 use super::{Comparison, ComparisonInput, Finding, Side, Stage};
 use crate::hcl::attributes::referenced_attributes;
-use crate::hcl::graph::{Graph, Symbol};
+use crate::hcl::graph::{Graph, Symbol, without_indexes};
 use crate::hcl::modules::modules;
 use crate::model::{Action, Api, Depth, ProviderId, ReferencedAttributes, StepKind};
 
@@ -106,12 +106,27 @@ impl ComparisonInput {
             .map(|it| it.address.clone())
             .unique()
             .collect_vec();
+        // The base must build what only the head reads, or it would be unknown as the real one is not.
+        let needed = graph.upstream(targets.iter().filter_map(|it| graph.find(it)));
+        let is_target = |it: &String| targets.iter().any(|target| without_indexes(target) == *it);
+        let needed = needed
+            .iter()
+            .filter(|it| graph.is_resource(it))
+            .map(|it| graph.address(it));
+        let needed = needed.filter(|it| !is_target(it)).collect_vec();
         let moves = planned
             .changes
             .iter()
             .filter_map(|it| Some([it.moved_from.clone()?, it.address.clone()]));
-        (!targets.is_empty())
-            .then(|| Layer::RealApply(targets.into_iter().chain(moves.flatten()).collect()))
+        (!targets.is_empty()).then(|| {
+            Layer::RealApply(
+                targets
+                    .into_iter()
+                    .chain(needed)
+                    .chain(moves.flatten())
+                    .collect(),
+            )
+        })
     }
 }
 
