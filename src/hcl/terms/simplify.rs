@@ -255,6 +255,7 @@ impl Terms {
             Operation::Conditional => |index| index > 0,
             Operation::OneOf => |index| index % 2 == 1,
             Operation::Pick => |index| index == 2,
+            Operation::Changed => |index| index == 0,
             Operation::Try => |_| true,
             _ => return None,
         };

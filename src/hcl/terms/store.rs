@@ -4,6 +4,8 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::Term;
 use super::uses::Uses;
 
@@ -183,16 +185,33 @@ impl Terms {
 
     /// The values that a variable's validations allow, if one of them lists those.
     pub(crate) fn allowed(&mut self, variable: Term, body: Term) -> Option<Vec<String>> {
-        let validations = self.attribute(body, "validation");
-        self.parts(validations).iter().find_map(|it| {
-            let condition = self.attribute(*it, "condition");
-            match (self.operation(condition), &self.parts(condition)[..]) {
+        let conditions = self.conditions(body);
+        conditions
+            .into_iter()
+            .find_map(|it| match (self.operation(it), &self.parts(it)[..]) {
                 (Operation::Call(name), &[list, it]) if name == "contains" && it == variable => {
                     self.literals(list)
                 }
                 _ => None,
-            }
-        })
+            })
+    }
+
+    /// Those of a block's validations, preconditions and postconditions.
+    pub(crate) fn conditions(&mut self, body: Term) -> Vec<Term> {
+        let mut nested = |block: Term, name: &str| {
+            let blocks =
+                (*self.operation(block) == Operation::Block).then(|| self.attribute(block, name));
+            blocks.map(|it| self.parts(it).to_vec()).unwrap_or_default()
+        };
+        let holders = [vec![body], nested(body, "lifecycle")].concat().into_iter();
+        let kinds = holders.cartesian_product(["validation", "precondition", "postcondition"]);
+        let blocks = kinds
+            .flat_map(|(holder, kind)| nested(holder, kind))
+            .collect_vec();
+        blocks
+            .into_iter()
+            .map(|it| self.attribute(it, "condition"))
+            .collect()
     }
 
     pub(crate) fn is_unset(&self, term: Term) -> bool {

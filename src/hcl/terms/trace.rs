@@ -110,8 +110,19 @@ impl Terms {
                 };
                 match self.literal(written) {
                     Some(text) if self.is_input(value) => Uses::compared(value, [text.to_owned()]),
-                    // What an account or a pipeline gives is taken to be neither null nor empty.
+                    // What an account gives is taken to be neither null nor empty.
                     Some("") => self.uses(value).uncarried(|_| true),
+                    None if self.is_unset(written)
+                        && self.source(value) == Some(Source::Variable) =>
+                    {
+                        Uses::of(
+                            value,
+                            Use {
+                                may_be_null: true,
+                                ..Use::default()
+                            },
+                        )
+                    }
                     None if self.is_unset(written) => self.presence(value),
                     _ => self.all(arguments, Self::inspection),
                 }
@@ -129,7 +140,7 @@ impl Terms {
         }
     }
 
-    pub(super) fn condition(&self, term: Term) -> Uses {
+    pub(crate) fn condition(&self, term: Term) -> Uses {
         if self.is_input(term) {
             return Uses::compared(term, [true, false].map(|it| it.to_string()));
         }

@@ -13,6 +13,8 @@ pub(crate) struct Use {
     pub(crate) compared: BTreeSet<String>,
     /// The text before and after it, in each path that it completes.
     pub(crate) paths: BTreeSet<[String; 2]>,
+    /// It is compared with null, which it seldom is.
+    pub(crate) may_be_null: bool,
     /// Something else looks at it, so that any two values may give different results.
     pub(crate) is_inspected: bool,
 }
@@ -43,6 +45,7 @@ impl Uses {
             it.compared.extend(more.compared.iter().cloned());
             it.paths.extend(more.paths.iter().cloned());
             it.is_inspected |= more.is_inspected;
+            it.may_be_null |= more.may_be_null;
         }
         self
     }

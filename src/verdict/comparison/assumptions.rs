@@ -8,6 +8,7 @@ use super::breaks::Break;
 use super::doubt::Doubt;
 use super::judge::Candidates;
 use super::{Comparison, ComparisonInput, Finding, ResourceChange};
+use crate::failure::signature::MADE_UP;
 use crate::hcl::graph::Graph;
 use crate::hcl::modules::quoted;
 use crate::rewrite::placeholders::unset_variables;
@@ -28,6 +29,9 @@ impl Assumption {
                 .map_or("not set".to_owned(), |it| format!("`{it}`"))
         };
         match self.index {
+            Some(index) if self.of.values[index].as_deref() == Some(MADE_UP) => {
+                format!("`{name}` is anything else")
+            }
             Some(index) => format!("`{name}` is {}", value(&self.of.values[index])),
             None => format!(
                 "`{name}` is not {}",

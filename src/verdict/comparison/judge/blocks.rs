@@ -48,6 +48,17 @@ fn unknown_blocks(graph: &Graph) -> BTreeMap<String, Vec<u8>> {
     found
 }
 
+fn written_conditions(graph: &Graph, symbol: &Symbol) -> BTreeSet<Vec<u8>> {
+    let conditions = graph.declarations(symbol).flat_map(|(file, block)| {
+        let holders = block.all("lifecycle").chain([block]);
+        let conditions = holders
+            .flat_map(|it| &it.children)
+            .filter_map(|it| it.get("condition"));
+        conditions.map(|it| without_layout(file.slice(&it.span)))
+    });
+    conditions.collect()
+}
+
 /// What the `moved` and `removed` blocks name.
 pub(super) fn moves(graph: &Graph) -> BTreeSet<String> {
     let blocks = graph
@@ -206,7 +217,32 @@ impl Judge<'_> {
                 reason,
             });
             self.doubts.extend(doubt.or_else(|| self.excuse(&address)));
+            self.new_conditions(old.as_ref(), symbol);
         }
+    }
+
+    /// A guess may meet a condition that the real value does not.
+    pub(super) fn new_conditions(&mut self, old: Option<&Symbol>, new: &Symbol) {
+        let (Some((base, old)), head) = (self.evidence.base.zip(old), self.evidence.head) else {
+            return;
+        };
+        if written_conditions(&head.graph, new).is_subset(&written_conditions(&base.graph, old)) {
+            return;
+        }
+        let bodies = [
+            self.old.as_ref().and_then(|it| it.body(old)),
+            self.new.body(new),
+        ];
+        let [before, now] =
+            bodies.map(|it| it.map(|it| self.terms.conditions(it)).unwrap_or_default());
+        let uses = now
+            .iter()
+            .filter(|it| !before.contains(it))
+            .map(|it| self.terms.condition(*it));
+        let guesses = uses
+            .flat_map(|it| self.guesses.against(&self.terms, &it, Seen::Difference))
+            .collect_vec();
+        self.doubt_guesses(&head.graph.address(new), guesses);
     }
 
     pub(super) fn removed_blocks(&mut self) {

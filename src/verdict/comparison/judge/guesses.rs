@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 
 use super::Judge;
+use crate::failure::signature::MADE_UP;
 use crate::hcl::graph::Symbol;
 use crate::hcl::terms::{DataFiles, Source, Term, Terms, Use, Uses};
 use crate::verdict::comparison::traced_root::TracedRoot;
@@ -58,11 +59,16 @@ impl<'a> Guesses<'a> {
         self.note(uses);
         let counts = |(unknown, it): &(&Term, &Use)| {
             let is_only_compared = it.carried.is_empty() && !it.is_inspected;
+            let is_only_tested = is_only_compared && it.compared.is_empty() && it.paths.is_empty();
             let tried = self
                 .tried
                 .iter()
                 .find(|it| it.name == terms.name(**unknown));
             match (terms.source(**unknown), seen) {
+                (Some(Source::Variable), Seen::Nothing) if it.may_be_null => {
+                    !tried.is_some_and(|it| it.is_closed)
+                }
+                (Some(Source::Variable), _) if is_only_tested => false,
                 (Some(Source::Variable | Source::Workspace), _) => {
                     !tried.is_some_and(|it| it.is_closed || is_only_compared)
                 }
@@ -101,6 +107,7 @@ impl Judge<'_> {
                     .or_default();
                 all.compared.extend(it.compared.iter().cloned());
                 all.paths.extend(it.paths.iter().cloned());
+                all.is_inspected |= it.is_inspected || it.may_be_null || !it.carried.is_empty();
                 *counted |= self.guesses.counted.contains(unknown);
             }
         }
@@ -138,7 +145,7 @@ impl Judge<'_> {
         let is_flag = flags.iter().all(|it| told_apart.contains(it))
             || sides.iter().any(|it| is_flag(it, name));
         let allowed = is_flag.then(|| flags.into()).or_else(|| self.allowed(name));
-        let closed = given.or(allowed.map(|it| it.into_iter().map(Some).collect()));
+        let mut closed = given.or(allowed.map(|it| it.into_iter().map(Some).collect()));
         // The run that was made stands for every other value, unless its guess is one of these.
         let is_other = |side: &&TracedRoot| {
             let guess = match variable {
@@ -150,7 +157,16 @@ impl Judge<'_> {
             !(is_guessed && guess.is_some_and(|it| told_apart.contains(&it)))
         };
         if closed.is_none() && (told_apart.is_empty() || !sides.iter().all(is_other)) {
-            return None;
+            // Where it is only compared, any one word stands for them as well.
+            (!told_apart.is_empty() && !it.is_inspected).then_some(())?;
+            closed = Some(
+                told_apart
+                    .iter()
+                    .map(String::as_str)
+                    .chain([MADE_UP])
+                    .map(|it| Some(it.to_owned()))
+                    .collect(),
+            );
         }
         Some(Candidates {
             name: name.to_owned(),

@@ -103,6 +103,10 @@ impl<'a> Judge<'a> {
             && self.was_planned(old.as_ref(), Some(symbol), is_edited);
         if was_planned && is_edited && self.evidence.base.is_some() {
             self.account(&address, &edits, old.is_none());
+            self.new_conditions(
+                old.as_ref().filter(|_| !planned.instances.is_empty()),
+                symbol,
+            );
         }
         let [before_ignored, still] = &edits.ignored;
         let arguments = before_ignored
@@ -189,17 +193,11 @@ impl<'a> Judge<'a> {
             .filter(|_| !planned.instances.is_empty())
         {
             guesses.note(&hunk.uses(&self.terms));
-            let is_condition = hunk.path.last().is_some_and(|it| it == "condition");
-            let seen = match is_lifecycle(hunk) {
-                true if is_condition => Seen::Difference,
-                true => continue,
-                false if covers(&edits.ignored[1], &hunk.path.join(".")) => continue,
-                // That one instance is replaced does not show that the others are not.
-                false if planned.shows(hunk) && !planned.has(Action::Replace) => continue,
-                false => Seen::Nothing,
-            };
-            if !is_new && planned.keeps_an_object() {
-                hidden.extend(guesses.against(terms, &hunk.may_hide_it(&self.terms), seen));
+            // That one instance is replaced does not show that the others are not.
+            let is_shown = planned.shows(hunk) && !planned.has(Action::Replace);
+            let is_idle = is_lifecycle(hunk) || covers(&edits.ignored[1], &hunk.path.join("."));
+            if !(is_new || is_shown || is_idle) && planned.keeps_an_object() {
+                hidden.extend(guesses.against(terms, &hunk.may_hide_it(terms), Seen::Nothing));
             }
         }
         self.doubt_guesses(address, hidden);

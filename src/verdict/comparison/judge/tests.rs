@@ -74,6 +74,7 @@ fn an_empty_plan_accounts_for_an_edit_unless_a_guess_may_hide_it() {
         ("var.env", "lower(var.env)", true),
         ("var.env", "\"dev\"", true),
         ("null", "var.env", true),
+        ("var.env == null ? 2 : 1", "var.env == null ? 3 : 1", true),
         ("x_y.other.port", "8080", true),
         ("x_y.other.id", "lower(x_y.other.id)", true),
         (
@@ -222,6 +223,11 @@ fn a_block_that_a_guess_gives_no_instance_is_tried_with_the_values_that_do() {
 fn what_no_simulated_plan_can_show_is_a_doubt() {
     let provider = |it: &str| format!("provider \"x\" {{\n  {it}\n}}\n") + &block("");
     let look_up = |it: &str| format!("data \"aws_ami\" \"a\" {{\n  owners = [{it}]\n}}\n");
+    let requiring = |it: &str| {
+        block(&format!(
+            "lifecycle {{\n precondition {{\n condition = {it}\n}}\n}}"
+        ))
+    };
     let ignoring = |it: &str| block(&format!("lifecycle {{\n ignore_changes = {it}\n}}"));
     for (old, new, expected) in [
         (
@@ -237,6 +243,8 @@ fn what_no_simulated_plan_can_show_is_a_doubt() {
         (provider("max_retries = 1"), provider("max_retries = 2"), ""),
         (look_up("1"), look_up("2"), "LookUp"),
         (String::new(), look_up("2"), ""),
+        (block(""), requiring("length(var.env) > 4"), "Guess"),
+        (block(""), requiring("length(var.given) > 2"), ""),
         (
             ignoring("[size, name]"),
             ignoring("[name]"),
