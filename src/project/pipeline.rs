@@ -68,7 +68,7 @@ impl Pipeline {
                 yaml => {
                     pipeline.read_commands(folder_of(path), &text, &yaml);
                     pipeline.read_jobs(path, &yaml);
-                    if jobs(&yaml).next().is_none() {
+                    if !is_workflow {
                         pipeline.add_job(path, Job::default(), &text);
                     }
                 }

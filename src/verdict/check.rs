@@ -2,7 +2,7 @@
 
 use super::comparison::doubt::Doubt;
 use super::comparison::{Comparison, ComparisonInput, Finding, Side};
-use crate::model::{Action, Subject};
+use crate::model::{Action, Configuration, PipelineValues, Subject};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Verdict {
@@ -23,6 +23,28 @@ pub(crate) fn decide(comparison: &Comparison, deletions_fail: bool) -> Verdict {
     } else {
         Verdict::Inconclusive
     }
+}
+
+/// A value that only one commit's pipeline shows may reach the other in a way that is not read here.
+pub(crate) fn doubt_one_sided_values(base: &mut Configuration, head: &mut Configuration) {
+    let unknown = PipelineValues {
+        computed: [String::new()].into(),
+        may_be_unset: true,
+        ..PipelineValues::default()
+    };
+    let doubt = |side: &mut Configuration, other: &Configuration| {
+        let lacking = other
+            .variables
+            .keys()
+            .filter(|it| !side.variables.contains_key(*it));
+        for name in lacking.filter(|_| other.terragrunt.is_none()) {
+            side.undecided
+                .entry(name.clone())
+                .or_insert(unknown.clone());
+        }
+    };
+    doubt(base, head);
+    doubt(head, base);
 }
 
 /// From a plan of the root from empty: all that it would build is what goes with it.

@@ -601,3 +601,53 @@ fn a_moved_root_with_another_backend_is_no_rename() {
         ["create random_pet.a", "delete random_pet.a"]
     );
 }
+
+#[test]
+fn a_pipelines_value_is_certain_only_where_both_commits_show_it() {
+    let main = "variable \"nodes\" {\n  default = 1\n}\nresource \"terraform_data\" \"node\" {\n  count = var.nodes\n}\n";
+    let path = ".github/workflows/apply.yml";
+    let workflow =
+        |nodes| format!("\u{feff}jobs:\r\n  apply:\r\n    env:\r\n      TF_VAR_nodes: {nodes}\r\n");
+    let repository = Repository::with(&[("main.tf", main), (path, &workflow("3"))]);
+    let root = &repository.commit(&[(path, &workflow("2"))]).check(0)["roots"][0];
+    assert_eq!(changes(root), ["delete terraform_data.node[2]"]);
+    let root = &repository.commit(&[(path, &workflow("["))]).check(0)["roots"][0];
+    assert_eq!(changes(root), [""; 0]);
+    assert_eq!(
+        rows(&root["doubts"], &["kind"])[..2],
+        ["pipeline", "may-destroy"],
+        "{root:#}"
+    );
+}
+
+#[test]
+fn a_deletion_that_a_guess_hides_is_found_with_the_value_that_has_it() {
+    let kept = "variable \"env\" {}\nresource \"terraform_data\" \"site\" {}\n";
+    let database =
+        "resource \"terraform_data\" \"database\" {\n  count = var.env == \"prod\" ? 1 : 0\n}\n";
+    let repository = Repository::with(&[("main.tf", &[kept, database].concat())]);
+    let root = &repository.commit(&[("main.tf", kept)]).check(0)["roots"][0];
+    assert_eq!(
+        rows(&root["doubts"], &["kind", "reason"]),
+        ["may-destroy It deletes `terraform_data.database[0]` where `env` is `prod`."]
+    );
+    assert!(
+        root["doubts"][0]["next_step"]
+            .as_str()
+            .unwrap()
+            .contains("[[roots]]")
+    );
+}
+
+#[test]
+fn both_commits_get_one_guess_though_a_validation_is_added() {
+    let reader = "resource \"terraform_data\" \"a\" {\n  triggers_replace = var.env\n}\n";
+    let validated = "variable \"env\" {\n  validation {\n    condition     = contains([\"prod\"], var.env)\n    error_message = \"No.\"\n  }\n}\n";
+    let repository = Repository::with(&[("main.tf", reader), ("env.tf", "variable \"env\" {}\n")]);
+    let root = &repository.commit(&[("env.tf", validated)]).check(0)["roots"][0];
+    assert_eq!(changes(root), [""; 0]);
+    assert_eq!(
+        rows(&root["doubts"], &["kind", "address"]),
+        ["guess var.env"]
+    );
+}

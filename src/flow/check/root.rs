@@ -13,7 +13,7 @@ use crate::project::{Project, Root};
 use crate::report::RootCheck;
 use crate::report::json::hide;
 use crate::settings::Policy;
-use crate::verdict::check::{as_removal, decide, untested_bump};
+use crate::verdict::check::{as_removal, decide, doubt_one_sided_values, untested_bump};
 use crate::verdict::comparison::doubt::Doubt;
 use crate::verdict::comparison::{Comparison, ComparisonInput, Finding, Stage, init, source};
 use crate::verdict::secrets;
@@ -96,8 +96,9 @@ impl Sides {
             unseen: None,
         };
         if let (Some(Fetched::Ready(old)), Some(Fetched::Ready(new))) =
-            (&mut sides.before, &sides.now)
+            (&mut sides.before, &mut sides.now)
         {
+            doubt_one_sided_values(old, new);
             sides.unseen = unit::align_guesses(old, new);
             match units.filter(|_| old == new) {
                 Some(None) => return Ok(None),
