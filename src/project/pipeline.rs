@@ -51,9 +51,9 @@ impl Pipeline {
                 continue;
             };
             let text = decode(&tree.read(&real)?).unwrap_or_default();
-            let is_atlantis =
-                name_of(path).to_lowercase().starts_with("atlantis.") && !path.ends_with(".sh");
-            let is_workflow = path.starts_with(".github/workflows/");
+            let is_yaml = path.ends_with(".yml") || path.ends_with(".yaml");
+let is_atlantis = is_yaml && name_of(path).to_lowercase().starts_with("atlantis.");
+            let is_workflow = is_yaml && path.starts_with(".github/workflows/");
             let yaml = (is_atlantis || is_workflow)
                 .then(|| yaml(&text))
                 .transpose();
