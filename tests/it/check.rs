@@ -651,3 +651,20 @@ fn both_commits_get_one_guess_though_a_validation_is_added() {
         ["guess var.env"]
     );
 }
+
+#[test]
+fn every_value_that_the_base_works_with_is_a_case() {
+    let base = "variable \"env\" {}\nresource \"terraform_data\" \"site\" {\n  input = { dev = 1, prod = 2 }[var.env]\n}\n";
+    let added =
+        "resource \"terraform_data\" \"alarm\" {\n  count = var.env == \"prod\" ? 1 : 0\n}\n";
+    let repository = Repository::with(&[("main.tf", base)]);
+    let root = &repository.commit(&[("alarm.tf", added)]).check(0)["roots"][0];
+    assert_eq!(
+        (changes(root).len(), &root["verdict"]),
+        (0, &json!("passed"))
+    );
+    assert_eq!(
+        rows(&root["possible_changes"], &["action", "when"]),
+        ["create `env` is `prod`"]
+    );
+}

@@ -100,7 +100,7 @@ pub(crate) fn branches(
                 .concat()
             };
             further.extend((0..of.values.len()).map(Some).map(with));
-            if of.is_closed || comparison.refused_guesses.contains(&of.name) {
+            if of.is_closed {
                 return (further, None);
             }
             assumed = with(None);

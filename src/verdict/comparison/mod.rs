@@ -123,8 +123,6 @@ pub(crate) struct Comparison {
     /// The edits that no run accounts for. Until one is judged, that is all of them.
     pub(crate) unaccounted: Option<Vec<Doubt>>,
     pub(crate) untried: Option<Untried>,
-    /// The variables whose guess names a key or a file that the base lacks.
-    pub(crate) refused_guesses: BTreeSet<String>,
     /// New errors that rest on a guess, and that may yet prove to be the head's own.
     pub(crate) suspects: Vec<(UnattributedError, Control)>,
     /// False if `base` has errors of its own.

@@ -201,7 +201,7 @@ fn check_agrees_with_the_engine() {
 #[test]
 #[ignore = "slow"]
 fn check_agrees_with_the_engine_over_1000_edits() {
-    let (doubts, planned) = compare(2000..3000);
+    let (doubts, planned) = compare(3000..4000);
     assert!(
         doubts * 100 <= planned * 3,
         "{doubts} of {planned} are inconclusive"

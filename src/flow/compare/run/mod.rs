@@ -183,12 +183,6 @@ impl Run<'_> {
                 .map(|it| format!("{it} could not sign in, so it planned without a client.")),
         );
         self.result.suspects = self.suspects(state);
-        let refused = self
-            .base
-            .iter()
-            .flat_map(|it| &it.excused)
-            .filter_map(UnattributedError::refused_guess);
-        self.result.refused_guesses = refused.map(str::to_owned).collect();
         if self.pair.depth > Depth::Validate {
             let setup = self
                 .pair

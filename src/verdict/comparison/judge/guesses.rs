@@ -8,6 +8,7 @@ use super::Judge;
 use crate::failure::signature::MADE_UP;
 use crate::hcl::graph::Symbol;
 use crate::hcl::terms::{DataFiles, Source, Term, Terms, Use, Uses};
+use crate::model::Files;
 use crate::verdict::comparison::traced_root::TracedRoot;
 
 /// The values of one root variable, or of the workspace, that the text tells apart.
@@ -121,9 +122,7 @@ impl Judge<'_> {
         let sides = [self.evidence.base?, self.evidence.head];
         let variable = name.strip_prefix("var.").unwrap_or_default();
         let files = sides.map(|it| &it.side.configuration.files);
-        let paths = it.paths.iter().cartesian_product(files);
-        let mut told_apart = it.compared.clone();
-        told_apart.extend(paths.flat_map(|(path, files)| DataFiles::completions(files, path)));
+        let told_apart = spelled_out(it, &files);
         if told_apart.is_empty() && !has_counted {
             return None;
         }
@@ -144,7 +143,10 @@ impl Judge<'_> {
         let flags = [true, false].map(|it| it.to_string());
         let is_flag = flags.iter().all(|it| told_apart.contains(it))
             || sides.iter().any(|it| is_flag(it, name));
-        let allowed = is_flag.then(|| flags.into()).or_else(|| self.allowed(name));
+        let allowed = is_flag
+            .then(|| flags.into())
+            .or_else(|| self.allowed(name))
+            .or_else(|| self.needed(name));
         let mut closed = given.or(allowed.map(|it| it.into_iter().map(Some).collect()));
         // The run that was made stands for every other value, unless its guess is one of these.
         let is_other = |side: &&TracedRoot| {
@@ -176,6 +178,27 @@ impl Judge<'_> {
         })
     }
 
+    /// Where the guess names a key or a file that the base lacks, the real value names one that it has.
+    fn needed(&self, name: &str) -> Option<Vec<String>> {
+        let (base, inlined) = self.evidence.base.zip(self.old.as_ref())?;
+        let mut errors = base
+            .excused
+            .iter()
+            .filter(|it| it.refused_guess() == Some(name));
+        errors.find_map(|error| {
+            let uses = self
+                .terms
+                .uses(inlined.body(&base.graph.find(&error.address)?)?);
+            // Another guess may be what chose the expression that failed.
+            let choosing = uses.uncarried(|_| true).0;
+            let (unknown, it) = choosing.iter().exactly_one().ok()?;
+            let values = spelled_out(it, &[&base.side.configuration.files]);
+            let is_whole =
+                self.terms.name(*unknown) == name && !it.is_inspected && !values.is_empty();
+            is_whole.then(|| values.into_iter().collect())
+        })
+    }
+
     /// The real value has passed the base's validations, if the base has the variable.
     fn allowed(&mut self, name: &str) -> Option<Vec<String>> {
         let symbol = Symbol::new(0, name);
@@ -184,6 +207,13 @@ impl Judge<'_> {
         self.terms
             .allowed(side.value(&symbol)?, side.body(&symbol)?)
     }
+}
+
+/// The values that an unknown is compared with, and those that complete a path to a file.
+fn spelled_out(it: &Use, files: &[&Files]) -> BTreeSet<String> {
+    let paths = it.paths.iter().cartesian_product(files);
+    let completions = paths.flat_map(|(path, files)| DataFiles::completions(files, path));
+    completions.chain(it.compared.iter().cloned()).collect()
 }
 
 fn is_identifier(attribute: &str) -> bool {
