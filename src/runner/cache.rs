@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard};
 
+use aws_lc_rs::aead::{AES_256_GCM, Aad, NONCE_LEN, Nonce, RandomizedNonceKey};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest as _, Sha256};
@@ -11,7 +12,9 @@ use crate::release::Store;
 use crate::settings::Trust;
 use crate::system::lock;
 
-const FORMAT: &str = "lab-v1";
+const FORMAT: &str = "lab-v2";
+/// How the results and renders start that earlier releases kept in clear.
+const IN_CLEAR: [&[u8]; 2] = [b"{\"steps\":", b"{\"version\":"];
 
 /// Stands for everything that could change what is stored under it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -21,6 +24,10 @@ impl Key {
     pub(crate) fn of(parts: &impl Serialize) -> Self {
         Self(hex::encode(Sha256::digest(json(parts))))
     }
+
+    fn cipher(&self) -> Option<RandomizedNonceKey> {
+        RandomizedNonceKey::new(&AES_256_GCM, &Sha256::digest(format!("seal {}", self.0))).ok()
+    }
 }
 
 fn json(value: &impl Serialize) -> Vec<u8> {
@@ -28,6 +35,9 @@ fn json(value: &impl Serialize) -> Vec<u8> {
 }
 
 /// It only saves time: an entry that cannot be read or written is simply absent.
+///
+/// A result may hold a secret that its run was given, and the folder may be shared. So each entry is
+/// sealed with its key, which only someone who has all of that run's input can work out.
 pub(super) struct Cache {
     store: Store,
     trust: Trust,
@@ -37,6 +47,7 @@ pub(super) struct Cache {
 
 impl Cache {
     pub(super) fn new(store: Store, trust: Trust, is_fresh: bool) -> Self {
+        store.discard_files(&IN_CLEAR);
         Self {
             store,
             trust,
@@ -53,11 +64,26 @@ impl Cache {
 
     /// For facts about a release, which are as good as the download.
     pub(super) fn recall<T: DeserializeOwned>(&self, key: &Key) -> Option<T> {
-        serde_json::from_slice(&self.store.recall(&self.name(key))?).ok()
+        let mut entry = self.store.recall(&self.name(key))?;
+        let (nonce, sealed) = entry.split_first_chunk_mut::<NONCE_LEN>()?;
+        let cipher = key.cipher()?;
+        serde_json::from_slice(
+            cipher
+                .open_in_place(Nonce::from(&*nonce), Aad::empty(), sealed)
+                .ok()?,
+        )
+        .ok()
     }
 
     pub(super) fn remember(&self, key: &Key, value: &impl Serialize) {
-        self.store.keep(&self.name(key), &json(value));
+        let mut sealed = json(value);
+        let nonce = key
+            .cipher()
+            .and_then(|it| it.seal_in_place_append_tag(Aad::empty(), &mut sealed).ok());
+        if let Some(nonce) = nonce {
+            self.store
+                .keep(&self.name(key), &[&nonce.as_ref()[..], &sealed].concat());
+        }
         self.of_this_run().insert(key.clone());
     }
 
@@ -66,7 +92,7 @@ impl Cache {
     }
 
     fn name(&self, key: &Key) -> String {
-        format!("{FORMAT} {:?} {}", self.trust, key.0)
+        format!("{FORMAT} {:?} {}", self.trust, Key::of(key).0)
     }
 
     fn of_this_run(&self) -> MutexGuard<'_, HashSet<Key>> {
@@ -109,5 +135,23 @@ mod tests {
         assert_eq!(fresh.recall_result(&key), Some(2));
         fresh.forget(&key);
         assert_eq!(fresh.recall_result::<u8>(&key), None);
+    }
+
+    #[test]
+    fn no_result_is_left_in_clear_and_other_files_stay() {
+        let (folder, key) = (tempfile::tempdir().unwrap(), Key::of(&"a"));
+        let cache = memory(folder.path(), Trust::Trusted, false);
+        cache
+            .store
+            .keep("an earlier release's", br#"{"steps":["marmalade"]}"#);
+        cache.store.keep("an index", b"{}");
+        cache.remember(&key, &"marmalade");
+        let later = memory(folder.path(), Trust::Trusted, false);
+        assert_eq!(later.recall::<String>(&key).unwrap(), "marmalade");
+        assert!(later.store.recall("an index").is_some());
+        let files = walkdir::WalkDir::new(folder.path()).into_iter().flatten();
+        for content in files.filter_map(|it| std::fs::read(it.path()).ok()) {
+            assert!(!String::from_utf8_lossy(&content).contains("marmalade"));
+        }
     }
 }

@@ -1,11 +1,12 @@
 //! Listing, eviction, and the leftovers of killed runs.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read as _};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Result;
+use sha2::{Digest as _, Sha256};
 
 use super::entry::{MANIFEST, Manifest};
 use super::{Layout, lock};
@@ -47,6 +48,20 @@ impl Store {
             .collect();
         entries.sort_by_key(|entry| std::cmp::Reverse(entry.last_used));
         Ok(entries)
+    }
+
+    /// Deletes the small derived files whose content has one of these starts.
+    pub(crate) fn discard_files(&self, starts: &[&[u8]]) {
+        for path in self.0.children("files").unwrap_or_default() {
+            let mut head = Vec::new();
+            let _ = File::open(&path).and_then(|it| it.take(128).read_to_end(&mut head));
+            let content = head.get(Sha256::output_size()..).unwrap_or_default();
+            if starts.iter().any(|it| content.starts_with(it))
+                && let Err(error) = unless_gone(fs_err::remove_file(path))
+            {
+                tracing::warn!("an old result may hold a secret: {error}");
+            }
+        }
     }
 
     /// Evicts down to the limit, least recently used first.
