@@ -8,6 +8,7 @@ use tracing_subscriber::EnvFilter;
 use crate::model::bad_input;
 use crate::settings::variable;
 use crate::system::progress::Progress;
+use crate::system::secrets::without_secrets;
 use crate::text::harmless;
 
 pub(super) fn start(progress: &Progress) -> Result<()> {
@@ -29,7 +30,7 @@ pub(super) fn start(progress: &Progress) -> Result<()> {
         .map_err(anyhow::Error::from_boxed)
 }
 
-/// Gathers one event, so that it is made harmless whole.
+/// Gathers one event, so that it is redacted and made harmless whole.
 struct Event(Progress, Vec<u8>);
 
 impl Write for Event {
@@ -44,7 +45,7 @@ impl Write for Event {
 
 impl Drop for Event {
     fn drop(&mut self) {
-        let text = String::from_utf8_lossy(&self.1);
+        let text = without_secrets(&String::from_utf8_lossy(&self.1));
         self.0.print(&harmless::block(text.trim()));
     }
 }

@@ -3,6 +3,7 @@
 pub(crate) mod input;
 pub(crate) mod process_group;
 pub(crate) mod progress;
+pub(crate) mod secrets;
 pub(crate) mod stop;
 
 use std::path::PathBuf;

@@ -1,8 +1,12 @@
 //! The values that a configuration calls sensitive or names as secrets, which an error may quote.
 
+use itertools::Itertools;
+use serde_json::Value;
+
 use crate::hcl::graph::{Graph, Symbol};
+use crate::hcl::references::Access;
 use crate::hcl::{Node, Outline};
-use crate::model::{Configuration, Diagnostic};
+use crate::model::{Configuration, Diagnostic, is_source};
 use crate::rewrite::placeholders::variable_files;
 use crate::text::{Redactor, pattern};
 use crate::verdict::attribution::Provenance;
@@ -11,9 +15,33 @@ pub(crate) fn redactor<'a>(
     configurations: impl IntoIterator<Item = &'a Configuration>,
 ) -> Redactor {
     let mut secrets = Secrets(Redactor::default());
-    configurations
+    let sides = configurations
         .into_iter()
-        .for_each(|it| secrets.collect(it));
+        .map(|it| (it, Graph::new(it)))
+        .collect_vec();
+    // What one commit calls a secret was one on the other too.
+    let marked = sides.iter().flat_map(|(_, graph)| {
+        graph
+            .symbols()
+            .filter(|it| is_secret(graph, it))
+            .map(|it| graph.address(it))
+    });
+    let marked = marked.unique().collect_vec();
+    for (configuration, graph) in &sides {
+        let marked = marked.iter().filter_map(|it| graph.find(it));
+        secrets.collect(configuration, graph, marked.collect());
+        secrets.collect_fields(configuration, graph);
+    }
+    for module in sides
+        .iter()
+        .flat_map(|(_, it)| &it.modules)
+        .unique_by(|it| it.files.as_ptr())
+    {
+        module
+            .files
+            .iter()
+            .for_each(|it| secrets.0.spare_words_of(&it.text));
+    }
     secrets.0
 }
 
@@ -21,13 +49,7 @@ pub(crate) struct Secrets(Redactor);
 
 impl Secrets {
     /// Takes the strings that flow into a sensitive variable or a call of `sensitive`.
-    fn collect(&mut self, configuration: &Configuration) {
-        let graph = Graph::new(configuration);
-        let mut marked: Vec<Symbol> = graph
-            .symbols()
-            .filter(|it| is_secret(&graph, it))
-            .cloned()
-            .collect();
+    fn collect(&mut self, configuration: &Configuration, graph: &Graph, mut marked: Vec<Symbol>) {
         for (index, module) in graph.modules.iter().enumerate() {
             for file in module.files.iter() {
                 for call in pattern!(r"\bsensitive\(.*").find_iter(&file.text) {
@@ -67,6 +89,50 @@ impl Secrets {
         }
     }
 
+    /// Takes what a secret-named key has, in variables' values, local values and data files.
+    fn collect_fields(&mut self, configuration: &Configuration, graph: &Graph) {
+        let files = variable_files(configuration);
+        let given = files.iter().flat_map(|it| &it.nodes);
+        let written = graph
+            .symbols()
+            .filter(|it| it.name.starts_with("var.") || it.name.starts_with("local."));
+        let written = written
+            .flat_map(|it| graph.declarations(it))
+            .map(|(_, it)| it);
+        for node in given.chain(written) {
+            secret_fields(node)
+                .iter()
+                .filter_map(|it| it.literal.as_deref())
+                .for_each(|it| self.0.add(it));
+        }
+        let documents = configuration.files.iter().filter(|(path, _)| {
+            !is_source(path)
+                && [".yaml", ".yml", ".json"]
+                    .iter()
+                    .any(|it| path.ends_with(it))
+        });
+        let documents = documents
+            .map(|(_, it)| it)
+            .chain(configuration.variables.values().map(String::as_bytes));
+        let mut waiting: Vec<Value> = documents
+            .filter_map(|it| serde_norway::from_slice(it).ok())
+            .collect();
+        while let Some(value) = waiting.pop() {
+            match value {
+                Value::Array(items) => waiting.extend(items),
+                Value::Object(fields) => {
+                    for (key, it) in fields {
+                        if let Some(secret) = it.as_str().filter(|_| is_secret_name(&key)) {
+                            self.0.add(secret);
+                        }
+                        waiting.push(it);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
     fn add_value(&mut self, expression: &str) {
         if expression.starts_with("<<") {
             expression
@@ -88,8 +154,56 @@ impl Secrets {
     }
 }
 
+/// A secret's word counts anywhere in a name, unless a later one says that it is about a secret.
 pub(crate) fn is_secret_name(name: &str) -> bool {
-    pattern!(r"(?i)(?:^|[._-])(?:password|passwd|pwd?|pass|passphrase|secret|token|(?:api|access|private|secret)_?key|credential|connection_string|dsn)s?$").is_match(name)
+    let name = pattern!("([a-z0-9])([A-Z])")
+        .replace_all(name, "${1}_$2")
+        .to_lowercase()
+        .replace(['.', '-'], "_");
+    let secret = pattern!(
+        r"(?:^|_)(?:(?:pwd?|pass)s?$|(?:password|passwd|passphrase|secret|token|(?:api|access|private|secret)_?key|credential|connection_string|dsn)s?\d*(?:_|$))"
+    );
+    let about = pattern!(
+        r"(?:^|_)(?:age|algorithm|arn|authentication|count|days|description|enabled?|endpoint|expir\w*|file|id|key|length|manager|map|mount|name|namespace|path|policy|polic\w*|prefix|ref|required|role|rotation|size|store|ttl|type|uri|url|validity|version)s?(?:_|$)"
+    );
+    secret
+        .find_iter(&name)
+        .any(|it| !about.is_match(&name[it.end()..]))
+}
+
+/// The entries with a secret's name, at any depth.
+fn secret_fields(node: &Node) -> Vec<&Node> {
+    let (mut waiting, mut found) = (node.children.iter().collect_vec(), Vec::new());
+    while let Some(entry) = waiting.pop() {
+        found.extend(is_secret_name(&entry.name).then_some(entry));
+        waiting.extend(entry.children.iter().filter(|_| entry.name != "validation"));
+    }
+    found
+}
+
+/// Whether a variable or a local value has a field with a secret's name, or a block reads one.
+pub(crate) fn holds_a_secret(graph: &Graph, symbol: &Symbol) -> bool {
+    let is_value = symbol.name.starts_with("var.") || symbol.name.starts_with("local.");
+    graph.declarations(symbol).any(|(file, node)| {
+        let typed = node
+            .get("type")
+            .filter(|_| is_value)
+            .map_or("", |it| file.bare(it));
+        (is_value && !secret_fields(node).is_empty())
+            || typed
+                .split(|c: char| !c.is_alphanumeric() && c != '_')
+                .any(is_secret_name)
+            || reads_a_secret(file, node)
+    })
+}
+
+/// As `var.database.password` does.
+pub(crate) fn reads_a_secret(file: &Outline, node: &Node) -> bool {
+    let mut accesses = file
+        .references_in(&node.span)
+        .iter()
+        .flat_map(|it| &it.accesses);
+    accesses.any(|it| matches!(it, Access::Attribute(name) if is_secret_name(name)))
 }
 
 pub(crate) fn is_secret(graph: &Graph, symbol: &Symbol) -> bool {
@@ -99,7 +213,7 @@ pub(crate) fn is_secret(graph: &Graph, symbol: &Symbol) -> bool {
             .chain(block.all("ephemeral"))
             .any(|it| file.bare(it) == "true")
     };
-    symbol.name.starts_with("var.")
+    (symbol.name.starts_with("var.") || symbol.name.starts_with("local."))
         && (is_secret_name(&symbol.name) || graph.declarations(symbol).any(is_marked))
 }
 
@@ -114,7 +228,7 @@ pub(crate) fn add_derived(redactor: &mut Redactor, error: &Diagnostic, provenanc
     };
     let is_real = |it: &Symbol| {
         let sources = graph.upstream([it.clone()]);
-        (is_secret(graph, it) || is_wrapped(it))
+        (is_secret(graph, it) || is_wrapped(it) || holds_a_secret(graph, it))
             && !sources.iter().any(|it| provenance.made_up.contains_key(it))
     };
     if !provenance.behind(error).iter().any(is_real) {
@@ -184,6 +298,47 @@ mod tests {
         assert_eq!(
             shown(2),
             "InvalidParameter: _, bWFybWFsYWRl and \"MARMALADE\""
+        );
+    }
+
+    #[test]
+    fn a_secrets_word_counts_anywhere_unless_the_name_is_about_one() {
+        for name in [
+            "adminPassword",
+            "db_password_prod",
+            "var.api-key",
+            "TOKEN2",
+            "db_pw",
+            "id_token",
+        ] {
+            assert!(is_secret_name(name), "{name}");
+        }
+        for name in [
+            "password_length",
+            "secretName",
+            "token_ttl_hours",
+            "pass_through",
+            "tokenizer",
+        ] {
+            assert!(!is_secret_name(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn fields_are_secrets_and_longer_names_are_not() {
+        let main = "variable \"password\" { default = \"postgres\" }\nresource \"x_y\" \"postgres_main\" {}\nlocals {\n  mail = { user = \"sender\", token = \"marmalade\" }\n}\n";
+        let configuration = Configuration {
+            files: Files::of(&[
+                ("main.tf", main),
+                ("a.yaml", "\u{feff}db:\r\n  - Password: quince\r\n"),
+            ]),
+            ..Configuration::default()
+        };
+        let shown = redactor([&configuration])
+            .redact("postgres_main postgres xpostgres sender marmalade quince");
+        assert_eq!(
+            shown.replace("(sensitive value)", "*"),
+            "postgres_main * x* sender * *"
         );
     }
 }

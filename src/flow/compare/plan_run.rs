@@ -166,7 +166,8 @@ impl<'a> PlanRun<'a> {
             );
         };
         let result = last_result(observation?)?;
-        for error in errors(&result) {
+        for error in errors(&result).filter(|_| tracing::enabled!(tracing::Level::DEBUG)) {
+            let error = root.concealed(error.clone());
             tracing::debug!("{:?}: {}: {}", error.address, error.summary, error.detail);
         }
         self.current = Some((toolchain, configuration));

@@ -26,6 +26,7 @@ use crate::report;
 use crate::report::Triage;
 use crate::report::json::hide;
 use crate::settings::{Settings, Source};
+use crate::system::secrets::keep_out_of_the_log;
 use crate::system::stop;
 use crate::text::Redactor;
 use crate::verdict::reproduction::answer::{Conclusion, Refusal};
@@ -81,6 +82,7 @@ pub(super) async fn investigate(
 ) -> Result<Investigation> {
     let mut established = None;
     let mut redactor = secrets::redactor(&claim.revisions);
+    keep_out_of_the_log(&redactor);
     let triage = examine(
         context,
         claim,

@@ -36,7 +36,7 @@ impl<'a> Values<'a> {
         }
     }
 
-    fn lines(&self, symbol: &Symbol, name: &str, value: &Value, is_certain: bool) -> Vec<String> {
+    fn shown(&self, symbol: &Symbol, name: &str, value: &Value, is_certain: bool) -> Option<Value> {
         let key = (symbol.module, symbol.name.clone(), name.to_owned());
         let origin = self
             .origins
@@ -44,12 +44,30 @@ impl<'a> Values<'a> {
             .entry(key)
             .or_insert_with(|| Origin::of(self.side, symbol, name).into())
             .clone();
-        let mut lines = Vec::new();
-        if let Some(shown) = origin.show(name, value, is_certain) {
-            print(&format!("{name} = "), &shown, 0, &mut lines);
+        origin.show(name, value, is_certain)
+    }
+}
+
+/// The old value is live until the apply, so what either commit hides is hidden on both.
+fn hide_alike(one: &mut Value, other: &mut Value) {
+    match (one, other) {
+        (Value::Object(ours), Value::Object(theirs)) => {
+            for (key, it) in ours {
+                theirs
+                    .get_mut(key)
+                    .into_iter()
+                    .for_each(|other| hide_alike(it, other));
+            }
         }
-        lines.truncate(MOST_COMPARED_LINES);
-        lines
+        (Value::Array(ours), Value::Array(theirs)) => {
+            ours.iter_mut()
+                .zip(theirs)
+                .for_each(|(one, other)| hide_alike(one, other));
+        }
+        (one, other) if one == SENSITIVE || other == SENSITIVE => {
+            (*one, *other) = (SENSITIVE.into(), SENSITIVE.into());
+        }
+        _ => {}
     }
 }
 
@@ -103,9 +121,22 @@ pub(super) fn diff(
     for name in names {
         let before = old
             .as_ref()
-            .map(|(base, symbol)| base.lines(symbol, name, &change.objects[0][name], is_certain))
-            .unwrap_or_default();
-        let after = head.lines(&symbol, name, &change.objects[1][name], is_certain);
+            .and_then(|(base, it)| base.shown(it, name, &change.objects[0][name], is_certain));
+        let mut sides = [
+            before,
+            head.shown(&symbol, name, &change.objects[1][name], is_certain),
+        ];
+        if let [Some(before), Some(after)] = &mut sides {
+            hide_alike(before, after);
+        }
+        let [before, after] = sides.map(|shown| {
+            let mut lines = Vec::new();
+            shown
+                .iter()
+                .for_each(|it| print(&format!("{name} = "), it, 0, &mut lines));
+            lines.truncate(MOST_COMPARED_LINES);
+            lines
+        });
         if before == after && change.action != Action::Create {
             lines.push(format!("! {name} changes in a value that is not shown"));
         }

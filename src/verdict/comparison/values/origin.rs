@@ -13,7 +13,7 @@ use crate::model::{AFTER_APPLY, SENSITIVE, VENDORED, is_source, is_variable_file
 use crate::rewrite::placeholders::variable_files;
 use crate::text::pattern;
 use crate::verdict::comparison::traced_root::TracedRoot;
-use crate::verdict::secrets::{is_secret, is_secret_name};
+use crate::verdict::secrets::{holds_a_secret, is_secret, is_secret_name, reads_a_secret};
 
 pub(super) const UNKNOWN: &str = "(unknown)";
 
@@ -67,7 +67,12 @@ impl Origin {
         let mut origin = Self {
             is_set,
             is_secret: near.iter().any(|it| is_secret(graph, it)),
-            is_mixed: !is_set || near.iter().any(is_outside),
+            // What a function makes of a secret field is not known by its value.
+            is_mixed: !is_set
+                || near
+                    .iter()
+                    .any(|it| is_outside(it) || holds_a_secret(graph, it))
+                || parts.iter().any(|(_, file, it)| reads_a_secret(file, it)),
             ..Self::default()
         };
         if is_set
