@@ -65,6 +65,15 @@ pub(super) struct WorkflowRun {
 }
 
 impl Event {
+    /// Who added this label, if that is the event.
+    pub(super) fn added_by(&self, label: &str) -> Option<&str> {
+        let (Self::PullRequest(pull) | Self::PullRequestTarget(pull)) = self else {
+            return None;
+        };
+        let (name, sender) = pull.labeled.as_ref()?;
+        (name.to_lowercase() == label.trim().to_lowercase()).then_some(sender)
+    }
+
     pub(super) fn parse(name: &str, payload: &str) -> Result<Self> {
         let read = || -> serde_json::Result<Option<Self>> {
             let payload: serde_json::Value = serde_json::from_str(payload)?;
@@ -75,13 +84,22 @@ impl Event {
                 }
                 _ => true,
             };
+            let pull_request = || {
+                let text = |it: &serde_json::Value| it.as_str().unwrap_or_default().to_owned();
+                let labeled = (
+                    text(&payload["label"]["name"]),
+                    text(&payload["sender"]["login"]),
+                );
+                PullRequest::deserialize(&payload["pull_request"]).map(|it| PullRequest {
+                    labeled: (payload["action"] == "labeled").then_some(labeled),
+                    ..it
+                })
+            };
             Ok(Some(match name {
                 "issues" => Self::Issues(Deserialize::deserialize(&payload)?),
                 "issue_comment" => Self::Comment(Deserialize::deserialize(&payload)?),
-                "pull_request" => Self::PullRequest(Deserialize::deserialize(&payload[name])?),
-                "pull_request_target" => {
-                    Self::PullRequestTarget(Deserialize::deserialize(&payload["pull_request"])?)
-                }
+                "pull_request" => Self::PullRequest(pull_request()?),
+                "pull_request_target" => Self::PullRequestTarget(pull_request()?),
                 "merge_group" => Self::MergeGroup(Deserialize::deserialize(&payload[name])?),
                 "schedule" | "workflow_dispatch" => Self::Schedule {
                     on_default_branch: is_default(payload["ref"].as_str()),

@@ -39,7 +39,8 @@ use crate::model::{
 use crate::project::environments::Survey;
 use crate::project::roots::is_root;
 use crate::project::tree::all_files;
-use crate::settings::{RootSettings, Settings};
+use crate::report::Rules;
+use crate::settings::{Policy, RootSettings, Settings};
 
 /// Paths are from the top of the repository, and "" is the top itself.
 pub(crate) struct Project {
@@ -365,6 +366,21 @@ impl Project {
     pub(crate) fn follow_link(&self, file: &mut String) {
         if let Resolved::File(real, _) = self.tree.resolve(file) {
             *file = real;
+        }
+    }
+
+    /// Those of `[check]`, as the tables of the root at `path` override them.
+    pub(crate) fn rules(&self, path: Option<&str>) -> Rules {
+        let check = &self.settings.check;
+        let fails = |key: fn(&RootSettings) -> Option<Policy>, usual| {
+            path.and_then(|it| self.last(it, key)).unwrap_or(usual) == Policy::Fail
+        };
+        let protected = path.and_then(|it| self.last(it, |table| table.protected.clone()));
+        let protected = protected.unwrap_or_else(|| check.protected.clone());
+        Rules {
+            deletions_fail: fails(|it| it.deletions, check.deletions),
+            protected: protected.into_iter().map(|it| it.0).collect(),
+            inconclusive_fails: fails(|it| it.inconclusive, check.inconclusive),
         }
     }
 

@@ -52,7 +52,7 @@ impl Pipeline {
             };
             let text = decode(&tree.read(&real)?).unwrap_or_default();
             let is_yaml = path.ends_with(".yml") || path.ends_with(".yaml");
-let is_atlantis = is_yaml && name_of(path).to_lowercase().starts_with("atlantis.");
+            let is_atlantis = is_yaml && name_of(path).to_lowercase().starts_with("atlantis.");
             let is_workflow = is_yaml && path.starts_with(".github/workflows/");
             let yaml = (is_atlantis || is_workflow)
                 .then(|| yaml(&text))

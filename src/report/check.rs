@@ -7,7 +7,7 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Bisection, Doubt, Shard};
+use super::{Acceptance, Bisection, Doubt, Objection, Shard};
 use crate::model::bad_input;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -27,9 +27,14 @@ pub(crate) struct Check {
     /// Changed files that look like the engine's input, and that no checked root read.
     #[serde(default)]
     pub(crate) unread_files: Vec<String>,
-    /// `check.inconclusive` is `fail`.
+    /// Whether an inconclusive verdict fails this check.
     #[serde(default)]
     pub(crate) inconclusive_fails: bool,
+    /// What `deletions`, `protected` and `inconclusive` object to.
+    #[serde(default)]
+    pub(crate) objections: Vec<Objection>,
+    #[serde(default)]
+    pub(crate) acceptances: Vec<Acceptance>,
 }
 
 /// From best to worst.
@@ -292,6 +297,8 @@ impl Check {
     pub(crate) fn concluded(mut self) -> Self {
         self.roots
             .sort_by(|a, b| (&a.path, &a.environment).cmp(&(&b.path, &b.environment)));
+        self.objections.sort();
+        self.objections.dedup();
         let unread = self
             .unread_files
             .first()
@@ -392,12 +399,23 @@ impl Check {
             ));
         }
         Shard::require_all(parts.iter().map(|part| part.shard))?;
+        let inconclusive = parts
+            .iter()
+            .filter(|it| it.verdict == CheckVerdict::Inconclusive);
+        let fails = inconclusive.map(|it| it.inconclusive_fails).max();
         let mut parts = parts.into_iter();
         let mut whole = parts
             .next()
             .ok_or_else(|| bad_input("there is no report"))?;
         whole.shard = None;
+        whole.inconclusive_fails = fails.unwrap_or(whole.inconclusive_fails);
         for part in parts {
+            whole.objections.extend(part.objections);
+            for (ours, theirs) in whole.acceptances.iter_mut().zip(part.acceptances) {
+                ours.ids
+                    .get_or_insert_default()
+                    .extend(theirs.ids.into_iter().flatten());
+            }
             whole.roots.extend(part.roots);
             whole.unaffected = whole.unaffected.saturating_add(part.unaffected);
         }

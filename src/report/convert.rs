@@ -212,17 +212,16 @@ impl RootCheck {
         bisection: Option<model::Bisection>,
     ) -> Self {
         let doubts: Vec<Doubt> = all(it.all_doubts());
-        let failed = |why: &str| (CheckVerdict::Failed, Some(why.to_owned()));
         let (verdict, reason) = match verdict {
             check::Verdict::Passed => (CheckVerdict::Passed, None),
             check::Verdict::Inconclusive => (
                 CheckVerdict::Inconclusive,
                 doubts.first().map(|it| it.reason.clone()),
             ),
-            check::Verdict::NewError => failed("The change has a new error."),
-            check::Verdict::Destroys => {
-                failed("It deletes or replaces resources, and `check.deletions` is `fail`.")
-            }
+            check::Verdict::Failed => (
+                CheckVerdict::Failed,
+                Some("The change has a new error.".to_owned()),
+            ),
         };
         Self {
             verdict,

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::Period;
 use super::values::any_case;
 use crate::model::Depth;
+use crate::text::pattern;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -17,6 +18,8 @@ pub(crate) struct CheckSettings {
     /// What a deletion or a replacement does to the verdict.
     #[serde(deserialize_with = "any_case")]
     pub(crate) deletions: Policy,
+    /// The resource types whose deletion or replacement fails, whatever `deletions` is.
+    pub(crate) protected: Vec<TypePattern>,
     /// Whether an inconclusive check has exit status 1.
     #[serde(deserialize_with = "any_case")]
     pub(crate) inconclusive: Policy,
@@ -34,6 +37,7 @@ impl Default for CheckSettings {
     fn default() -> Self {
         Self {
             deletions: Policy::Warn,
+            protected: Vec::new(),
             inconclusive: Policy::Warn,
             depth: Depth::Apply,
             format: true,
@@ -63,9 +67,32 @@ pub(crate) struct RootSettings {
     pub(crate) workspace: Option<String>,
     #[serde(default, deserialize_with = "any_case")]
     pub(crate) depth: Option<Depth>,
+    #[serde(default, deserialize_with = "any_case")]
+    pub(crate) deletions: Option<Policy>,
+    pub(crate) protected: Option<Vec<TypePattern>>,
+    #[serde(default, deserialize_with = "any_case")]
+    pub(crate) inconclusive: Option<Policy>,
     /// The folder of a configuration that is applied first, relative to the settings file.
     pub(crate) setup: Option<String>,
     pub(crate) ignore: Option<bool>,
+}
+
+/// A resource type, with `*` if need be.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct TypePattern(pub(crate) GlobMatcher);
+
+impl TryFrom<String> for TypePattern {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        // An address, or two types in one string, would match nothing and so protect nothing.
+        let is_type = pattern!(r"^[\w*-]+$").is_match(text.trim());
+        let glob = GlobBuilder::new(text.trim()).case_insensitive(true).build();
+        let glob = glob.ok().filter(|_| is_type);
+        glob.map(|it| Self(it.compile_matcher()))
+            .ok_or_else(|| format!("{text:?} is not a resource type such as \"aws_db_*\""))
+    }
 }
 
 /// A folder relative to the settings file, with `*` and `**` if need be.

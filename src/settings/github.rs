@@ -8,8 +8,10 @@ use serde::Deserialize;
 pub(crate) struct GithubSettings {
     /// Only issues that carry this label are run.
     pub(crate) require_label: String,
-    /// On a pull request, this label accepts its deletions and replacements.
+    /// On a pull request, this label accepts the deletions and replacements that were shown.
     pub(crate) accept_deletions_label: String,
+    /// And this one the doubts.
+    pub(crate) accept_inconclusive_label: String,
     pub(crate) labels: LabelNames,
 }
 
@@ -33,6 +35,7 @@ impl Default for GithubSettings {
         Self {
             require_label: String::new(),
             accept_deletions_label: "tfsleuth:accept-deletions".into(),
+            accept_inconclusive_label: "tfsleuth:accept-inconclusive".into(),
             labels: LabelNames::default(),
         }
     }

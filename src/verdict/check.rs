@@ -8,16 +8,13 @@ use crate::model::{Action, Configuration, PipelineValues, Subject};
 pub(crate) enum Verdict {
     Passed,
     Inconclusive,
-    NewError,
-    /// Where `check.deletions` is `fail`.
-    Destroys,
+    Failed,
 }
 
-pub(crate) fn decide(comparison: &Comparison, deletions_fail: bool) -> Verdict {
+/// Before the settings have had their say on deletions.
+pub(crate) fn decide(comparison: &Comparison) -> Verdict {
     if comparison.findings.iter().any(Finding::is_new_error) {
-        Verdict::NewError
-    } else if deletions_fail && comparison.changes.iter().any(|it| it.certainly_destroys()) {
-        Verdict::Destroys
+        Verdict::Failed
     } else if comparison.all_doubts().is_empty() {
         Verdict::Passed
     } else {
@@ -96,20 +93,20 @@ mod tests {
     use crate::model::Diagnostic;
     use crate::verdict::comparison::{ResourceChange, Stage};
 
-    fn verdict(edit: impl Fn(&mut Comparison), deletions_fail: bool) -> Verdict {
+    fn verdict(edit: impl Fn(&mut Comparison)) -> Verdict {
         let mut comparison = Comparison {
             unaccounted: Some(Vec::new()),
             ..Comparison::default()
         };
         edit(&mut comparison);
-        decide(&comparison, deletions_fail)
+        decide(&comparison)
     }
 
     #[test]
     fn no_evidence_is_no_pass() {
-        assert_eq!(decide(&Comparison::default(), false), Verdict::Inconclusive);
+        assert_eq!(decide(&Comparison::default()), Verdict::Inconclusive);
         assert_eq!(Comparison::default().all_doubts(), [Doubt::NoEvidence]);
-        assert_eq!(verdict(|_| {}, true), Verdict::Passed);
+        assert_eq!(verdict(|_| {}), Verdict::Passed);
     }
 
     #[test]
@@ -119,23 +116,20 @@ mod tests {
             new,
             ..Finding::new(Stage::Init, Diagnostic::default())
         };
+        assert_eq!(verdict(|it| it.doubts.push(doubt())), Verdict::Inconclusive);
         assert_eq!(
-            verdict(|it| it.doubts.push(doubt()), false),
+            verdict(|it| it.unaccounted = Some(vec![doubt()])),
             Verdict::Inconclusive
         );
-        assert_eq!(
-            verdict(|it| it.unaccounted = Some(vec![doubt()]), false),
-            Verdict::Inconclusive
-        );
-        for (new, expected) in [(true, Verdict::NewError), (false, Verdict::Inconclusive)] {
+        for (new, expected) in [(true, Verdict::Failed), (false, Verdict::Inconclusive)] {
             let both =
                 |it: &mut Comparison| (it.doubts, it.findings) = (vec![doubt()], vec![error(new)]);
-            assert_eq!(verdict(both, false), expected);
+            assert_eq!(verdict(both), expected);
         }
     }
 
     #[test]
-    fn only_a_certain_deletion_fails_and_a_possible_one_never_passes() {
+    fn a_possible_deletion_never_passes() {
         let deletion = |unverified| ResourceChange {
             caused_by: Vec::new(),
             diff: Vec::new(),
@@ -151,9 +145,8 @@ mod tests {
             line: None,
         };
         let certain = |it: &mut Comparison| it.changes.push(deletion(false));
-        assert_eq!(verdict(certain, false), Verdict::Passed);
-        assert_eq!(verdict(certain, true), Verdict::Destroys);
+        assert_eq!(verdict(certain), Verdict::Passed);
         let possible = |it: &mut Comparison| it.possible_changes.push(deletion(true));
-        assert_eq!(verdict(possible, true), Verdict::Inconclusive);
+        assert_eq!(verdict(possible), Verdict::Inconclusive);
     }
 }

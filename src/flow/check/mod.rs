@@ -15,8 +15,7 @@ use super::Context;
 use crate::model::bad_input;
 use crate::project::unread::unread_files;
 use crate::project::{Project, affected};
-use crate::report::{Check, Shard};
-use crate::settings::Policy;
+use crate::report::{Acceptance, Check, Shard};
 
 #[derive(Debug, Default)]
 pub(crate) struct Request {
@@ -25,7 +24,7 @@ pub(crate) struct Request {
     /// The commit to name in the report, if not `HEAD`: a pull request is checked out as a merge.
     pub(crate) commit: Option<String>,
     pub(crate) shard: Option<Shard>,
-    pub(crate) deletions_accepted: bool,
+    pub(crate) acceptances: Vec<Acceptance>,
 }
 
 /// The two sides of a change. Without a base, every root is new.
@@ -62,21 +61,30 @@ pub(crate) async fn run(context: &Context, request: &Request) -> Result<Check> {
         .transpose()?;
     let affected = Shard::share(request.shard, affected);
     let checked: Vec<_> = stream::iter(&affected)
-        .map(|work| root::check(context, &commits, work, request.deletions_accepted))
+        .map(async |work| {
+            anyhow::Ok(
+                root::check(context, &commits, work)
+                    .await?
+                    .map(|it| (work, it)),
+            )
+        })
         .buffer_unordered(context.settings.jobs)
         .try_collect()
         .await?;
     let roots: Vec<_> = checked.into_iter().flatten().collect();
-    let check = Check {
-        commit: request.commit.clone().or(commits.head.commit),
-        base: commits.base.and_then(|base| base.commit),
+    let mut check = Check {
+        commit: request.commit.clone().or(commits.head.commit.clone()),
+        base: commits.base.as_ref().and_then(|base| base.commit.clone()),
         shard: request.shard,
         source: context.settings.source.to_string(),
         unaffected: Shard::share(request.shard, 0..others).len() + affected.len() - roots.len(),
-        roots,
         unread_files: unread_files.unwrap_or_default(),
-        inconclusive_fails: context.settings.check.inconclusive == Policy::Fail,
+        acceptances: request.acceptances.clone(),
         ..Check::default()
     };
-    Ok(check.concluded())
+    for (work, root) in roots {
+        let is_new = work.sides()[0].is_none() || work.root().is_library;
+        check.add_root(root, &commits.head.rules(Some(&work.root().path)), is_new);
+    }
+    Ok(check.gated(&commits.head.rules(None)))
 }

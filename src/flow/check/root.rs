@@ -12,7 +12,6 @@ use crate::project::affected::{Work, changed_but_left_out};
 use crate::project::{Project, Root};
 use crate::report::RootCheck;
 use crate::report::json::hide;
-use crate::settings::Policy;
 use crate::verdict::check::{as_removal, decide, doubt_one_sided_values, untested_bump};
 use crate::verdict::comparison::doubt::Doubt;
 use crate::verdict::comparison::{Comparison, ComparisonInput, Finding, Stage, init, source};
@@ -25,7 +24,6 @@ pub(super) async fn check(
     context: &Context,
     commits: &Commits,
     work: &Work,
-    deletions_accepted: bool,
 ) -> Result<Option<RootCheck>> {
     let (path, started) = (shown(&work.root().path), Instant::now());
     let _task = context.progress.task(format!("Checking {path}"));
@@ -34,11 +32,10 @@ pub(super) async fn check(
         unreached: true,
         ..RootCheck::default()
     };
-    let deletions_fail = context.settings.check.deletions == Policy::Fail && !deletions_accepted;
     let root = if context.time_left().is_zero() {
         unreached("the run's time was up (limits.run_time)".to_owned())
     } else {
-        match Box::pin(examine(context, commits, work, deletions_fail)).await {
+        match Box::pin(examine(context, commits, work)).await {
             // Whether the time ends just before a root or just after it starts must make no difference.
             Ok(Some(root)) => RootCheck {
                 unreached: root.has_no_result() && context.time_left().is_zero(),
@@ -117,12 +114,7 @@ impl Sides {
     }
 }
 
-async fn examine(
-    context: &Context,
-    commits: &Commits,
-    work: &Work,
-    deletions_fail: bool,
-) -> Result<Option<RootCheck>> {
+async fn examine(context: &Context, commits: &Commits, work: &Work) -> Result<Option<RootCheck>> {
     let Some(sides) = Sides::load(context, commits, work).await? else {
         return Ok(None);
     };
@@ -145,7 +137,7 @@ async fn examine(
                 findings: vec![Finding::new(Stage::Init, *mistake.clone())],
                 ..Comparison::default()
             };
-            let decision = decide(&comparison, false);
+            let decision = decide(&comparison);
             return hide(
                 RootCheck::new(None, comparison, decision, None),
                 &secrets::redactor(before),
@@ -172,7 +164,7 @@ async fn examine(
                 doubts: vec![Doubt::NotPlanned(why)],
                 ..Comparison::default()
             };
-            let decision = decide(&comparison, false);
+            let decision = decide(&comparison);
             return Ok(Some(RootCheck {
                 blocks,
                 ..RootCheck::new(None, comparison, decision, None)
@@ -221,7 +213,7 @@ async fn examine(
         }
         commits.head.follow_link(file);
     }
-    let decision = decide(&comparison, deletions_fail);
+    let decision = decide(&comparison);
     let root = RootCheck {
         blocks,
         ..RootCheck::new(Some(&pair.head.toolchain), comparison, decision, bisection)

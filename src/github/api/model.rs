@@ -93,6 +93,9 @@ pub(in crate::github) struct PullRequest {
     pub(in crate::github) issue: Issue,
     pub(in crate::github) head: Branch,
     pub(in crate::github) base: Branch,
+    /// Of an event: the label that it adds, and who did.
+    #[serde(skip)]
+    pub(in crate::github) labeled: Option<(String, String)>,
 }
 
 impl PullRequest {

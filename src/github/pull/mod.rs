@@ -1,5 +1,6 @@
 //! Pull requests and merge groups: the check, its comment and its check run.
 
+mod acceptance;
 mod check_run;
 mod checkout;
 pub(super) mod fixes;
@@ -15,7 +16,7 @@ use super::event::{CommentEvent, MergeGroup};
 use super::job::Job;
 use super::marker::Marker;
 use crate::flow;
-use crate::report::{Check, Report};
+use crate::report::{Acceptance, Check, Report};
 use crate::settings::{Settings, Trust};
 
 /// Where the pull request's files come from.
@@ -70,7 +71,7 @@ async fn check_pull_request(
         pull_request: Some(pull.issue.number),
     };
     let now = current(job, target.pull_request).await;
-    let accepted = accepts_deletions(now.as_ref().unwrap_or(pull), &settings);
+    let accepted = acceptance::by_labels(job, now.as_ref().unwrap_or(pull), &settings).await;
     check(job, &checkout, settings, trust, accepted, &target).await
 }
 
@@ -79,7 +80,10 @@ pub(super) async fn on_merge_group(job: &Job, group: &MergeGroup) -> Result<Repo
     let checkout = Checkout::of_merge_group(job, group).await?;
     let settings = checkout.settings(Trust::Trusted).await?;
     let pull = current(job, group.pull_request()).await;
-    let accepted = pull.is_some_and(|pull| accepts_deletions(&pull, &settings));
+    let accepted = match pull {
+        Some(pull) => acceptance::by_labels(job, &pull, &settings).await,
+        None => Vec::new(),
+    };
     let target = Target {
         commit: group.head_sha.clone(),
         pull_request: None,
@@ -96,17 +100,12 @@ async fn current(job: &Job, number: Option<u64>) -> Option<PullRequest> {
     pull.await.inspect_err(unread).ok()
 }
 
-fn accepts_deletions(pull: &PullRequest, settings: &Settings) -> bool {
-    pull.issue
-        .has_label(&settings.github.accept_deletions_label)
-}
-
 async fn check(
     job: &Job,
     checkout: &Checkout<'_>,
     settings: Settings,
     trust: Trust,
-    deletions_accepted: bool,
+    acceptances: Vec<Acceptance>,
     target: &Target,
 ) -> Result<Report> {
     let request = flow::check::Request {
@@ -114,7 +113,7 @@ async fn check(
         base: Some(checkout.base.to_string()),
         commit: Some(target.commit.to_string()),
         shard: job.inputs.shard,
-        deletions_accepted,
+        acceptances,
     };
     let check = flow::check::run(&job.context(settings, trust)?, &request).await?;
     let report = Report::Check(check.clone());
@@ -168,7 +167,11 @@ async fn comment(
         return Ok(());
     }
     let marker = Marker::new(kind, &job.directory);
-    let body = job.body(&marker, &(), report);
+    let memory = match report {
+        Report::Check(check) => Some(acceptance::Memory::of(check)),
+        _ => None,
+    };
+    let body = job.body(&marker, &memory, report);
     let sticky = Sticky {
         repository,
         number,

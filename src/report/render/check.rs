@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::bisection::short_name;
+use super::gate::gates;
 use crate::hcl::graph::without_indexes;
 use crate::report::document::{
     Block, Document, Line, Priority, Tone, code, count, joined, say, status, strong, text,
@@ -45,7 +46,9 @@ impl Check {
         let mut document = Document::default();
         let tone = if self.unfinished().is_some() || self.failed() {
             Tone::Bad
-        } else if self.verdict == CheckVerdict::Passed && !self.destroys() {
+        } else if self.verdict == CheckVerdict::Inconclusive {
+            Tone::Neutral
+        } else if !self.destroys() {
             Tone::Good
         } else {
             Tone::Warning
@@ -77,6 +80,7 @@ impl Check {
             );
         }
         document.add(Priority::High, table(&groups));
+        document.add(Priority::High, gates(self));
         let reasons = groups
             .iter()
             .filter(|it| !it.root.diagnostics.iter().any(Finding::is_new_error))
@@ -239,7 +243,7 @@ fn result(root: &RootCheck) -> Line {
         _ if root.unreached => status(Tone::Bad, "not reached"),
         CheckVerdict::Passed if root.destroys() => status(Tone::Warning, "passed"),
         CheckVerdict::Passed => status(Tone::Good, "passed"),
-        CheckVerdict::Inconclusive => status(Tone::Warning, "inconclusive"),
+        CheckVerdict::Inconclusive => status(Tone::Neutral, "inconclusive"),
         CheckVerdict::Failed => status(Tone::Bad, "failed"),
     }
 }

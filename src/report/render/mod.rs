@@ -3,6 +3,7 @@
 pub(crate) mod bisection;
 mod canary;
 mod check;
+mod gate;
 mod pins;
 mod sarif;
 mod triage;

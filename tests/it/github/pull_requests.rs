@@ -55,6 +55,35 @@ impl Change {
         change
     }
 
+    /// A further commit on the pull request.
+    fn push(&self, files: &[(&str, &str)]) {
+        let origin = self.origin();
+        git(&origin, "checkout change");
+        write_files(&origin, files);
+        for step in [
+            "add --all",
+            "commit -m more",
+            "checkout --detach main",
+            "merge --no-ff -m merge change",
+        ] {
+            git(&origin, step);
+        }
+        git(&origin, &format!("update-ref {MERGE} HEAD"));
+        let mut head = self.github.issue(1)["head"].clone();
+        head["sha"] = git(&origin, "rev-parse change").into();
+        self.github.edit_issue(1, json!({"head": head}));
+    }
+
+    /// The job that adding the label starts.
+    fn labeled(&self, label: &str) -> Job {
+        self.github.set_labels(1, &[label]);
+        let mut event = self.github.pull_request_event(1);
+        event["action"] = "labeled".into();
+        event["label"] = json!({"name": label});
+        event["sender"] = json!({"login": MAINTAINER});
+        self.job("pull_request", &event, MERGE)
+    }
+
     fn origin(&self) -> PathBuf {
         self.server.path().join(format!("{REPOSITORY}.git"))
     }
@@ -108,6 +137,62 @@ fn a_deletion_fails_until_its_label_accepts_it() {
     change.job("merge_group", &group, MERGE).action(0);
     assert_eq!(github.take_writes(), ["POST check-runs"]);
     assert_eq!(change.conclusions(), ["failure", "neutral", "neutral"]);
+}
+
+#[test]
+fn a_label_accepts_what_was_shown_and_nothing_later() {
+    // Removing a block deletes it, and no longer ignoring its input is a doubt.
+    let ignoring = "lifecycle {\n    ignore_changes = [input]\n  }";
+    let block = |name: &str, inside: &str| {
+        format!("resource \"terraform_data\" \"{name}\" {{\n  {inside}\n}}\n")
+    };
+    for gate in ["deletions", "inconclusive"] {
+        let edited = |name| {
+            if gate == "deletions" {
+                "\n".to_owned()
+            } else {
+                block(name, "")
+            }
+        };
+        let settings = format!("[[roots]]\npath = \".\"\n{gate} = \"fail\"\n");
+        let change = Change::new(
+            REPOSITORY,
+            &[
+                ("scratch.tf", &block("scratch", ignoring)),
+                ("database.tf", &block("database", ignoring)),
+                ("tfsleuth.toml", &settings),
+            ],
+            &[("scratch.tf", &edited("scratch"))],
+        );
+        let (label, comment) = (format!("tfsleuth:accept-{gate}"), || {
+            only(change.github.comments(1))
+        });
+        let check = |status| change.on("pull_request", MERGE).action(status);
+        check(1);
+        change.labeled(&label).action(0);
+        assert_has(&comment(), &format!("Accepted by `{MAINTAINER}`"));
+
+        change.push(&[("site.tf", &block("site", ""))]);
+        check(0);
+        assert_has(&comment(), &format!("Accepted by `{MAINTAINER}`"));
+
+        change.push(&[("database.tf", &edited("database"))]);
+        let objections = check(1).report()["objections"].clone();
+        let accepted = |name: &str| {
+            let mut all = objections.as_array().unwrap().iter();
+            all.find(|it| it["subject"].as_str().unwrap().ends_with(name))
+                .unwrap()["accepted"]
+                == true
+        };
+        assert!(accepted("scratch") && !accepted("database"));
+        assert_has(&comment(), "not shown when the label was added");
+        check(1);
+        change.labeled(&label).action(0);
+
+        change.github.set_labels(1, &[]);
+        check(1);
+        assert!(!comment().contains("Accepted by"));
+    }
 }
 
 #[test]
