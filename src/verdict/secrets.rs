@@ -23,7 +23,7 @@ pub(crate) fn redactor<'a>(
     let marked = sides.iter().flat_map(|(_, graph)| {
         graph
             .symbols()
-            .filter(|it| is_secret(graph, it))
+            .filter(|it| it.name.starts_with("var.") && is_secret(graph, it))
             .map(|it| graph.address(it))
     });
     let marked = marked.unique().collect_vec();
@@ -101,7 +101,8 @@ impl Secrets {
             .map(|(_, it)| it);
         for node in given.chain(written) {
             secret_fields(node)
-                .iter()
+                .into_iter()
+                .chain(is_secret_name(&node.name).then_some(node))
                 .filter_map(|it| it.literal.as_deref())
                 .for_each(|it| self.0.add(it));
         }
@@ -213,8 +214,15 @@ pub(crate) fn is_secret(graph: &Graph, symbol: &Symbol) -> bool {
             .chain(block.all("ephemeral"))
             .any(|it| file.bare(it) == "true")
     };
-    (symbol.name.starts_with("var.") || symbol.name.starts_with("local."))
-        && (is_secret_name(&symbol.name) || graph.declarations(symbol).any(is_marked))
+    // A collection called `secrets` most often says where they are.
+    let is_single = |(file, node): (&Outline, &Node)| {
+        node.literal.is_some() || !file.bare(node).starts_with(['[', '{'])
+    };
+    match symbol.name.split_once('.') {
+        Some(("var", name)) => is_secret_name(name) || graph.declarations(symbol).any(is_marked),
+        Some(("local", name)) => is_secret_name(name) && graph.declarations(symbol).all(is_single),
+        _ => false,
+    }
 }
 
 /// What a function makes of a secret cannot be foreseen. So in an error that a secret reaches, each

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::modules::Module;
+use super::modules::{Module, ProviderNames};
 use super::references::{Access, Reference};
 use super::{Node, Outline};
 use crate::model::{Configuration, ProviderId, VENDORED};
@@ -35,8 +35,9 @@ pub(crate) struct Graph {
     needs: BTreeMap<Symbol, Symbols>,
     /// The module that each `module.NAME` calls.
     callees: BTreeMap<Symbol, usize>,
-    /// By module.
+    /// By module, as the next is.
     callers: Vec<Vec<Symbol>>,
+    provider_names: Vec<ProviderNames>,
 }
 
 const CALL_SETTINGS: [&str; 4] = ["source", "count", "for_each", "providers"];
@@ -82,6 +83,7 @@ impl Graph {
     pub(crate) fn new(configuration: &Configuration) -> Self {
         let mut graph = Self::default();
         graph.follow_calls(configuration);
+        graph.provider_names = graph.modules.iter().map(Module::provider_names).collect();
         (0..graph.modules.len()).for_each(|module| graph.declare(module));
         let needs = graph
             .declared
@@ -216,9 +218,7 @@ impl Graph {
 
     pub(crate) fn provider(&self, symbol: &Symbol) -> Option<ProviderId> {
         let (file, _) = self.declarations(symbol).next()?;
-        self.modules[symbol.module]
-            .provider_names()
-            .of(file, self.object(symbol)?)
+        self.provider_names[symbol.module].of(file, self.object(symbol)?)
     }
 
     pub(crate) fn address(&self, symbol: &Symbol) -> String {

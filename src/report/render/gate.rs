@@ -54,5 +54,5 @@ pub(super) fn gates(check: &Check) -> Vec<Block> {
             lines.push(say![why, subjects(&standing), again]);
         }
     }
-    Block::headed_list("Gate", lines.into_iter())
+    Block::headed_list("Gate", lines)
 }

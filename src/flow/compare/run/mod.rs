@@ -72,6 +72,9 @@ pub(super) async fn run(
     if run.result.unaccounted.is_none() && !has_failed {
         run.judge(&state, None);
     }
+    if pair.depth > Depth::Validate {
+        run.check_prerequisites();
+    }
     Ok(run.conclude(&state))
 }
 
@@ -166,6 +169,25 @@ impl Run<'_> {
         .collect()
     }
 
+    /// What a resource names inside a document, and no plan misses.
+    fn check_prerequisites(&mut self) {
+        let setup = self
+            .pair
+            .setup
+            .as_ref()
+            .map(|it| Graph::new(&it.configuration));
+        let has_applied = self.result.depth == Depth::Apply;
+        for prerequisite in PROVIDERS.iter().filter_map(|it| it.prerequisite.as_ref()) {
+            prerequisite.judge(
+                self.base.as_ref(),
+                &self.head,
+                setup.as_ref(),
+                has_applied,
+                &mut self.findings,
+            );
+        }
+    }
+
     fn conclude(mut self, state: &BaseState) -> Comparison {
         let simulated = &self.sandbox.simulated;
         for symbol in self.head.graph.symbols() {
@@ -183,23 +205,6 @@ impl Run<'_> {
                 .map(|it| format!("{it} could not sign in, so it planned without a client.")),
         );
         self.result.suspects = self.suspects(state);
-        if self.pair.depth > Depth::Validate {
-            let setup = self
-                .pair
-                .setup
-                .as_ref()
-                .map(|it| Graph::new(&it.configuration));
-            let has_applied = self.result.depth == Depth::Apply;
-            for prerequisite in PROVIDERS.iter().filter_map(|it| it.prerequisite.as_ref()) {
-                prerequisite.judge(
-                    self.base.as_ref(),
-                    &self.head,
-                    setup.as_ref(),
-                    has_applied,
-                    &mut self.findings,
-                );
-            }
-        }
         for (symbol, reason) in &self.head.filled.made_up {
             self.findings
                 .mark_unverified(&self.head.graph.address(symbol), reason);
