@@ -38,6 +38,8 @@ fn words(line: &str) -> Vec<String> {
     let line = expression.replace_all(line, |it: &regex::Captures| {
         it[0].replace([' ', '"', '\''], "")
     });
+    // The brackets of an array of arguments are no part of its words.
+    let line = pattern!(r#"\+?=\(|(["'])\)\s*$"#).replace_all(&line, "$1 ");
     shlex::split(&line).unwrap_or_else(|| line.split_whitespace().map(str::to_owned).collect())
 }
 
@@ -126,6 +128,7 @@ mod tests {
     fn a_value_is_read_however_it_is_quoted() {
         for line in [
             "terraform plan -var size=3",
+            "ARGUMENTS+=(\"-var\" \"size=3\")",
             "terraform plan -var='size=3' -var-file=a.tfvars",
             "\t@cd app && tofu apply --var \"size=3\"; echo done\r",
         ] {

@@ -113,10 +113,10 @@ impl TracedRoot<'_> {
                 (None, Some(text)) if self.takes_text(name) => Value::Text(text.clone()),
                 (None, Some(text)) => Value::Expression(text.clone()),
                 _ => match (configuration.undecided.get(name), self.own_value(name)) {
-                    (Some(given), own) => {
-                        let own = own.filter(|_| given.may_be_unset);
-                        unknown(&format!("{given:?} {own:?}"))
-                    }
+                    (Some(given), own) => unknown(&format!(
+                        "{:?} {:?} {own:?}",
+                        given.literals, given.computed
+                    )),
                     (None, None) => unknown(""),
                     (None, Some(_)) => continue,
                 },
