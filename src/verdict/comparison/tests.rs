@@ -34,7 +34,7 @@ pub(super) fn side(files: &[(&str, &str)]) -> Side {
     }
 }
 
-pub(super) fn root(side: &Side) -> TracedRoot<'_> {
+fn root(side: &Side) -> TracedRoot<'_> {
     let mut root = TracedRoot::new(side, &Placeholders::default()).unwrap();
     root.refill(&Placeholders::default()).unwrap();
     root

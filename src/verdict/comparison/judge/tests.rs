@@ -1,8 +1,10 @@
 use serde_json::json;
 
 use super::*;
+use crate::hcl::modules::Module;
 use crate::model::AttributeChange;
-use crate::verdict::comparison::tests::{root, side};
+use crate::rewrite::placeholders::Placeholders;
+use crate::verdict::comparison::tests::side;
 
 const INPUTS: &str = "variable \"env\" {}\nvariable \"given\" { default = \"dev\" }\n\
     data \"aws_vpc\" \"main\" {}\nresource \"x_y\" \"other\" {}\n";
@@ -28,7 +30,16 @@ fn change(action: Action) -> Change {
 /// Of a plan in which only `x_y.a` and `x_y.other` have an instance.
 fn judged(texts: [&str; 2], changes: &[Change], is_built: bool) -> (Judgement, Option<Untried>) {
     let sides = texts.map(|it| side(&[("main.tf", &format!("{INPUTS}{it}"))]));
-    let [base, head] = sides.each_ref().map(root);
+    let mut placeholders = Placeholders::default();
+    placeholders.roots = sides
+        .iter()
+        .map(|it| Module::read(&it.configuration.files, ""))
+        .collect();
+    let [base, head] = sides.each_ref().map(|side| {
+        let mut root = TracedRoot::new(side, &placeholders).unwrap();
+        root.refill(&placeholders).unwrap();
+        root
+    });
     let plan = StepResult {
         resources: (changes.iter().map(|it| it.address.clone()))
             .chain(["x_y.a".into(), "x_y.other".into()])
