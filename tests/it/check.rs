@@ -212,7 +212,9 @@ fn what_rests_on_a_placeholder_is_unverified_and_never_failed() {
     let settings = ("tfsleuth.toml", "[check]\ndeletions = \"fail\"\n");
     let repository = Repository::with(&[("main.tf", &pet("a", 2)), settings]);
     let head = "variable \"words\" {\n  type = number\n}\nvariable \"shape\" {}\nresource \"random_pet\" \"a\" {\n  length = var.words\n}\nresource \"random_pet\" \"b\" {\n  prefix = jsondecode(var.shape).prefix\n}\n";
-    let root = &repository.commit(&[("main.tf", head)]).check(0)["roots"][0];
+    let root = &repository.commit(&[("main.tf", head)]).check(1)["roots"][0];
+    // The gate refuses a replacement that it cannot rule out.
+    assert_eq!(root["verdict"], "inconclusive");
     assert_eq!(
         rows(&root["possible_changes"], &["action", "depends_on"]),
         ["replace [\"var.words\"]"],
