@@ -8,7 +8,7 @@ use tracing_subscriber::EnvFilter;
 use crate::model::bad_input;
 use crate::settings::variable;
 use crate::system::progress::Progress;
-use crate::system::secrets::without_secrets;
+use crate::system::secrets;
 use crate::text::harmless;
 
 pub(super) fn start(progress: &Progress) -> Result<()> {
@@ -45,7 +45,7 @@ impl Write for Event {
 
 impl Drop for Event {
     fn drop(&mut self) {
-        let text = without_secrets(&String::from_utf8_lossy(&self.1));
+        let text = secrets::known().redact(&String::from_utf8_lossy(&self.1));
         self.0.print(&harmless::block(text.trim()));
     }
 }

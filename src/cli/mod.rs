@@ -15,6 +15,7 @@ use clap::Parser;
 use self::arguments::Arguments;
 use crate::model::BadInput;
 use crate::system::progress::Progress;
+use crate::system::secrets;
 use crate::text::harmless;
 
 /// How a command that ran to its end came out.
@@ -91,5 +92,6 @@ fn describe(error: &anyhow::Error) -> String {
     // Some errors repeat their source in their own message.
     causes.dedup_by(|cause, outer| outer.contains(cause.as_str()));
     let label = console::style("error:").for_stderr().red().bold();
-    format!("{label} {}", harmless::block(&causes.join("\n  because: ")))
+    let text = secrets::known().redact(&causes.join("\n  because: "));
+    format!("{label} {}", harmless::block(&text))
 }

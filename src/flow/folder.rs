@@ -6,7 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::reproduce::Extras;
-use super::{Context, reproduce};
+use super::{Context, reproduce, without_secrets};
 use crate::flow::commits::Commits;
 use crate::flow::reproduce::Investigation;
 use crate::flow::terragrunt;
@@ -14,7 +14,9 @@ use crate::model::BisectSettings;
 use crate::model::Fetched;
 use crate::model::bad_input;
 use crate::report::{ReadingSummary, Triage};
+use crate::system::secrets::declare;
 use crate::verdict::reproduction::claim::Claim;
+use crate::verdict::secrets;
 use crate::{hcl, project};
 
 /// Takes its options from `context.settings.bisect`, whose paths are relative to the working directory.
@@ -23,16 +25,11 @@ pub(crate) async fn run(
     directory: &Path,
     commits: Option<&Commits>,
 ) -> Result<Triage> {
-    Ok(investigate(
-        context,
-        directory,
-        Extras {
-            commits,
-            ..Extras::default()
-        },
-    )
-    .await?
-    .triage)
+    let extras = Extras {
+        commits,
+        ..Extras::default()
+    };
+    without_secrets(investigate(context, directory, extras).await?.triage)
 }
 
 pub(super) async fn investigate(
@@ -66,6 +63,7 @@ pub(super) async fn investigate(
         ..Triage::default()
     };
     let claim = Claim::of_folder(revisions, options.clone());
+    declare(secrets::redactor(&claim.revisions));
     triage.reported = claim.signatures.first().and_then(|first| first.describe());
     let mut found = reproduce::investigate(context, claim, Vec::new(), extras, triage).await?;
     if found.triage.run.is_some() {

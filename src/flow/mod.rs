@@ -15,4 +15,14 @@ pub(crate) mod triage;
 pub(crate) mod verify;
 pub(crate) mod warm;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 pub(crate) use self::context::Context;
+use crate::report::json::hide;
+use crate::system::secrets;
+
+/// The way out of every flow. Comments, JSON and SARIF are all made from what comes through.
+fn without_secrets<T: Serialize + DeserializeOwned>(report: T) -> anyhow::Result<T> {
+    hide(report, &secrets::known())
+}

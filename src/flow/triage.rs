@@ -7,15 +7,17 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::reproduce::Extras;
-use super::{Context, reproduce};
+use super::{Context, reproduce, without_secrets};
 use crate::failure::diagnosis::diagnose;
 use crate::flow::commits::Commits;
 use crate::flow::reproduce::Investigation;
 use crate::intake;
-use crate::model::{BisectSettings, bad_input};
+use crate::model::{BisectSettings, Reading, bad_input};
 use crate::project::save;
 use crate::report::{Triage, TriageVerdict};
-use crate::text::Redactor;
+use crate::system::secrets::declare;
+use crate::text::StandIns;
+use crate::text::redact::find_secrets;
 use crate::verdict::reproduction::claim::Claim;
 use crate::verdict::reproduction::missing_info;
 use crate::verdict::secrets;
@@ -37,11 +39,10 @@ pub(crate) struct Request {
 pub(crate) async fn run(context: &Context, request: &Request) -> Result<Triage> {
     let extras = Extras {
         minimise: context.settings.minimise,
-        save: request.save.as_deref(),
         commits: request.commits.as_ref(),
-        skips_search: false,
+        ..Extras::default()
     };
-    Ok(investigate(context, request, extras).await?.triage)
+    without_secrets(investigate(context, request, extras).await?.triage)
 }
 
 pub(super) async fn investigate(
@@ -55,43 +56,97 @@ pub(super) async fn investigate(
     if let Some(folder) = &request.save {
         save::refuse_if_in_use(folder)?;
     }
-    let reading = intake::read(&request.text);
+    let text = intake::normalise(&request.text);
+    let mut reading = intake::read_normalised(&text);
+    let stand_ins = &declare_secrets(&text, &claim_of(&reading, request));
+    let mut notes = Vec::new();
+    if !find_secrets(&text).is_empty() {
+        notes.push("The report seems to hold secrets. They are not repeated here; replace them, since they have been published.");
+    }
+    if !stand_ins.is_empty() && !request.no_run {
+        let swapped = intake::read_normalised(&stand_ins.swap(&text));
+        if swapped.revisions == reading.revisions
+            || ends_alike(context, request, [&swapped, &reading], extras).await?
+        {
+            reading = swapped;
+        } else if request.save.is_some() {
+            notes.push("The result depends on the very value of a secret. What is saved has a made-up one, so it may not fail in the same way.");
+        }
+    }
+    let save = (request.save.as_deref()).map(|folder| save::Target { folder, stand_ins });
+    let mut found = examine(context, request, &reading, Extras { save, ..extras }).await?;
+    let notes = notes.into_iter().map(str::to_owned);
+    found.triage.notes.splice(..0, notes);
+    Ok(found)
+}
+
+fn claim_of(reading: &Reading, request: &Request) -> Claim {
+    Claim {
+        filed: request.filed,
+        ..Claim::of_report(reading, request.options.clone())
+    }
+}
+
+fn declare_secrets(text: &str, claim: &Claim) -> StandIns {
+    let mut declared = secrets::redactor(&claim.revisions);
+    let stand_ins = StandIns::new(text, declared.secrets());
+    stand_ins.unfit_to_show().for_each(|it| declared.add(it));
+    declare(declared);
+    stand_ins
+}
+
+/// The report as written is the control for its stand-ins, so that a name never decides a verdict.
+/// The runs are remembered, and the one that is kept does not pay for them again.
+async fn ends_alike(
+    context: &Context,
+    request: &Request,
+    [swapped, written]: [&Reading; 2],
+    extras: Extras<'_>,
+) -> Result<bool> {
+    let verdict_only = |skips_search| Extras {
+        skips_search,
+        ..Extras::default()
+    };
+    let tried = examine(context, request, swapped, verdict_only(extras.skips_search)).await?;
+    if tried.triage.bisection.is_some_and(|it| it.has_gaps()) {
+        return Ok(false);
+    }
+    let control = examine(context, request, written, verdict_only(true)).await?;
+    Ok(control.triage.verdict == tried.triage.verdict)
+}
+
+async fn examine(
+    context: &Context,
+    request: &Request,
+    reading: &Reading,
+    extras: Extras<'_>,
+) -> Result<Investigation> {
     let mut triage = Triage {
-        reading: (&reading).into(),
+        reading: reading.into(),
         ..Triage::default()
     };
-    let claim = Claim {
-        filed: request.filed,
-        ..Claim::of_report(&reading, request.options.clone())
-    };
+    let claim = claim_of(reading, request);
     if !reading.is_bug_report && !reading.has_too_much_code && !claim.is_spelled_out() {
         triage.verdict = TriageVerdict::NotABugReport;
-        return Investigation::unrun(triage, Redactor::default());
+        return Ok(Investigation::unrun(triage));
     }
-    triage.diagnoses = diagnose(&reading).into_iter().map_into().collect();
+    triage.diagnoses = diagnose(reading).into_iter().map_into().collect();
     triage.reported = claim.signatures.first().and_then(|first| first.describe());
     triage.crash = reading.errors.iter().any(|error| error.panic.is_some());
-    let missing = missing_info::for_report(&reading, &claim);
+    let missing = missing_info::for_report(reading, &claim);
     triage.missing = missing.iter().cloned().map_into().collect();
-    if reading.secrets_removed > 0 {
-        triage.notes.push(
-            "The report seems to hold secrets. They were neither used nor repeated here; replace them, since they have been published."
-                .to_owned(),
-        );
-    }
-    let redactor = secrets::redactor(&claim.revisions);
     if reading.has_too_much_code {
         triage.verdict = TriageVerdict::CannotRun;
         triage.reason = Some("The report holds more than 1 MiB of configuration, which is not read. `tfsleuth bisect` runs it from a folder.".to_owned());
-        return Investigation::unrun(triage, redactor);
+        return Ok(Investigation::unrun(triage));
     }
     if request.no_run {
-        return Investigation::unrun(triage, redactor);
+        return Ok(Investigation::unrun(triage));
     }
     let has_good_release = !claim.known_good.is_empty() || claim.engine_known_good.is_some();
     if claim.revisions.is_empty() || (claim.signatures.is_empty() && !has_good_release) {
         triage.verdict = TriageVerdict::NeedsInfo;
-        return Investigation::unrun(triage, redactor);
+        return Ok(Investigation::unrun(triage));
     }
     let mut found = reproduce::investigate(context, claim, missing, extras, triage).await?;
     if found.triage.run.is_some() {

@@ -7,9 +7,8 @@ use anyhow::Result;
 
 use crate::flow::probe::judge_run;
 use crate::flow::reproduce::{Established, Extras};
-use crate::flow::{Context, folder, triage};
+use crate::flow::{Context, folder, triage, without_secrets};
 use crate::model::{Judgement, Outcome, ProviderId, Subject, Version};
-use crate::report::json::hide;
 use crate::report::{TriageVerdict, VerifiedCase, VerifyVerdict};
 use crate::search::Search;
 use crate::settings::{Settings, Trust};
@@ -58,7 +57,7 @@ pub(crate) async fn run(
         Some(failure) => try_builds(context, failure, &binaries, &mut case).await?,
         None => case.reason = Some(why_not_established(case.reproduction.verdict).to_owned()),
     }
-    hide(case, &found.redactor)
+    without_secrets(case)
 }
 
 fn why_not_established(verdict: TriageVerdict) -> &'static str {

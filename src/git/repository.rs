@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 
 use super::command::{Access, command};
 use crate::model::bad_input;
-use crate::system::lock;
+use crate::system::{lock, names};
 
 pub(crate) struct Repository {
     pub(crate) top: PathBuf,
@@ -37,9 +37,7 @@ impl Repository {
             let complaint = String::from_utf8_lossy(&output.stderr);
             bail!("git {} failed: {}", arguments[0], complaint.trim());
         }
-        Ok(String::from_utf8_lossy(&output.stdout)
-            .trim_end()
-            .to_owned())
+        Ok(names::to_text(output.stdout.trim_ascii_end()))
     }
 
     /// The full hash. A branch that only `origin` has counts, as in a runner's checkout.

@@ -9,7 +9,7 @@ use super::section::Topic;
 use crate::failure::printed::{Line, LogEntry, scan};
 use crate::failure::{Printed, read_printed};
 use crate::model::{Diagnostic, Panic, ReportedError, Severity};
-use crate::text::{ascii_pattern, redact};
+use crate::text::ascii_pattern;
 use itertools::Itertools;
 
 const MOST_ERRORS: usize = 200;
@@ -189,7 +189,6 @@ fn grouped(diagnostics: Vec<Diagnostic>) -> Vec<ReportedError> {
         if !error.addresses.is_empty() {
             error.count = error.addresses.len();
         }
-        clean(&mut error.diagnostic);
     }
     errors
 }
@@ -238,17 +237,6 @@ fn fullness(diagnostic: &Diagnostic) -> (bool, bool, usize) {
         diagnostic.file.is_some(),
         diagnostic.detail.len(),
     )
-}
-
-/// Decoding JSON can bring out a secret that its escapes hid.
-fn clean(diagnostic: &mut Diagnostic) {
-    let texts = [&mut diagnostic.summary, &mut diagnostic.detail]
-        .into_iter()
-        .chain(&mut diagnostic.code)
-        .chain(&mut diagnostic.values);
-    for text in texts {
-        *text = redact(text).0;
-    }
 }
 
 /// A debug log cut before the engine printed its errors still echoes them.

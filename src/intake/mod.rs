@@ -22,15 +22,18 @@ mod versions;
 use self::document::Document;
 use self::prose::Prose;
 use crate::model::Reading;
-use crate::text::redact;
 
-/// A first line `# ...` is the title. Secrets are gone from everything in the result.
+pub(crate) use self::text::normalise;
+
+/// A first line `# ...` is the title. The result holds whatever secrets the text does.
 pub(crate) fn read(text: &str) -> Reading {
-    let (text, secrets_removed) = redact(&text::normalise(text));
-    let mut document = Document::parse(&text);
+    read_normalised(&normalise(text))
+}
+
+pub(crate) fn read_normalised(text: &str) -> Reading {
+    let mut document = Document::parse(text);
     let mut reading = Reading {
         title: document.title.map(str::to_owned),
-        secrets_removed,
         exchanges: http::read(&mut document),
         errors: errors::read(&mut document),
         planned: plan::read(&mut document),

@@ -9,7 +9,7 @@ use crate::failure::printed::without_colour;
 use crate::text::ascii_pattern;
 use crate::text::pattern;
 
-pub(super) fn normalise(text: &str) -> Cow<'_, str> {
+pub(crate) fn normalise(text: &str) -> Cow<'_, str> {
     let mut text = Cow::Borrowed(text.trim_start_matches('\u{feff}'));
     replace(&mut text, ascii_pattern!(r"\r+\n?"), "\n");
     if is_html(&text) {

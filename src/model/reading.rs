@@ -44,7 +44,6 @@ pub(crate) struct Reading {
     pub(crate) exchanges: Vec<Exchange>,
     /// The reporter's own words, without code, logs and template text.
     pub(crate) prose: String,
-    pub(crate) secrets_removed: usize,
 }
 
 /// One error and its repeats.

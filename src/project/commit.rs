@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use crate::git::Repository;
 use crate::model::{ancestors, folder_of, name_of};
 use crate::project::tree::{Disk, Entry, Recent, Resolved, Tree};
+use crate::system::names;
 
 /// The names in each folder, from a list of files.
 #[derive(Default)]
@@ -97,7 +98,7 @@ impl Tree for Commit {
         let bytes = git.size(id).unwrap_or_default();
         match (*is_link && bytes <= 4096).then(|| git.blob(id)) {
             Some(Ok(target)) => Some(Entry::Link {
-                target: String::from_utf8_lossy(&target).into_owned(),
+                target: names::to_text(&target),
             }),
             _ => Some(Entry::File { bytes }),
         }

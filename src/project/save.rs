@@ -10,6 +10,7 @@ use crate::failure::signature::{Signature, Symptom};
 use crate::model::EngineCommand;
 use crate::model::{Action, BisectSettings, Fault, Step, Subject, bad_input, name_of};
 use crate::settings::FILE_NAME;
+use crate::text::StandIns;
 use crate::verdict::reproduction::experiment::Experiment;
 
 pub(crate) fn refuse_if_in_use(folder: &Path) -> Result<()> {
@@ -27,8 +28,15 @@ pub(crate) fn refuse_if_in_use(folder: &Path) -> Result<()> {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct Target<'a> {
+    pub(crate) folder: &'a Path,
+    /// No secret is written, even if the run had it.
+    pub(crate) stand_ins: &'a StandIns,
+}
+
 pub(crate) fn write(
-    folder: &Path,
+    Target { folder, stand_ins }: Target,
     experiment: &Experiment,
     signature: &Signature,
     subject: &Subject,
@@ -52,7 +60,7 @@ pub(crate) fn write(
         for (path, content) in revision.files.iter().filter(|(path, _)| is_harmless(path)) {
             let path = place.join(path);
             path.parent().map(fs_err::create_dir_all).transpose()?;
-            fs_err::write(path, content)?;
+            fs_err::write(path, stand_ins.swap(&String::from_utf8_lossy(content)))?;
         }
     }
     let mut table = toml::Table::try_from(&options)?;
@@ -68,7 +76,10 @@ pub(crate) fn write(
         "version = 1\nengine = \"{}@{}\"\n\n{bisect}",
         toolchain.engine, toolchain.engine_version
     );
-    Ok(fs_err::write(folder.join(FILE_NAME), settings)?)
+    Ok(fs_err::write(
+        folder.join(FILE_NAME),
+        stand_ins.swap(&settings),
+    )?)
 }
 
 fn options(experiment: &Experiment, signature: &Signature, subject: &Subject) -> BisectSettings {

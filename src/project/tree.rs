@@ -3,10 +3,11 @@
 use crate::model::Files;
 use crate::model::join;
 use crate::model::{VENDORED, is_source};
-use crate::system::lock;
+use crate::system::{lock, names};
 use itertools::Itertools;
 use std::collections::BTreeSet;
 use std::collections::HashMap;
+use std::os::unix::ffi::OsStrExt as _;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::Mutex;
@@ -90,7 +91,7 @@ impl Disk {
         let top = (directory.ancestors())
             .find(|folder| folder.join(".git").exists())
             .unwrap_or(&directory);
-        let inside = directory.strip_prefix(top)?.to_string_lossy().into_owned();
+        let inside = names::to_text(directory.strip_prefix(top)?.as_os_str().as_bytes());
         Ok((Self(top.to_owned()), inside))
     }
 }
@@ -98,10 +99,10 @@ impl Disk {
 impl Tree for Disk {
     /// Pipes and devices are not there.
     fn entry(&self, path: &str) -> Option<Entry> {
-        let path = self.0.join(path);
+        let path = self.0.join(names::from_text(path));
         let metadata = path.symlink_metadata().ok()?;
         if metadata.is_symlink() {
-            let target = path.read_link().ok()?.to_str()?.to_owned();
+            let target = names::to_text(path.read_link().ok()?.as_os_str().as_bytes());
             Some(Entry::Link { target })
         } else if metadata.is_dir() {
             Some(Entry::Folder)
@@ -113,15 +114,15 @@ impl Tree for Disk {
 
     fn names(&self, folder: &str) -> Result<Vec<String>> {
         let mut names = Vec::new();
-        for entry in fs_err::read_dir(self.0.join(folder))? {
-            names.extend(entry?.file_name().into_string());
+        for entry in fs_err::read_dir(self.0.join(names::from_text(folder)))? {
+            names.push(names::to_text(entry?.file_name().as_bytes()));
         }
         names.sort();
         Ok(names)
     }
 
     fn read(&self, path: &str) -> Result<Arc<[u8]>> {
-        Ok(fs_err::read(self.0.join(path))?.into())
+        Ok(fs_err::read(self.0.join(names::from_text(path)))?.into())
     }
 }
 

@@ -47,6 +47,14 @@ pub(crate) struct Bisection {
     pub(crate) warnings: Vec<String>,
 }
 
+impl Bisection {
+    /// Whether a release neither passed nor failed as reported.
+    pub(crate) fn has_gaps(&self) -> bool {
+        let is_clear = |it: &Probe| matches!(it.outcome, Outcome::Fails | Outcome::Passes);
+        !self.probes.iter().all(is_clear)
+    }
+}
+
 /// Where the outcome turns.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct CommitRange {

@@ -8,7 +8,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Acceptance, Bisection, Doubt, Objection, Shard};
+use crate::hcl::graph::without_indexes;
 use crate::model::bad_input;
+use crate::text::pattern;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Check {
@@ -146,6 +148,13 @@ pub(crate) struct ResourceChange {
     /// The replaced resources that it changes because of.
     #[serde(default)]
     pub(crate) caused_by: Vec<String>,
+    /// The edits that reached it: blocks and values by address, files by path, and releases.
+    #[serde(default)]
+    pub(crate) edits: Vec<String>,
+    /// Of an object that is destroyed, up to five arguments that tell which it is, as `name = "orders"`.
+    /// Empty if `check.values` is false.
+    #[serde(default)]
+    pub(crate) lost: Vec<String>,
     /// Its values, as lines that start with `+`, `-`, `!` or a space. Empty if `check.values` is false.
     #[serde(default)]
     pub(crate) diff: Vec<String>,
@@ -243,6 +252,18 @@ pub(super) fn totals<'a>(changes: impl Iterator<Item = &'a ResourceChange>) -> V
 impl ResourceChange {
     pub(crate) fn destroys(&self) -> bool {
         matches!(self.action, ChangeAction::Delete | ChangeAction::Replace)
+    }
+
+    /// Whether its type's name says that it is a database, a disk, a bucket, a key or the like.
+    pub(crate) fn holds_data(&self) -> bool {
+        let stores = pattern!(
+            r"(?x) _(?: bucket | dataset | database | db | disk | file_system | repository | secret | snapshot
+                | vault | volume(?:_claim)?(?:_v1)? | log_group | queue | stream | storage_(?:account|container|share)
+                | (?:kms|crypto|vault|private)_key | key_ring | (?:dynamodb|bigquery|bigtable|storage)_table
+                | (?:db|database|sql|spanner|bigtable|filestore|redis|rds|docdb|neptune|redshift|elasticache|msk|alloydb)_(?:instance|cluster)
+                | (?:sql|flexible)_server | cosmosdb_account | replication_group | (?:elastic|open)search_domain )\.[^.]+$"
+        );
+        stores.is_match(&without_indexes(&self.address))
     }
 
     fn annotation(&self) -> Option<Annotation> {

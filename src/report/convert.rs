@@ -49,7 +49,7 @@ publish!(comparison::source::Edit => enum Edit: Added Removed Edited);
 publish!(comparison::source::EditedBlock => struct EditedBlock: address edit);
 publish!(comparison::Unverified => struct Unverified: address reason);
 publish!(comparison::ResourceChange => struct ResourceChange:
-    address action moved_from attributes forced_by unverified depends_on when caused_by diff file line);
+    address action moved_from attributes forced_by unverified depends_on when caused_by edits lost diff file line);
 
 fn all<T: Into<U>, U>(items: Vec<T>) -> Vec<U> {
     items.into_iter().map_into().collect()

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::Report;
 use crate::model::bad_input;
 use crate::text::harmless::is_hidden;
-use crate::text::{Redactor, pattern};
+use crate::text::{Redactor, pattern, redact};
 
 pub(crate) const SCHEMA: u64 = 1;
 
@@ -66,7 +66,7 @@ pub(crate) fn print(value: Value) -> String {
     printed
 }
 
-/// A part of a report, without the secrets of the configuration that it is about.
+/// A report or a part of one, without these secrets.
 pub(crate) fn hide<T: Serialize + DeserializeOwned>(part: T, redactor: &Redactor) -> Result<T> {
     Ok(serde_json::from_value(redacted(
         serde_json::to_value(part)?,
@@ -77,25 +77,36 @@ pub(crate) fn hide<T: Serialize + DeserializeOwned>(part: T, redactor: &Redactor
 fn redacted(value: Value, redactor: &Redactor) -> Value {
     // These hold names and our own words, which a secret such as "main" or "plan" must not spoil.
     let names = pattern!(
-        r"^(?:\w*verdict|action|address|attributes|caused_by|command|depends_on|depth|edit|engine|file|forced_by|id|kind|moved_from|next_step|outcome|path|provider|root|severity|state|steps?|subject|unread_files)$"
+        r"^(?:\w*verdict|action|address|attributes|base|caused_by|command|commit|depends_on|depth|edits?|engine|file|forced_by|gate|ids?|kind|moved_from|next_step|outcome|path|provider|root|severity|source|state|steps?|subject|unread_files)$"
     );
     let field = |(name, field): (String, Value)| {
-        let by_shape = Redactor::default();
-        let field = redacted(
-            field,
-            if names.is_match(&name) {
-                &by_shape
-            } else {
-                redactor
-            },
-        );
-        (by_shape.redact(&name), field)
+        let field = if names.is_match(&name) {
+            without_secret_keys(field, redactor)
+        } else {
+            redacted(field, redactor)
+        };
+        (redact(&name), field)
     };
     match value {
         Value::String(text) => Value::String(redactor.redact(&text)),
         Value::Array(items) => items.into_iter().map(|it| redacted(it, redactor)).collect(),
         Value::Object(fields) => fields.into_iter().map(field).collect(),
         scalar => scalar,
+    }
+}
+
+/// The only part of a name that is a value is an instance's key.
+fn without_secret_keys(name: Value, redactor: &Redactor) -> Value {
+    match name {
+        Value::String(text) => {
+            let keys = pattern!(r#"\["(?:[^"\\]|\\.)*"\]"#);
+            let hidden = keys.replace_all(&text, |key: &regex::Captures| redactor.redact(&key[0]));
+            Value::String(redact(&hidden))
+        }
+        Value::Array(items) => (items.into_iter())
+            .map(|it| without_secret_keys(it, redactor))
+            .collect(),
+        other => redacted(other, redactor),
     }
 }
 

@@ -1,6 +1,7 @@
 //! This machine's files, processes and terminal.
 
 pub(crate) mod input;
+pub(crate) mod names;
 pub(crate) mod process_group;
 pub(crate) mod progress;
 pub(crate) mod secrets;

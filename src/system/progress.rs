@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::secrets;
 use crate::text::harmless;
 
 /// The default shows nothing.
@@ -50,7 +51,8 @@ impl Progress {
 
     /// A line that stays.
     pub(crate) fn note(&self, text: impl AsRef<str>) {
-        self.print(&harmless::line(text.as_ref()));
+        let text = secrets::known().redact(text.as_ref());
+        self.print(&harmless::line(&text));
     }
 
     /// Writes above the bars. The text must already be harmless.

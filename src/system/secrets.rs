@@ -1,6 +1,6 @@
-//! The secrets of every configuration so far, for the log, which belongs to no one of them.
+//! The one record of what is secret. Reports, logs and errors all pass it on their way out.
 
-use std::sync::{LazyLock, Mutex};
+use std::sync::{LazyLock, Mutex, MutexGuard};
 
 use super::lock;
 use crate::text::Redactor;
@@ -8,10 +8,11 @@ use crate::text::Redactor;
 static KNOWN: LazyLock<Mutex<Redactor>> = LazyLock::new(Mutex::default);
 
 /// Before anything runs that could print one.
-pub(crate) fn keep_out_of_the_log(secrets: &Redactor) {
-    lock(&KNOWN).extend(secrets);
+pub(crate) fn declare(secrets: Redactor) {
+    known().extend(secrets);
 }
 
-pub(crate) fn without_secrets(text: &str) -> String {
-    lock(&KNOWN).redact(text)
+/// Those of every configuration so far, since one root's secret may turn up in another's error.
+pub(crate) fn known() -> MutexGuard<'static, Redactor> {
+    lock(&KNOWN)
 }

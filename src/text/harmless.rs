@@ -8,7 +8,6 @@ use super::redact;
 /// Redacted, with no control characters but line ends and tabs, and no workflow commands.
 pub(crate) fn block(text: &str) -> String {
     let visible: String = redact(text)
-        .0
         .replace("\r\n", "\n")
         .chars()
         .map(|c| if is_hidden(c) { '\u{fffd}' } else { c })

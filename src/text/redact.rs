@@ -8,6 +8,7 @@ mod tests;
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use regex::Regex;
 
 use super::pattern::ascii_pattern;
@@ -16,22 +17,25 @@ pub(crate) const MARK: &str = "<REDACTED>";
 /// No key is longer, so an `END` line further away belongs to another.
 const LONGEST_KEY: usize = 32 << 10;
 
-/// The text with each secret replaced by `<REDACTED>`, and how many there were.
-pub(crate) fn redact(text: &str) -> (String, usize) {
-    let Some((mut clean, mut count)) = redact_once(text) else {
-        return (text.to_owned(), 0);
-    };
+/// The text with each secret replaced by `<REDACTED>`.
+pub(crate) fn redact(text: &str) -> String {
+    let mut clean = text.to_owned();
     // Removing one secret can bring a name and another value together.
-    for _ in 0..3 {
-        let Some((cleaner, more)) = redact_once(&clean) else {
+    for _ in 0..4 {
+        let spans = find_secrets(&clean);
+        if spans.is_empty() {
             break;
-        };
-        (clean, count) = (cleaner, count + more);
+        }
+        let ends = [0].into_iter().chain(spans.iter().map(|it| it.end));
+        let starts = spans.iter().map(|it| it.start).chain([clean.len()]);
+        let mut between = ends.zip(starts).map(|(end, start)| &clean[end..start]);
+        clean = between.join(MARK);
     }
-    (clean, count)
+    clean
 }
 
-fn redact_once(text: &str) -> Option<(String, usize)> {
+/// In order, and none overlaps another.
+pub(crate) fn find_secrets(text: &str) -> Vec<Range<usize>> {
     let mut spans = private_keys(text);
     spans.extend(token_shapes().find_iter(text).map(|found| found.range()));
     spans.extend(named_values(text));
@@ -45,20 +49,15 @@ fn redact_once(text: &str) -> Option<(String, usize)> {
                 .map(|value| value.range()),
         );
     }
-    if spans.is_empty() {
-        return None;
-    }
-    spans.sort_by_key(|span| span.start);
-    let (mut clean, mut done, mut count) = (String::with_capacity(text.len()), 0, 0);
-    for span in spans {
-        if span.start >= done {
-            clean.extend([&text[done..span.start], MARK]);
-            count += 1;
+    let joined = |one: Range<usize>, next: Range<usize>| {
+        if next.start < one.end {
+            Ok(one.start..one.end.max(next.end))
+        } else {
+            Err((one, next))
         }
-        done = done.max(span.end);
-    }
-    clean.push_str(&text[done..]);
-    Some((clean, count))
+    };
+    spans.sort_by_key(|span| span.start);
+    spans.into_iter().coalesce(joined).collect()
 }
 
 fn private_keys(text: &str) -> Vec<Range<usize>> {

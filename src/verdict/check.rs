@@ -1,6 +1,7 @@
 //! The verdict on one root of a change.
 
 use super::comparison::doubt::Doubt;
+use super::comparison::values::most_telling;
 use super::comparison::{Comparison, ComparisonInput, Finding, Side};
 use crate::model::{Action, Configuration, PipelineValues, Subject};
 
@@ -54,7 +55,9 @@ pub(crate) fn as_removal(mut planned: Comparison) -> Comparison {
     for change in &mut planned.changes {
         (change.action, change.unverified) = (Action::Delete, false);
         (change.file, change.line) = (None, None);
-        change.diff.clear();
+        let created = change.diff.drain(..);
+        change.lost =
+            most_telling(created.filter_map(|it| Some(it.strip_prefix("+ ")?.to_owned())));
     }
     planned
         .notes
@@ -132,6 +135,8 @@ mod tests {
     fn a_possible_deletion_never_passes() {
         let deletion = |unverified| ResourceChange {
             caused_by: Vec::new(),
+            edits: Vec::new(),
+            lost: Vec::new(),
             diff: Vec::new(),
             address: "a.b".into(),
             action: Action::Delete,

@@ -8,7 +8,8 @@ use crate::hcl::references::Access;
 use crate::hcl::{Node, Outline};
 use crate::model::{Configuration, Diagnostic, is_source};
 use crate::rewrite::placeholders::variable_files;
-use crate::text::{Redactor, pattern};
+use crate::text::redact::find_secrets;
+use crate::text::{Redactor, is_distinctive, pattern};
 use crate::verdict::attribution::Provenance;
 
 pub(crate) fn redactor<'a>(
@@ -40,7 +41,7 @@ pub(crate) fn redactor<'a>(
         module
             .files
             .iter()
-            .for_each(|it| secrets.0.spare_words_of(&it.text));
+            .for_each(|it| secrets.read_source(&it.text));
     }
     secrets.0
 }
@@ -134,6 +135,14 @@ impl Secrets {
         }
     }
 
+    fn read_source(&mut self, text: &str) {
+        let found = find_secrets(text).into_iter().map(|it| &text[it]);
+        found
+            .filter(|it| is_distinctive(it))
+            .for_each(|it| self.0.add(it));
+        self.0.spare_words_of(text);
+    }
+
     fn add_value(&mut self, expression: &str) {
         if expression.starts_with("<<") {
             expression
@@ -182,7 +191,7 @@ fn secret_fields(node: &Node) -> Vec<&Node> {
     found
 }
 
-/// Whether a variable or a local value has a field with a secret's name, or a block reads one.
+/// Whether a variable or a local value holds one, by its name or its shape, or a block reads one.
 pub(crate) fn holds_a_secret(graph: &Graph, symbol: &Symbol) -> bool {
     let is_value = symbol.name.starts_with("var.") || symbol.name.starts_with("local.");
     graph.declarations(symbol).any(|(file, node)| {
@@ -190,7 +199,8 @@ pub(crate) fn holds_a_secret(graph: &Graph, symbol: &Symbol) -> bool {
             .get("type")
             .filter(|_| is_value)
             .map_or("", |it| file.bare(it));
-        (is_value && !secret_fields(node).is_empty())
+        let has_ones_shape = || !find_secrets(file.slice(&node.span)).is_empty();
+        (is_value && (!secret_fields(node).is_empty() || has_ones_shape()))
             || typed
                 .split(|c: char| !c.is_alphanumeric() && c != '_')
                 .any(is_secret_name)
@@ -198,13 +208,16 @@ pub(crate) fn holds_a_secret(graph: &Graph, symbol: &Symbol) -> bool {
     })
 }
 
-/// As `var.database.password` does.
+/// As `var.database.password` and `jsondecode(…).token` do.
 pub(crate) fn reads_a_secret(file: &Outline, node: &Node) -> bool {
     let mut accesses = file
         .references_in(&node.span)
         .iter()
         .flat_map(|it| &it.accesses);
-    accesses.any(|it| matches!(it, Access::Attribute(name) if is_secret_name(name)))
+    let after_a_call = pattern!(r#"\)(?:\.[\w-]+|\[[^\]]*\])+"#).find_iter(file.slice(&node.span));
+    let mut names = after_a_call.flat_map(|it| it.as_str().split(['.', '"']));
+    names.any(is_secret_name)
+        || accesses.any(|it| matches!(it, Access::Attribute(name) if is_secret_name(name)))
 }
 
 pub(crate) fn is_secret(graph: &Graph, symbol: &Symbol) -> bool {
@@ -239,7 +252,13 @@ pub(crate) fn add_derived(redactor: &mut Redactor, error: &Diagnostic, provenanc
         (is_secret(graph, it) || is_wrapped(it) || holds_a_secret(graph, it))
             && !sources.iter().any(|it| provenance.made_up.contains_key(it))
     };
-    if !provenance.behind(error).iter().any(is_real) {
+    let mut owner = provenance
+        .owner(error)
+        .into_iter()
+        .flat_map(|it| graph.declarations(&it));
+    if !provenance.behind(error).iter().any(is_real)
+        && !owner.any(|(file, it)| reads_a_secret(file, it))
+    {
         return;
     }
     let is_written = |text: &str| {
@@ -303,10 +322,7 @@ mod tests {
                 .replace("(sensitive value)", "_")
         };
         assert_eq!(shown(1), "InvalidParameter: _, _ and \"_\"");
-        assert_eq!(
-            shown(2),
-            "InvalidParameter: _, bWFybWFsYWRl and \"MARMALADE\""
-        );
+        assert_eq!(shown(2), "InvalidParameter: _, _ and \"MARMALADE\"");
     }
 
     #[test]

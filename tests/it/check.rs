@@ -201,10 +201,7 @@ resource "random_pet" "a" {
         root["coverage"],
         json!({"planned": 4, "exercised": 4, "total": 4})
     );
-    assert_eq!(
-        rows(&root["unverified"], &["address"]),
-        ["data.terraform_remote_state.network", "var.size"]
-    );
+    assert_eq!(root["unverified"], json!([]), "no edit depends on them");
 }
 
 #[test]

@@ -146,3 +146,34 @@ fn an_edit_to_what_is_made_for_each_uncommitted_file_is_not_seen() {
         "inconclusive"
     );
 }
+
+#[test]
+fn a_change_names_its_edit_and_a_deletion_what_is_lost() {
+    let root = |prefix: &str, token: &str, more: &str| {
+        format!(
+            "locals {{\n  prefix = \"{prefix}\"\n  other  = \"{prefix}\"\n}}\n\
+            resource \"terraform_data\" \"named\" {{\n  triggers_replace = local.prefix\n}}\n\
+            resource \"terraform_data\" \"read\" {{\n  input = file(\"${{path.module}}/${{\"a\"}}.txt\")\n}}\n\
+            resource \"terraform_data\" \"marked\" {{\n  input = {token}\n}}\n{more}"
+        )
+    };
+    let gone = "resource \"terraform_data\" \"gone\" {\n  input = \"orders\"\n}\n";
+    let base = root("a", "\"plain\"", gone);
+    let repository = Repository::with(&[("main.tf", &base), ("a.txt", "1"), ("b.txt", "1")]);
+    let head = root("b", "sensitive(\"plain\")", "");
+    repository.commit(&[("main.tf", &head), ("a.txt", "2")]);
+    let changes = &repository.check(0)["roots"][0]["changes"];
+    assert_eq!(
+        rows(changes, &["address", "edits", "lost"]),
+        [
+            r#"terraform_data.gone ["terraform_data.gone"] ["input = \"orders\""]"#,
+            r#"terraform_data.marked ["terraform_data.marked"] []"#,
+            r#"terraform_data.named ["local.prefix"] ["triggers_replace = \"a\""]"#,
+            r#"terraform_data.read ["a.txt"] []"#,
+        ]
+    );
+    assert_eq!(
+        changes[1]["diff"][0],
+        "! input keeps its value, and is only marked as sensitive"
+    );
+}

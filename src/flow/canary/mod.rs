@@ -12,14 +12,14 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 
 use self::baseline::History;
-use super::Context;
+use super::{Context, without_secrets};
 use crate::flow::compare::{self, compare};
 use crate::flow::terragrunt;
 use crate::model::{Fetched, Subject, bad_input, shown};
 use crate::project::Project;
 use crate::report;
-use crate::report::json::hide;
 use crate::report::{Canary, CanaryMemory, JointUpgrade, Shard, UntestedRoot};
+use crate::system::secrets;
 use crate::verdict::canary::judgement::judge;
 use crate::verdict::canary::upgrade::Upgrade;
 use crate::verdict::comparison::{ComparisonInput, Side};
@@ -55,7 +55,7 @@ pub(crate) async fn run(context: &Context, request: &Request) -> Result<Canary> 
         source: context.settings.source.to_string(),
         ..Canary::default()
     };
-    Ok(parts.into_iter().fold(whole, Canary::with).concluded())
+    without_secrets(parts.into_iter().fold(whole, Canary::with).concluded())
 }
 
 /// One root's part of the report.
@@ -80,8 +80,8 @@ async fn examine(
         match compare::pair(context, project, path, head).await? {
             Fetched::Ready(mut pair) => {
                 pair.names = ["With its current releases, the root", "The upgrade"];
-                let (redactor, history) = (pair.redactor(), History::of(context, request, &root));
-                part = hide(try_upgrades(context, &history, pair).await?, &redactor)?;
+                secrets::declare(pair.redactor());
+                part = try_upgrades(context, &History::of(context, request, &root), pair).await?;
             }
             Fetched::Unavailable(reason) => part.untested.push(UntestedRoot {
                 root: root.clone(),

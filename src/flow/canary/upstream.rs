@@ -5,13 +5,12 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use tokio::sync::SetOnce;
 
-use crate::flow::Context;
 use crate::flow::compare::compare;
 use crate::flow::minimise::{MinimiseRequest, minimise};
+use crate::flow::{Context, without_secrets};
 use crate::hcl;
 use crate::hcl::modules::modules;
 use crate::model::{Bisection, Configuration, Outcome, Subject, VENDORED, Version};
-use crate::report::json::hide;
 use crate::report::{CanaryVerdict, Run, UpgradeFinding, UpstreamReport};
 use crate::rewrite::{self, Grain};
 use crate::verdict::canary::judgement::{Tried, culprits};
@@ -39,8 +38,7 @@ pub(super) async fn write(
     findings.retain(|it| it.kind.verdict() == CanaryVerdict::Breaks);
     let files = smallest.as_ref().map(own_sources).unwrap_or_default();
     // Escaping would disguise a secret, so they go before this becomes Markdown.
-    let (search, findings, files) =
-        hide((search.clone().into(), findings, files), &pair.redactor())?;
+    let (search, findings, files) = without_secrets((search.clone().into(), findings, files))?;
     Ok(Some(UpstreamReport::new(&run, &search, &findings, &files)))
 }
 

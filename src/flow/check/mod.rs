@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::Context;
+use super::{Context, without_secrets};
 use crate::model::bad_input;
 use crate::project::unread::unread_files;
 use crate::project::{Project, affected};
@@ -86,5 +86,5 @@ pub(crate) async fn run(context: &Context, request: &Request) -> Result<Check> {
         let is_new = work.sides()[0].is_none() || work.root().is_library;
         check.add_root(root, &commits.head.rules(Some(&work.root().path)), is_new);
     }
-    Ok(check.gated(&commits.head.rules(None)))
+    without_secrets(check.gated(&commits.head.rules(None)))
 }

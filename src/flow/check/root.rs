@@ -11,7 +11,7 @@ use crate::model::{BadInput, Bisection, Configuration, Depth, Fetched, ready, sh
 use crate::project::affected::{Work, changed_but_left_out};
 use crate::project::{Project, Root};
 use crate::report::RootCheck;
-use crate::report::json::hide;
+use crate::system::secrets::declare;
 use crate::verdict::check::{as_removal, decide, doubt_one_sided_values, untested_bump};
 use crate::verdict::comparison::doubt::Doubt;
 use crate::verdict::comparison::{Comparison, ComparisonInput, Finding, Stage, init, source};
@@ -138,11 +138,8 @@ async fn examine(context: &Context, commits: &Commits, work: &Work) -> Result<Op
                 ..Comparison::default()
             };
             let decision = decide(&comparison);
-            return hide(
-                RootCheck::new(None, comparison, decision, None),
-                &secrets::redactor(before),
-            )
-            .map(Some);
+            declare(secrets::redactor(before));
+            return Ok(Some(RootCheck::new(None, comparison, decision, None)));
         }
         (before, Some(now)) => {
             changed(
@@ -160,6 +157,7 @@ async fn examine(context: &Context, commits: &Commits, work: &Work) -> Result<Op
     let (pair, mut comparison, bisection) = match compared {
         Fetched::Ready(compared) => compared,
         Fetched::Unavailable(why) => {
+            declare(secrets::redactor(before.into_iter().chain(now)));
             let comparison = Comparison {
                 doubts: vec![Doubt::NotPlanned(why)],
                 ..Comparison::default()
@@ -198,6 +196,7 @@ async fn examine(context: &Context, commits: &Commits, work: &Work) -> Result<Op
         .chain(&mut comparison.possible_changes);
     let changes = changes.map(|it| {
         it.diff.retain(|_| context.settings.check.values);
+        it.lost.retain(|_| context.settings.check.values);
         (&mut it.file, &mut it.line)
     });
     for (file, line) in comparison
@@ -214,11 +213,10 @@ async fn examine(context: &Context, commits: &Commits, work: &Work) -> Result<Op
         commits.head.follow_link(file);
     }
     let decision = decide(&comparison);
-    let root = RootCheck {
+    Ok(Some(RootCheck {
         blocks,
         ..RootCheck::new(Some(&pair.head.toolchain), comparison, decision, bisection)
-    };
-    hide(root, &pair.redactor()).map(Some)
+    }))
 }
 
 /// What is taken for granted in pairing the two sides.
@@ -246,6 +244,14 @@ async fn changed(
     now: Fetched<Configuration>,
 ) -> Result<Compared> {
     let mut pair = ready!(compare::pair(context, project, &root.path, now.clone()).await?);
+    let mut lost_base = None;
+    if let Some(before) = before.clone() {
+        match compare::prepare(context, before, None).await? {
+            Fetched::Ready(base) => pair.base = Some(base),
+            Fetched::Unavailable(why) => lost_base = Some(format!("The base cannot run. {why}")),
+        }
+    }
+    declare(pair.redactor());
     let mut unformatted = Vec::new();
     if context.settings.check.format
         && let Fetched::Ready(now) = &now
@@ -257,13 +263,6 @@ async fn changed(
             now,
         )
         .await?;
-    }
-    let mut lost_base = None;
-    if let Some(before) = before {
-        match compare::prepare(context, before, None).await? {
-            Fetched::Ready(base) => pair.base = Some(base),
-            Fetched::Unavailable(why) => lost_base = Some(format!("The base cannot run. {why}")),
-        }
     }
     let mut comparison = Comparison::default();
     if root.is_library {
@@ -299,6 +298,7 @@ async fn removed(context: &Context, before: Fetched<Configuration>) -> Result<Co
         time_limit: "check.root_time",
         names: ["The base", "The change"],
     };
+    declare(pair.redactor());
     let comparison = as_removal(compare(context, &pair).await?);
     Ok(Fetched::Ready((pair, comparison, None)))
 }

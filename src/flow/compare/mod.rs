@@ -13,10 +13,8 @@ use anyhow::Result;
 pub(super) use self::bisect::bisect;
 pub(super) use self::sides::{pair, prepare};
 use super::Context;
-use crate::system::secrets::keep_out_of_the_log;
 use crate::verdict::comparison::{Comparison, ComparisonInput};
 
 pub(super) async fn compare(context: &Context, pair: &ComparisonInput) -> Result<Comparison> {
-    keep_out_of_the_log(&pair.redactor());
     layers::compare(context, pair, 0).await
 }

@@ -7,7 +7,6 @@ mod minimise;
 mod preparation;
 
 use std::future::pending;
-use std::path::Path;
 use std::pin::pin;
 
 use anyhow::Result;
@@ -24,11 +23,9 @@ use crate::model::{Fetched, errors, ready};
 use crate::project::save;
 use crate::report;
 use crate::report::Triage;
-use crate::report::json::hide;
 use crate::settings::{Settings, Source};
-use crate::system::secrets::keep_out_of_the_log;
+use crate::system::secrets::known;
 use crate::system::stop;
-use crate::text::Redactor;
 use crate::verdict::reproduction::answer::{Conclusion, Refusal};
 use crate::verdict::reproduction::attempt::Ending;
 use crate::verdict::reproduction::claim::Claim;
@@ -42,7 +39,7 @@ use crate::verdict::secrets;
 #[derive(Clone, Copy, Default)]
 pub(super) struct Extras<'a> {
     pub(super) minimise: bool,
-    pub(super) save: Option<&'a Path>,
+    pub(super) save: Option<save::Target<'a>>,
     pub(super) commits: Option<&'a Commits>,
     /// The releases are searched only if the failure cannot count without one that passes.
     pub(super) skips_search: bool,
@@ -58,17 +55,14 @@ pub(super) struct Established {
 pub(super) struct Investigation {
     pub(super) triage: Triage,
     pub(super) established: Option<Established>,
-    /// For whatever more is said of the same configuration.
-    pub(super) redactor: Redactor,
 }
 
 impl Investigation {
-    pub(super) fn unrun(triage: Triage, redactor: Redactor) -> Result<Self> {
-        Ok(Self {
-            triage: hide(triage, &redactor)?,
+    pub(super) fn unrun(triage: Triage) -> Self {
+        Self {
+            triage,
             established: None,
-            redactor,
-        })
+        }
     }
 }
 
@@ -81,21 +75,10 @@ pub(super) async fn investigate(
     triage: Triage,
 ) -> Result<Investigation> {
     let mut established = None;
-    let mut redactor = secrets::redactor(&claim.revisions);
-    keep_out_of_the_log(&redactor);
-    let triage = examine(
-        context,
-        claim,
-        missing,
-        extras,
-        triage,
-        &mut redactor,
-        &mut established,
-    )
-    .await?;
+    let triage = examine(context, claim, missing, extras, triage, &mut established).await?;
     Ok(Investigation {
+        triage,
         established,
-        ..Investigation::unrun(triage, redactor)?
     })
 }
 
@@ -105,7 +88,6 @@ async fn examine(
     missing: Vec<Missing>,
     extras: Extras<'_>,
     mut triage: Triage,
-    redactor: &mut Redactor,
     established: &mut Option<Established>,
 ) -> Result<Triage> {
     let tried = context.in_time(async {
@@ -152,7 +134,7 @@ async fn examine(
         .filter(|(_, it)| it.failed)
     {
         attempt.with_provenance(index, Vec::new(), claim.is_report, |provenance, _| {
-            errors(step).for_each(|it| secrets::add_derived(redactor, it, provenance))
+            errors(step).for_each(|it| secrets::add_derived(&mut known(), it, provenance))
         });
     }
     if claim.signatures.is_empty() {
@@ -221,9 +203,9 @@ async fn examine(
             context.in_time(minimising.as_mut()).await;
             smallest = minimising.take_output().unwrap_or(Ok(None))?;
         }
-        if let Some(folder) = extras.save {
+        if let Some(target) = extras.save {
             save::write(
-                folder,
+                target,
                 smallest.as_ref().unwrap_or(experiment),
                 &signature,
                 &search.subject,
@@ -235,8 +217,8 @@ async fn examine(
             None => CommitSearch::default(),
         };
         triage.bisection = Some(report::Bisection::from(search).with_commits(commits));
-    } else if let Some(folder) = extras.save {
-        save::write(folder, experiment, &signature, &prepared.suspects[0])?;
+    } else if let Some(target) = extras.save {
+        save::write(target, experiment, &signature, &prepared.suspects[0])?;
     }
     *established = Some(Established {
         whole: found.whole.clone(),

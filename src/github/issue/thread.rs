@@ -66,7 +66,7 @@ pub(super) async fn newest(repository: &Repository, issue: &Issue) -> Result<Iss
 fn digest(text: &str) -> String {
     let mut reading = crate::intake::read(text);
     let diagnoses: Vec<_> = diagnose(&reading).into_iter().map(|each| each.id).collect();
-    (reading.title, reading.prose, reading.secrets_removed) = Default::default();
+    (reading.title, reading.prose) = Default::default();
     hex::encode(&Sha256::digest(format!("{reading:?}{diagnoses:?}"))[..12])
 }
 

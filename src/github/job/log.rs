@@ -6,6 +6,7 @@ use anyhow::Result;
 use uuid::Uuid;
 
 use crate::report::{Annotation, FindingSeverity};
+use crate::system::secrets;
 use crate::text::harmless;
 
 /// While this lives, the runner obeys no command in the log but those sent through it.
@@ -25,13 +26,13 @@ impl Log {
     pub(in crate::github) fn end<T>(self, ended: Result<T>) -> Result<T> {
         match &ended {
             Ok(_) => print(&format!("::{}::", self.key)),
-            Err(error) => self.command("error title=tfsleuth", &format!("{error:#}")),
+            Err(error) => self.say("error", &format!("{error:#}")),
         }
         ended
     }
 
     pub(in crate::github) fn warn(&self, message: &str) {
-        self.command("warning title=tfsleuth", message);
+        self.say("warning", message);
     }
 
     /// Needs no token.
@@ -43,6 +44,11 @@ impl Log {
         let (file, title) = (property(&annotation.file), property(&annotation.title));
         let head = format!("{level} file={file},line={},title={title}", annotation.line);
         self.command(&head, &annotation.message);
+    }
+
+    fn say(&self, level: &str, message: &str) {
+        let message = secrets::known().redact(message);
+        self.command(&format!("{level} title=tfsleuth"), &message);
     }
 
     fn command(&self, head: &str, message: &str) {

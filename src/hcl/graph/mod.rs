@@ -143,7 +143,7 @@ impl Graph {
     }
 
     /// A call's arguments are symbols of their own, so they are no part of it.
-    fn parts(&self, symbol: &Symbol) -> Vec<(&Outline, &Range<usize>)> {
+    pub(crate) fn parts(&self, symbol: &Symbol) -> Vec<(&Outline, &Range<usize>)> {
         let mut parts = Vec::new();
         for (file, node) in self.declarations(symbol) {
             if symbol.name.starts_with("module.") && !symbol.name.contains(':') {

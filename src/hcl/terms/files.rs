@@ -57,16 +57,29 @@ fn spelled(terms: &Terms, path: Term) -> String {
     pieces.map(|it| terms.literal(it).unwrap_or(HOLE)).collect()
 }
 
+impl Terms {
+    /// The changed files that these may read, but not through another resource.
+    pub(crate) fn changed_files_in(&self, mut waiting: Vec<Term>) -> BTreeSet<String> {
+        let (mut seen, mut files) = (BTreeSet::new(), BTreeSet::new());
+        while let Some(term) = waiting.pop().filter(|_| !self.changed_files.is_empty()) {
+            if seen.insert(term) && !matches!(self.operation(term), Operation::Resource(_)) {
+                files.extend(self.changed_files.get(&term).into_iter().flatten().cloned());
+                waiting.extend(self.parts(term).iter());
+            }
+        }
+        files
+    }
+}
+
 impl<'a> DataFiles<'a> {
     fn digest(&self, terms: &mut Terms, forms: &[Regex]) -> Option<Term> {
-        let mut digest = None;
         let is_meant = |path: &&String| forms.iter().any(|it| it.is_match(path));
-        for path in self.changed.iter().filter(is_meant) {
-            let digest =
-                digest.get_or_insert_with(|| Sha256::new_with_prefix(self.side.to_string()));
-            digest.update(path);
-        }
-        Some(terms.text(&hex::encode(digest?.finalize())))
+        let paths = self.changed.iter().filter(is_meant).cloned().collect_vec();
+        paths.first()?;
+        let digest = Sha256::digest(format!("{}{paths:?}", self.side));
+        let digest = terms.text(&hex::encode(digest));
+        terms.changed_files.insert(digest, paths);
+        Some(digest)
     }
 
     fn matching(&self, form: Option<Regex>) -> impl Iterator<Item = &'a [u8]> {

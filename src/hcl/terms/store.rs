@@ -85,6 +85,8 @@ pub(crate) struct Terms {
     known: HashMap<(Operation, Arc<[Term]>), Term>,
     /// What each unknown is called.
     names: HashMap<Term, String>,
+    /// What each digest of changed files stands for.
+    pub(super) changed_files: HashMap<Term, Vec<String>>,
     /// By term and key, the parts that were worked out. Shared terms would otherwise cost twice at each level.
     pub(super) projections: HashMap<(Term, Option<Term>), Term>,
     pub(super) keys: HashMap<Term, Term>,

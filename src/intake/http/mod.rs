@@ -143,8 +143,8 @@ fn append(body: &mut String, line: &str) {
 
 fn cleaned(exchange: Exchange) -> Exchange {
     Exchange {
-        request_body: redact(exchange.request_body.trim()).0,
-        response_body: redact(exchange.response_body.trim()).0,
+        request_body: redact(exchange.request_body.trim()),
+        response_body: redact(exchange.response_body.trim()),
         ..exchange
     }
 }

@@ -6,7 +6,8 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::reports::texts;
 use crate::failure::diagnosis::diagnose;
-use crate::intake::read;
+use crate::intake::{normalise, read, read_normalised};
+use crate::text::StandIns;
 
 /// Lines of real reports, shuffled, cut short and run together.
 fn jumble() -> impl Strategy<Value = String> {
@@ -41,7 +42,7 @@ proptest! {
     }
 
     #[test]
-    fn a_secret_is_in_no_part_of_the_reading(before in jumble(), after in jumble(), secret in "[A-Z]{2}[0-9][A-Z0-9]{13}", form in 0..6_usize) {
+    fn with_stand_ins_a_secret_is_in_no_part_of_the_reading(before in jumble(), after in jumble(), secret in "[A-Z]{2}[0-9][A-Z0-9]{13}", form in 0..6_usize) {
         let (start, end) = secret.split_at(8);
         let holder = [
             format!("resource \"a_b\" \"c\" {{\n  password = \"{secret}\"\n}}"),
@@ -51,7 +52,9 @@ proptest! {
             format!("I ran it with TF_VAR_db_password={secret} set."),
             format!("panic: dial postgres://app:{secret}@db.example/app"),
         ];
-        let reading = read(&format!("{before}\n{}\n{after}", holder[form]));
+        let text = format!("{before}\n{}\n{after}", holder[form]);
+        let text = normalise(&text);
+        let reading = read_normalised(&StandIns::new(&text, []).swap(&text));
         let files = reading.revisions.iter().flat_map(|files| files.iter()).map(|(_, text)| String::from_utf8_lossy(text));
         let everything = format!("{reading:?} {:?}", files.collect::<Vec<_>>());
         prop_assert!(!everything.contains(&secret));

@@ -40,6 +40,7 @@ impl Alike<'_> {
 const MOST_OPEN_DIFFS: usize = 8;
 /// Of one kind in one root, more than this are only counted.
 const MOST_DOUBTS: usize = 3;
+const MOST_EDITS: usize = 3;
 
 impl Check {
     pub(crate) fn document(&self) -> Document {
@@ -67,9 +68,14 @@ impl Check {
             Block::headed_list("Deletions and replacements", destroyed),
         );
         for group in groups.iter().filter(|it| !it.root.moved_blocks.is_empty()) {
+            let blocks = group.root.moved_blocks.iter();
+            let kept =
+                blocks.filter_map(|it| it.lines().find_map(|it| it.strip_prefix("  from = ")));
             let advice = say![
                 lead(group),
-                "If these were only renamed, add this. With it, the plan keeps them."
+                "If it is only a matter of names, add this. With it, the plan keeps ",
+                joined(kept.map(code), ", "),
+                "."
             ];
             document.add(
                 Priority::High,
@@ -331,7 +337,7 @@ fn destruction(root: &RootCheck) -> impl Iterator<Item = Line> {
     root.changes
         .iter()
         .filter(|it| it.destroys())
-        .sorted_by_key(|it| (it.action, !it.caused_by.is_empty()))
+        .sorted_by_key(|it| (!it.holds_data(), it.action, !it.caused_by.is_empty()))
         .map(move |it| {
             let others = dragged
                 .get(without_indexes(&it.address).as_str())
@@ -343,9 +349,28 @@ fn destruction(root: &RootCheck) -> impl Iterator<Item = Line> {
             let more = (others.len() > 5).then(|| say![" and ", others.len() - 5, " more"]);
             say![
                 change(it),
-                (!others.is_empty()).then(|| say!["; with it: ", joined(named, ", "), more])
+                (!others.is_empty()).then(|| say!["; with it: ", joined(named, ", "), more]),
+                loss(it)
             ]
         })
+}
+
+fn loss(change: &ResourceChange) -> Option<Line> {
+    let arguments = joined(change.lost.iter().map(code), ", ");
+    match (change.holds_data(), change.lost.is_empty()) {
+        (true, true) => Some(say![". ", strong("It holds data.")]),
+        (true, false) => Some(say![". ", strong("It holds data:"), " ", arguments]),
+        (false, false) => Some(say![". It has ", arguments]),
+        (false, true) => None,
+    }
+}
+
+/// Nothing, if the only one is to its own block.
+fn edits_elsewhere(change: &ResourceChange) -> Option<Vec<String>> {
+    let (named, more) = change.edits.split_at(change.edits.len().min(MOST_EDITS));
+    let more = (!more.is_empty()).then(|| format!("{} more", more.len()));
+    (!named.is_empty() && named != [without_indexes(&change.address)])
+        .then(|| named.iter().cloned().chain(more).collect())
 }
 
 /// What exists comes before what is new, since that is where a mistake costs.
@@ -363,10 +388,14 @@ fn diffs(group: &Alike, is_named: bool) -> Vec<Block> {
             .iter()
             .map(|from| format!(" from {from}"))
             .join("");
+        let edits = edits_elsewhere(it).into_iter();
+        let edits = edits
+            .map(|it| format!(", by the edit to {}", harmless::line(&it.join(", "))))
+            .join("");
         Block::code(
             "diff",
             &format!(
-                "@@ {} {}{from} @@\n{}",
+                "@@ {} {}{from}{edits} @@\n{}",
                 it.action.verb(),
                 harmless::line(&it.address),
                 it.diff.join("\n")
@@ -425,7 +454,8 @@ fn change(change: &ResourceChange) -> Line {
         why,
         (change.when.as_ref().map(|it| say![", where ", text(it)]))
             .or(names(", depending on ", &change.depends_on))
-            .or(change.unverified.then(|| " (unverified)".into()))
+            .or(change.unverified.then(|| " (unverified)".into())),
+        edits_elsewhere(change).and_then(|it| names(", by the edit to ", &it))
     ]
 }
 

@@ -64,7 +64,7 @@ fn result(annotation: &Annotation) -> Value {
     } else {
         format!("{title}: {message}")
     };
-    let file = redact(&annotation.file).0;
+    let file = redact(&annotation.file);
     json!({
         "ruleId": annotation.rule,
         "level": annotation.severity,
@@ -78,5 +78,5 @@ fn result(annotation: &Annotation) -> Value {
 
 /// In a message, `[text](target)` would be a link.
 fn plain(text: &str) -> String {
-    redact(text).0.replace("](", "] (")
+    redact(text).replace("](", "] (")
 }

@@ -38,20 +38,20 @@ const PLACES: &[&str] = &[
 fn a_secret_goes_and_its_surroundings_stay() {
     let wrong: Vec<_> = PLACES
         .iter()
-        .map(|place| (redact(&place.replace('@', "q7Zr2mXw9Lk4Tb8Vn3Yc")).0, place))
+        .map(|place| (redact(&place.replace('@', "q7Zr2mXw9Lk4Tb8Vn3Yc")), place))
         .filter(|(clean, place)| *clean != place.replace('@', "<REDACTED>"))
         .collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
     assert_eq!(
-        redact("Set-Cookie: session=q7Zr2mXw9").0,
+        redact("Set-Cookie: session=q7Zr2mXw9"),
         "Set-Cookie: <REDACTED>"
     );
     assert_eq!(
         redact("postgres://app:p@ss@db.example/app"),
-        ("postgres://app:<REDACTED>@db.example/app".into(), 1)
+        "postgres://app:<REDACTED>@db.example/app"
     );
     assert_eq!(
-        redact(r#"password = "two \"words\"""#).0,
+        redact(r#"password = "two \"words\"""#),
         r#"password = "<REDACTED>""#
     );
 }
@@ -68,7 +68,7 @@ fn a_token_is_known_by_its_shape() {
     ] {
         assert_eq!(
             redact(&format!("got {token}, sorry")),
-            ("got <REDACTED>, sorry".into(), 1)
+            "got <REDACTED>, sorry"
         );
     }
 }
@@ -78,15 +78,15 @@ fn a_private_key_goes_whole_even_if_cut_short() {
     let [begin, end] = ["BEGIN", "END"].map(|word| format!("-----{word} RSA PRIVATE KEY-----"));
     let line = "aB3+".repeat(16);
     assert_eq!(
-        redact(&format!("key = <<K\n{begin}\n{line}\nAA==\n{end}\nK")).0,
+        redact(&format!("key = <<K\n{begin}\n{line}\nAA==\n{end}\nK")),
         "key = <<K\n<REDACTED>\nK"
     );
     assert_eq!(
-        redact(&format!(r#"{{"k": "{begin}\n{line}\n{end}\n"}}"#)).0,
+        redact(&format!(r#"{{"k": "{begin}\n{line}\n{end}\n"}}"#)),
         r#"{"k": "<REDACTED>\n"}"#
     );
     assert_eq!(
-        redact(&format!("> {begin}\n> {line}\n> {line}\nand so on")).0,
+        redact(&format!("> {begin}\n> {line}\n> {line}\nand so on")),
         "> <REDACTED>\nand so on"
     );
 }
@@ -123,11 +123,7 @@ fn what_a_reproduction_needs_stays() {
         "https://example.com:8443/a@b",
         r#"password = "<REDACTED>""#,
     ];
-    let wrong: Vec<_> = kept
-        .iter()
-        .map(|text| redact(text))
-        .filter(|(_, count)| *count > 0)
-        .collect();
+    let wrong: Vec<_> = kept.iter().filter(|text| redact(text) != **text).collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
@@ -165,19 +161,19 @@ proptest! {
 
     #[test]
     fn redacting_twice_changes_nothing_more(text in scraps()) {
-        let (clean, _) = redact(&text);
-        prop_assert_eq!(redact(&clean), (clean, 0));
+        let clean = redact(&text);
+        prop_assert_eq!(redact(&clean), clean);
     }
 
     #[test]
     fn no_neighbour_saves_a_secret(before in scraps(), after in scraps(), place in select(PLACES), secret in "[a-w][0-9][A-Za-z0-9]{18,30}") {
-        let (clean, _) = redact(&format!("{before}\n{}\n{after}", place.replace('@', &secret)));
+        let clean = redact(&format!("{before}\n{}\n{after}", place.replace('@', &secret)));
         prop_assert!(!clean.contains(&secret), "{}", clean);
     }
 
     #[test]
     fn hcl_stays_hcl(secret in r#"([ -!#&-\[\]-~]|\\"|\\\\){1,30}"#) {
-        let (clean, _) = redact(&format!("provider \"a\" {{\n  password = \"{secret}\"\n  user = \"me\"\n}}\n"));
+        let clean = redact(&format!("provider \"a\" {{\n  password = \"{secret}\"\n  user = \"me\"\n}}\n"));
         prop_assert!(hcl_edit::parser::parse_body(&clean).is_ok() && clean.contains("user = \"me\""), "{}", clean);
     }
 }

@@ -210,6 +210,7 @@ fn changes(cases: &[Case]) -> (Vec<ResourceChange>, Vec<ResourceChange>) {
                 *always &= is_certain;
                 known.depends_on.extend(change.depends_on.iter().cloned());
                 // The values are one case's own.
+                known.lost.retain(|it| change.lost.contains(it));
                 known.diff.retain(|it| change.diff.contains(it));
                 if known.diff.len() != change.diff.len() {
                     known.diff.clear();

@@ -118,6 +118,11 @@ impl<'a> Describer<'a> {
                 .map(|it| &it.path)
                 .collect(),
         );
+        let marked = values::marked_otherwise(change);
+        let attributes = match attributes.is_empty() {
+            true => marked.into_iter().map(str::to_owned).collect(),
+            false => attributes,
+        };
         let forced_by = names(change.forcing.iter().collect());
         let graph = &self.head.graph;
         let (file, line) = graph
@@ -132,6 +137,8 @@ impl<'a> Describer<'a> {
             .collect_vec();
         ResourceChange {
             diff: values::diff(&self.values, change, &shown, is_certain),
+            lost: values::lost(self.values[0].as_ref(), change),
+            edits: Vec::new(),
             caused_by: self.causes(change, if replaces { &forced_by } else { &attributes }),
             address: change.address.clone(),
             action: change.action,

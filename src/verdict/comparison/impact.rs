@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::traced_root::TracedRoot;
-use crate::hcl::graph::{Symbol, Symbols};
+use crate::hcl::graph::{Graph, Symbol, Symbols};
 use crate::hcl::modules::quoted;
 use crate::hcl::terms::{DataFiles, Inlined, Inputs, Terms, Value, changed_files};
 
@@ -37,6 +37,14 @@ impl Impact {
             }
         }
         Self::Only(head.graph.downstream_until(edited, |_| false))
+    }
+
+    /// With all that it depends on, and its providers' settings.
+    pub(crate) fn with_its_needs(&self, graph: &Graph) -> Symbols {
+        let reached = graph.symbols().filter(|it| self.includes(it));
+        graph.upstream(
+            reached.flat_map(|it| graph.provider_block(it).into_iter().chain([it.clone()])),
+        )
     }
 
     pub(crate) fn includes(&self, symbol: &Symbol) -> bool {

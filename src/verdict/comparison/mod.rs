@@ -22,7 +22,7 @@ pub(crate) mod state;
 mod tests;
 pub(crate) mod traced_root;
 pub(crate) mod unattributed;
-mod values;
+pub(crate) mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -161,6 +161,10 @@ pub(crate) struct ResourceChange {
     pub(crate) when: Option<String>,
     /// The replaced resources that it changes because of.
     pub(crate) caused_by: Vec<String>,
+    /// The edited blocks, values, files or releases that reached it.
+    pub(crate) edits: Vec<String>,
+    /// Of an object that is destroyed, the arguments that tell which it is: `name = "orders"`.
+    pub(crate) lost: Vec<String>,
     /// Lines that start with `+`, `-`, `!` or a space.
     pub(crate) diff: Vec<String>,
     pub(crate) file: Option<String>,

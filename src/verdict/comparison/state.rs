@@ -1,6 +1,6 @@
 //! What building the base left for the head to be planned on.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::noise::Noise;
 use crate::model::{Action, Change, StepResult};
@@ -32,11 +32,10 @@ impl BaseState {
         }
         let before = self.planned.clone().unwrap_or_default();
         let after: BTreeSet<_> = plan.resources.iter().cloned().collect();
-        // With no state, only an import gives a plan something to change.
-        let imports = plan.changes.iter().filter(|it| it.action != Action::Create);
+        let planned: BTreeMap<_, _> = plan.changes.iter().map(|it| (&it.address, it)).collect();
         let created = after.difference(&before).map(|address| {
-            let import = imports.clone().find(|it| it.address == *address);
-            import.map_or_else(|| Change::bare(address, Action::Create), Change::clone)
+            let planned = planned.get(address).copied();
+            planned.map_or_else(|| Change::bare(address, Action::Create), Change::clone)
         });
         let deleted = before.difference(&after);
         created

@@ -78,7 +78,7 @@ impl Attempt {
         self.experiment.scenario().steps.len() - 1
     }
 
-    /// Whether a value ran as the mark that stands for a secret.
+    /// Whether a value ran as the mark of one that the reporter left out.
     pub(crate) fn ran_a_redaction(&self) -> bool {
         let mut files = self
             .experiment
@@ -98,9 +98,12 @@ impl Attempt {
         let adapted = revisions
             .iter()
             .flat_map(|it| adapt(&mut it.clone(), conditions));
-        let redacted = self
-            .ran_a_redaction()
-            .then(|| format!("Ran with {} in place of each secret", redact::MARK));
+        let redacted = self.ran_a_redaction().then(|| {
+            format!(
+                "Ran with {} in place of each value that the report leaves out",
+                redact::MARK
+            )
+        });
         let is_completed = revisions
             .first()
             .is_some_and(|it| *it != self.experiment.scenario().configuration);

@@ -7,6 +7,7 @@ mod issues;
 mod providers;
 mod pull_requests;
 mod saved_checks;
+mod secrets;
 
 use serde_json::{Value, json};
 

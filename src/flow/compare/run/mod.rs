@@ -190,7 +190,8 @@ impl Run<'_> {
 
     fn conclude(mut self, state: &BaseState) -> Comparison {
         let simulated = &self.sandbox.simulated;
-        for symbol in self.head.graph.symbols() {
+        let needed = self.findings.impact.with_its_needs(&self.head.graph);
+        for symbol in &needed {
             if self.head.graph.object(symbol).is_some_and(|it| {
                 it.name == "data" && simulated.made_up_look_ups.contains(it.label(0))
             }) {
@@ -205,7 +206,8 @@ impl Run<'_> {
                 .map(|it| format!("{it} could not sign in, so it planned without a client.")),
         );
         self.result.suspects = self.suspects(state);
-        for (symbol, reason) in &self.head.filled.made_up {
+        let made_up = self.head.filled.made_up.iter();
+        for (symbol, reason) in made_up.filter(|(it, _)| needed.contains(it)) {
             self.findings
                 .mark_unverified(&self.head.graph.address(symbol), reason);
         }

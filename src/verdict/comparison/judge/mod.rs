@@ -4,6 +4,7 @@
 //! A planned difference accounts for it. So does an empty plan, if no guess can have hidden it.
 
 mod blocks;
+mod edits;
 mod guesses;
 mod resource;
 #[cfg(test)]
@@ -81,6 +82,8 @@ struct Judge<'a> {
     rests_on: BTreeMap<&'a str, Vec<String>>,
     /// For each edit of how a provider behaves: its block, and whether any of its resources changes.
     behaviours: BTreeMap<[Term; 2], (String, bool)>,
+    /// By block and changed arguments, since many instances have the same.
+    edits: BTreeMap<(String, String), Vec<String>>,
     doubts: Vec<Doubt>,
 }
 
@@ -118,6 +121,7 @@ fn judge_with(evidence: Evidence, tried: &[Candidates]) -> (Judgement, Vec<Candi
         guesses: Guesses::new(tried),
         rests_on: BTreeMap::new(),
         behaviours: BTreeMap::new(),
+        edits: BTreeMap::new(),
         doubts: Vec::new(),
     };
     for symbol in head.graph.in_dependency_order() {
@@ -137,10 +141,13 @@ fn judge_with(evidence: Evidence, tried: &[Candidates]) -> (Judgement, Vec<Candi
         let rests_on = judge.rests_on.remove(it.address.as_str());
         describer.describe(it, rests_on.unwrap_or_default())
     });
-    let (mut possible_changes, changes): (Vec<_>, Vec<_>) =
+    let (mut possible_changes, mut changes): (Vec<_>, Vec<_>) =
         described.partition(|it| it.unverified && it.action != Action::Import);
     possible_changes.extend(possible.iter().map(|it| describer.describe_possible(it)));
     possible_changes.extend(comparable.iter().flat_map(|_| describer.possible_imports()));
+    for change in changes.iter_mut().chain(&mut possible_changes) {
+        change.edits = judge.edits_behind(change);
+    }
     let judgement = Judgement {
         changes,
         possible_changes,

@@ -1,5 +1,6 @@
 //! A change's values, line by line, less all that must not be shown.
 
+mod lost;
 mod origin;
 
 use std::cell::RefCell;
@@ -10,6 +11,8 @@ use itertools::Itertools;
 use serde_json::Value;
 use similar::{Algorithm, ChangeTag, capture_diff_slices, group_diff_ops};
 
+pub(super) use self::lost::lost;
+pub(crate) use self::lost::most_telling;
 use self::origin::{Origin, UNKNOWN};
 use crate::hcl::graph::Symbol;
 use crate::model::{AFTER_APPLY, Action, Change, SENSITIVE};
@@ -71,6 +74,22 @@ fn hide_alike(one: &mut Value, other: &mut Value) {
     }
 }
 
+/// The attributes of an update that keep their value, and only gain or lose a mark as sensitive.
+pub(super) fn marked_otherwise(change: &Change) -> Vec<&str> {
+    let [before, after] = &change.objects;
+    let differs = |name: &str| {
+        let mut paths = change.attributes.iter().map(|it| it.path.split('.').next());
+        paths.contains(&Some(name))
+    };
+    let fields = after.as_object().into_iter().flatten();
+    fields
+        .filter(|(name, it)| {
+            change.action == Action::Update && before[name] != **it && !differs(name)
+        })
+        .map(|(name, _)| name.as_str())
+        .collect()
+}
+
 /// `names` are the attributes that differ. Of a new resource, it gives the arguments that its block sets.
 pub(super) fn diff(
     [base, head]: &[Option<Values>; 2],
@@ -118,7 +137,24 @@ pub(super) fn diff(
         _ => names.iter().copied().filter(|it| !follows(it)).collect(),
     };
     let mut lines = Vec::new();
+    let marked = marked_otherwise(change);
     for name in names {
+        if marked.contains(&name) {
+            let marks = |side: usize| {
+                change.objects[side][name]
+                    .to_string()
+                    .matches(SENSITIVE)
+                    .count()
+            };
+            let is_marked = change.objects[1][name] == SENSITIVE || marks(1) > marks(0);
+            let how = if is_marked {
+                "is only marked"
+            } else {
+                "is no longer marked"
+            };
+            lines.push(format!("! {name} keeps its value, and {how} as sensitive"));
+            continue;
+        }
         let before = old
             .as_ref()
             .and_then(|(base, it)| base.shown(it, name, &change.objects[0][name], is_certain));

@@ -21,7 +21,7 @@ pub(crate) struct Finished {
     pub(crate) summary: String,
     /// Standard output, then standard error.
     pub(crate) log: String,
-    _folder: TempDir,
+    pub(crate) folder: TempDir,
 }
 
 impl GitHub {
@@ -95,7 +95,7 @@ impl Job {
             outputs: outputs(&read("outputs")),
             summary: read("summary"),
             log: String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned(),
-            _folder: self.folder,
+            folder: self.folder,
         }
     }
 }
