@@ -74,6 +74,7 @@ pub(super) async fn run(arguments: Arguments, progress: Progress) -> Result<Stat
                 shard,
                 ..Default::default()
             };
+            stop::answer_first();
             Report::Check(flow::check::run(&context, &request).await?)
         }
         Command::Canary { directory, shard } => {

@@ -77,11 +77,9 @@ impl Context {
 
     /// `None` if the run's time is up first, or the run is told to stop.
     pub(super) async fn in_time<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        tokio::select! {
-            biased;
-            () = stop::asked() => None,
-            done = tokio::time::timeout(self.time_left(), work) => done.ok(),
-        }
+        stop::unless_asked(tokio::time::timeout(self.time_left(), work))
+            .await?
+            .ok()
     }
 
     pub(crate) fn time_left(&self) -> std::time::Duration {

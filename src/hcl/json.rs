@@ -17,14 +17,18 @@ pub(super) fn nodes(text: &str, blocks: bool) -> Vec<Node> {
     }
     let mut found = Vec::new();
     for node in top {
-        let labels = match node.name.as_str() {
-            "resource" | "data" | "ephemeral" => 2,
-            "module" | "provider" | "variable" | "output" | "check" => 1,
-            _ => 0,
-        };
+        let labels = labels_of(&node.name);
         flatten(node, labels, &mut found);
     }
     found
+}
+
+fn labels_of(kind: &str) -> usize {
+    match kind {
+        "resource" | "data" | "ephemeral" => 2,
+        "module" | "provider" | "variable" | "output" | "check" => 1,
+        _ => 0,
+    }
 }
 
 fn flatten(node: Node, labels: usize, found: &mut Vec<Node>) {
@@ -96,8 +100,30 @@ impl Reader<'_> {
     }
 }
 
+/// Makes a file valid again once blocks are taken out: the engine refuses a kind or type that has none.
+pub(super) fn mended(text: &str) -> String {
+    let mut text = without_stray_commas(text);
+    loop {
+        let top = nodes(&text, false);
+        let kinds = top.iter().filter(|it| labels_of(&it.name) > 0);
+        let types = kinds.clone().filter(|it| labels_of(&it.name) > 1).flat_map(|it| &it.children);
+        let empty = kinds.chain(types).filter(|it| it.children.is_empty());
+        let empty: Vec<_> = empty.map(|it| it.span.clone()).collect();
+        if empty.is_empty() {
+            return text;
+        }
+        for span in empty {
+            let comma = pattern!(r"^\s*,").find(&text[span.end..]).map_or(0, |it| it.end());
+            let span = span.start..span.end + comma;
+            let blank = text[span.clone()].bytes().map(|it| if it == b'\n' { '\n' } else { ' ' });
+            text.replace_range(span, &blank.collect::<String>());
+        }
+        text = without_stray_commas(&text);
+    }
+}
+
 /// Removing the last member of an object leaves the comma before it.
-pub(super) fn without_stray_commas(text: &str) -> String {
+fn without_stray_commas(text: &str) -> String {
     pattern!(r#"("(?:[^"\\]|\\.)*")|,(\s*[\]}])"#)
         .replace_all(text, "$1$2")
         .into_owned()

@@ -87,9 +87,13 @@ impl Outline {
         }
         bytes.extend(self.bytes.get(done..).unwrap_or_default());
         match str::from_utf8(&bytes) {
-            Ok(text) if self.is_json() => json::without_stray_commas(text).into(),
+            Ok(text) if self.is_json() => json::mended(text).into(),
             _ => bytes,
         }
+    }
+
+    pub(crate) fn parses(&self) -> bool {
+        self.body.is_some() || (self.is_json() && !self.nodes.is_empty())
     }
 
     pub(crate) fn is_json(&self) -> bool {

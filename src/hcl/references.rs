@@ -97,6 +97,12 @@ impl Reference {
     }
 }
 
+/// The local name of the provider of each function that is called as `provider::NAME::…`.
+pub(crate) fn provider_functions(text: &str) -> impl Iterator<Item = &str> {
+    let calls = pattern!(r"\bprovider\s*::\s*([\w-]+)\s*::").captures_iter(text);
+    calls.map(|it| it.extract::<1>().1[0])
+}
+
 /// The names by which a top-level block can be referred to.
 pub(crate) fn declared_by(node: &Node) -> Vec<String> {
     match node.name.as_str() {
@@ -133,7 +139,7 @@ impl Finder {
         let names = match root {
             "count" | "each" | "path" | "self" | "terraform" => return None,
             _ if self.bound.iter().any(|name| name == root) => return None,
-            "data" | "ephemeral" => 2,
+            "data" | "ephemeral" | "resource" => 2,
             _ => 1,
         };
         let mut accesses = traversal.operators.iter().map(|it| access(it.value()));
@@ -146,7 +152,7 @@ impl Finder {
         }
         let span = expression.span()?;
         Some(Reference {
-            target,
+            target: target.trim_start_matches("resource.").to_owned(),
             target_end: traversal.operators[names - 1].span()?.end,
             accesses: accesses.collect(),
             site: self.site.clone(),
@@ -176,7 +182,7 @@ impl Finder {
     }
 }
 
-fn access(operator: &TraversalOperator) -> Access {
+pub(crate) fn access(operator: &TraversalOperator) -> Access {
     match operator {
         TraversalOperator::GetAttr(name) => Access::Attribute(name.as_str().to_owned()),
         TraversalOperator::AttrSplat(_) | TraversalOperator::FullSplat(_) => Access::Splat,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Diagnostic, Panic, Record, Schemas, Severity};
+use super::{Diagnostic, Panic, Record, SavedState, Schemas, Severity};
 use crate::model::ProviderId;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -51,6 +51,8 @@ pub(crate) struct StepResult {
     pub(crate) outputs: BTreeMap<String, Output>,
     /// Of `Step::State`: each value that is not sensitive, as JSON, by address and path.
     pub(crate) stored: BTreeMap<String, String>,
+    /// Of `Step::Save`, if there is a state and it is not too large.
+    pub(crate) saved: Option<SavedState>,
     pub(crate) unformatted: Vec<String>,
     pub(crate) test_runs: Vec<TestRun>,
     pub(crate) schemas: Schemas,

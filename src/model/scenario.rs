@@ -50,6 +50,18 @@ pub(crate) enum Step {
     ForgetState,
     /// Reads what the state holds.
     State,
+    /// Gives the state, so that a later run can start from it. Services' objects and files are no part of it.
+    Save,
+    /// Puts back what `Save` gave.
+    Restore(Box<SavedState>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SavedState {
+    /// The engine's own file.
+    pub(crate) state: String,
+    /// What a simulation made up for it.
+    pub(crate) memory: String,
 }
 
 #[derive(
@@ -109,6 +121,8 @@ impl Step {
             | Self::Change(_)
             | Self::Upgrade(_)
             | Self::ForgetState
+            | Self::Save
+            | Self::Restore(_)
             | Self::State => None,
         }
     }

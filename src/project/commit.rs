@@ -134,7 +134,7 @@ impl Tree for Commit {
 
 /// The files on disk, less those that git ignores: no commit has them, so they are not part of a change.
 pub(crate) struct WorkingTree {
-    disk: Disk,
+    pub(super) disk: Disk,
     listing: Listing,
     /// What a sparse checkout leaves off the disk, as the index has it.
     outside_cone: Commit,
@@ -180,6 +180,11 @@ impl WorkingTree {
     fn has(&self, path: &str) -> bool {
         let nearest = ancestors(path).find_map(|it| Some((self.listing.0.get(folder_of(it))?, it)));
         path.is_empty() || nearest.is_some_and(|(names, path)| names.contains(name_of(path)))
+    }
+
+    /// Whether git lists no such path, be it on the disk or not.
+    pub(super) fn ignores(&self, path: &str) -> bool {
+        !self.has(path)
     }
 
     /// Line ends that only the checkout converted are not a change. Equal contents are shared.

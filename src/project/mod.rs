@@ -4,6 +4,7 @@ pub(crate) mod affected;
 mod calls;
 mod commit;
 mod environments;
+mod ignored;
 mod load;
 mod pipeline;
 mod pipeline_values;
@@ -25,6 +26,7 @@ use serde_json::Value;
 
 use self::commit::{Commit, WorkingTree};
 pub(crate) use self::environments::Environment;
+use self::ignored::WithIgnoredModules;
 pub(crate) use self::load::{load, load_from};
 use self::roots::find_roots;
 use self::tree::is_module;
@@ -110,15 +112,20 @@ impl Project {
         })?;
         let hash = git.fork_point(base)?;
         let commit = Arc::new(Commit::open(&git, &hash)?);
+        let working = Arc::new(WorkingTree::open(&git, commit.clone())?);
+        let completed = |tree| {
+            let working = working.clone();
+            Arc::new(WithIgnoredModules { tree, working })
+        };
         let base = Self {
             commit: Some(hash),
-            tree: commit.clone(),
+            tree: completed(commit),
             within: head.within.clone(),
             settings_folder: head.settings_folder.clone(),
             settings: settings.clone(),
             survey: OnceLock::new(),
         };
-        let tree = Arc::new(WorkingTree::open(&git, commit)?);
+        let tree = completed(working.clone());
         Ok([base, Self { tree, ..head }])
     }
 

@@ -14,12 +14,12 @@ use crate::model::{Configuration, EngineKind, Fetched, Files, VENDORED, join, re
 const MOST_PACKAGES: usize = 200;
 
 /// Copies remote modules into the files and points the calls at the copies.
-/// Returns why each module that could not be had was left as it is.
+/// Returns the source of each module that could not be had, with the reason.
 pub(crate) async fn vendor_modules(
     configuration: &mut Configuration,
     engine: EngineKind,
     releases: &Releases,
-) -> Result<Vec<String>> {
+) -> Result<BTreeMap<String, String>> {
     let mut vendor = Vendor {
         engine,
         releases,
@@ -51,8 +51,8 @@ pub(crate) async fn vendor_modules(
     }
     Ok(vendor
         .copies
-        .into_values()
-        .filter_map(Result::err)
+        .into_iter()
+        .filter_map(|((source, _), copy)| Some((source, copy.err()?)))
         .collect())
 }
 

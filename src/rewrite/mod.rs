@@ -2,6 +2,7 @@
 
 mod adapt;
 mod detach;
+mod leave_out;
 mod minimise;
 pub(crate) mod placeholders;
 pub(crate) mod repair;
@@ -10,4 +11,5 @@ pub(crate) mod values;
 
 pub(crate) use self::adapt::{adapt, add_required_blocks};
 pub(crate) use self::detach::{detach, remove_provisioners};
+pub(crate) use self::leave_out::keep_only;
 pub(crate) use self::minimise::{Grain, minimise};

@@ -7,8 +7,8 @@ use super::mounts::Need;
 use super::service_plan::service_plan;
 use crate::model::protocol::{Begin, Round};
 use crate::model::{
-    Configuration, CustomService, Files, Observation, RunMode, Scenario, ServicePlan, Step,
-    Toolchain,
+    Configuration, CustomService, Files, Observation, RunMode, SavedState, Scenario, ServicePlan,
+    Step, Toolchain,
 };
 use crate::rewrite;
 
@@ -26,6 +26,7 @@ pub(super) struct Script {
 pub(super) struct Answered {
     pub(super) key: Key,
     pub(super) outline: Key,
+    pub(super) saved: Option<SavedState>,
 }
 
 impl Script {
@@ -110,6 +111,22 @@ impl Script {
             start_services: self.conditions.simulation.is_none()
                 && (expects_services || self.steps().contains(&Step::Apply)),
         }
+    }
+
+    /// One round that takes the place of the first few, and how many those are.
+    pub(super) fn shortcut(&self) -> Option<(Round, usize)> {
+        let mut answers = self.answers.iter().enumerate().rev();
+        let (last, saved) = answers.find_map(|(index, it)| Some((index, it.saved.clone()?)))?;
+        let steps = self.rounds[..=last].iter().flat_map(|it| &it.steps);
+        let swaps = steps.filter(|it| matches!(it, Step::Change(_) | Step::Upgrade(_)));
+        let round = Round {
+            steps: swaps
+                .cloned()
+                .chain([Step::Restore(saved.into())])
+                .collect(),
+            as_written: Vec::new(),
+        };
+        Some((round, last + 1))
     }
 
     /// What the last round adds to those before it.

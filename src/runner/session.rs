@@ -14,7 +14,8 @@ use crate::model::{Observation, Scenario, ServicePlan, Step, StepResult, Toolcha
 
 /// One sandbox kept open, for loops that must not pay for a new one each round.
 ///
-/// A round that is remembered does not run. If a later one must, those before it run first.
+/// A round that is remembered does not run. If a later one must, those before it run first,
+/// back to the last that saved its state.
 pub(crate) struct Session {
     runner: Arc<Shared>,
     expected: Vec<Toolchain>,
@@ -130,7 +131,12 @@ impl Session {
     fn take_in(&mut self, key: Key, observation: &Observation) -> Answered {
         let outline = outline(observation);
         self.lineage = Key::of(&(&key, &outline));
-        Answered { key, outline }
+        let saved = observation.steps.last().and_then(|it| it.saved.clone());
+        Answered {
+            key,
+            outline,
+            saved,
+        }
     }
 
     /// A sandbox in which the script has begun.
@@ -160,7 +166,12 @@ impl Session {
 
     /// Runs the last round, after any that this sandbox has not seen.
     async fn play(&mut self, mut client: WorkerClient, script: &Script) -> Result<Observation> {
-        let (service_plan, played) = client.progress.take().context("the script has not begun")?;
+        let (service_plan, mut played) =
+            client.progress.take().context("the script has not begun")?;
+        if let Some((round, rounds)) = script.shortcut().filter(|(_, rounds)| played < *rounds) {
+            client.run(&round).await?.untestable.map_or(Ok(()), Err)?;
+            played = rounds;
+        }
         for (round, answered) in script.rounds.iter().zip(&script.answers).skip(played) {
             let again = client.run(round).await?;
             if outline(&again) != answered.outline {

@@ -13,7 +13,7 @@ use crate::text::harmless;
 pub(crate) enum Progress {
     #[default]
     Silent,
-    /// For logs: a line for each download and note.
+    /// For logs: a line for each step, download and note.
     Plain,
     Live(MultiProgress),
 }
@@ -35,6 +35,14 @@ impl Progress {
         let label = label.into();
         tracing::debug!("{label}");
         self.bar(&label, None, "{spinner:.cyan} {elapsed:>3.dim} {wide_msg}")
+    }
+
+    /// A task that is long enough to deserve a line in a log.
+    pub(crate) fn step(&self, label: String) -> Task {
+        if let Self::Plain = self {
+            self.note(&label);
+        }
+        self.task(label)
     }
 
     pub(crate) fn download(&self, label: impl Into<String>, bytes: Option<u64>) -> Task {

@@ -25,6 +25,11 @@ pub(crate) fn is_asked() -> bool {
     ASKED.is_cancelled()
 }
 
-pub(crate) async fn asked() {
-    ASKED.cancelled().await;
+/// `None` if the run is told to stop first.
+pub(crate) async fn unless_asked<T>(work: impl Future<Output = T>) -> Option<T> {
+    tokio::select! {
+        biased;
+        () = ASKED.cancelled() => None,
+        done = work => Some(done),
+    }
 }

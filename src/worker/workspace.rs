@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result};
 
 use crate::model::is_test_file;
-use crate::model::{Configuration, Files, contained_path};
+use crate::model::{
+    Configuration, Files, contained_path, folder_of, is_automatic_variable_file, is_source, join,
+};
 
 const LOCK_FILE: &str = ".terraform.lock.hcl";
 /// The engine's own settings, its plans, and folders for commands that must not see the configuration.
@@ -82,9 +84,34 @@ impl Workspace {
         fs_err::create_dir_all(&self.root)?;
         self.configuration = configuration;
         match state {
-            Some(state) => write_file(&self.state_file(), &state),
+            Some(state) => self.set_state(&state),
             None => self.forget_state(),
         }
+    }
+
+    /// What an apply writes, such as a `backend.tf`, must not become configuration.
+    pub(super) fn restore_sources(&self) -> Result<()> {
+        let (top, files) = (self.scratch.join("work"), &self.configuration.files);
+        let is_read = |path: &str| is_source(path) || is_automatic_variable_file(path);
+        let sources = || files.iter().filter(|(path, _)| is_read(path));
+        let folders: BTreeSet<_> = sources().map(|(path, _)| folder_of(path)).collect();
+        for folder in folders {
+            for entry in fs_err::read_dir(top.join(folder))
+                .into_iter()
+                .flatten()
+                .flatten()
+            {
+                let path = join(folder, &entry.file_name().to_string_lossy());
+                if path.is_some_and(|it| is_read(&it) && files.get(&it).is_none()) {
+                    remove(&entry.path())?;
+                }
+            }
+        }
+        sources().try_for_each(|(path, content)| write_file(&top.join(path), content))
+    }
+
+    pub(super) fn set_state(&self, state: &[u8]) -> Result<()> {
+        write_file(&self.state_file(), state)
     }
 
     /// Undoes `init`.

@@ -66,7 +66,7 @@ async fn examine(
     path: &str,
 ) -> Result<Canary> {
     let root = shown(path);
-    let _task = context.progress.task(format!("Trying upgrades in {root}"));
+    let _task = context.progress.step(format!("Trying upgrades in {root}"));
     let mut part = Canary::default();
     if !context.time_left().is_zero() {
         // Releases are tried in one environment: the one that looks most like production.
@@ -77,13 +77,14 @@ async fn examine(
         let head = terragrunt::render(context, project.load_strictly(&chosen)?)
             .await?
             .or_reason();
-        match compare::pair(context, project, path, head).await? {
-            Fetched::Ready(mut pair) => {
+        let pair = compare::pair(context, project, path, head).await?.result();
+        match pair.and_then(|it| it.head.lacks_a_module().map_or(Ok(it), Err)) {
+            Ok(mut pair) => {
                 pair.names = ["With its current releases, the root", "The upgrade"];
                 secrets::declare(pair.redactor());
                 part = try_upgrades(context, &History::of(context, request, &root), pair).await?;
             }
-            Fetched::Unavailable(reason) => part.untested.push(UntestedRoot {
+            Err(reason) => part.untested.push(UntestedRoot {
                 root: root.clone(),
                 reason,
             }),

@@ -6,13 +6,14 @@ mod module_tests;
 mod moves;
 mod root;
 
+use std::cell::Cell;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::{Context, without_secrets};
-use crate::model::bad_input;
+use crate::model::{bad_input, shown};
 use crate::project::unread::unread_files;
 use crate::project::{Project, affected};
 use crate::report::{Acceptance, Check, Shard};
@@ -60,13 +61,18 @@ pub(crate) async fn run(context: &Context, request: &Request) -> Result<Check> {
         .map(|base| unread_files(base, &commits.head, &affected))
         .transpose()?;
     let affected = Shard::share(request.shard, affected);
+    let done = Cell::new(0);
     let checked: Vec<_> = stream::iter(&affected)
         .map(async |work| {
-            anyhow::Ok(
-                root::check(context, &commits, work)
-                    .await?
-                    .map(|it| (work, it)),
-            )
+            let root = root::check(context, &commits, work).await?;
+            done.set(done.get() + 1);
+            let path = shown(&work.root().path);
+            (context.progress).step(format!(
+                "Checked {path}, {} of {}",
+                done.get(),
+                affected.len()
+            ));
+            anyhow::Ok(root.map(|it| (work, it)))
         })
         .buffer_unordered(context.settings.jobs)
         .try_collect()

@@ -34,7 +34,12 @@ async fn test(
     pair: &ComparisonInput,
     side: &Side,
 ) -> Result<Result<StepResult, String>> {
-    if let Some(why) = side.absent.values().next() {
+    if let Some(why) = side
+        .absent
+        .values()
+        .chain(side.missing_modules.values())
+        .next()
+    {
         return Ok(Err(why.clone()));
     }
     if !side.toolchain.is_at_least(1, 6, 0) {

@@ -12,8 +12,10 @@ use crate::project::affected::{Work, changed_but_left_out};
 use crate::project::{Project, Root};
 use crate::report::RootCheck;
 use crate::system::secrets::declare;
+use crate::system::stop;
 use crate::verdict::check::{as_removal, decide, doubt_one_sided_values, untested_bump};
 use crate::verdict::comparison::doubt::Doubt;
+use crate::verdict::comparison::slice::Slice;
 use crate::verdict::comparison::{Comparison, ComparisonInput, Finding, Stage, init, source};
 use crate::verdict::secrets;
 use crate::verdict::unit::{self, Unrendered};
@@ -26,7 +28,7 @@ pub(super) async fn check(
     work: &Work,
 ) -> Result<Option<RootCheck>> {
     let (path, started) = (shown(&work.root().path), Instant::now());
-    let _task = context.progress.task(format!("Checking {path}"));
+    let _task = context.progress.step(format!("Checking {path}"));
     let unreached = |reason: String| RootCheck {
         reason: Some(reason),
         unreached: true,
@@ -35,13 +37,17 @@ pub(super) async fn check(
     let root = if context.time_left().is_zero() {
         unreached("the run's time was up (limits.run_time)".to_owned())
     } else {
-        match Box::pin(examine(context, commits, work)).await {
+        match stop::unless_asked(Box::pin(examine(context, commits, work)))
+            .await
+            .transpose()
+        {
+            Ok(None) => unreached("the run was told to stop".to_owned()),
             // Whether the time ends just before a root or just after it starts must make no difference.
-            Ok(Some(root)) => RootCheck {
+            Ok(Some(Some(root))) => RootCheck {
                 unreached: root.has_no_result() && context.time_left().is_zero(),
                 ..root
             },
-            Ok(None) => return Ok(None),
+            Ok(Some(None)) => return Ok(None),
             Err(error) if error.chain().any(|cause| cause.is::<BadInput>()) => return Err(error),
             Err(error) => unreached(format!("{error:#}")),
         }
@@ -272,9 +278,12 @@ async fn changed(
         module_tests::run(context, &pair, &mut comparison).await?;
         return Ok(Fetched::Ready((pair, comparison, None)));
     }
-    comparison = compare(context, &pair).await?;
-    let bisection = bump::blame(context, &pair, &comparison).await?;
-    comparison.moves = moves::proven(context, &pair, &comparison).await?;
+    ready!(Fetched::from(pair.note_missing_modules()));
+    let slice = Slice::of(&pair)?;
+    comparison = compare(context, &slice.pair).await?;
+    let bisection = bump::blame(context, &slice.pair, &comparison).await?;
+    comparison.moves = moves::proven(context, &slice.pair, &comparison).await?;
+    comparison.doubts.extend(slice.doubts);
     if pair.depth > Depth::Validate && comparison.depth > Depth::Validate {
         module_tests::run(context, &pair, &mut comparison).await?;
     }
@@ -299,6 +308,7 @@ async fn removed(context: &Context, before: Fetched<Configuration>) -> Result<Co
         names: ["The base", "The change"],
     };
     declare(pair.redactor());
-    let comparison = as_removal(compare(context, &pair).await?);
+    let mut comparison = as_removal(compare(context, &pair).await?);
+    comparison.doubts.extend(Slice::of(&pair)?.doubts);
     Ok(Fetched::Ready((pair, comparison, None)))
 }

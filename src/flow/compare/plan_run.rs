@@ -6,7 +6,6 @@ use anyhow::Result;
 use tokio::time::{Instant, timeout_at};
 
 use crate::flow::Context;
-use crate::hcl::modules::Module;
 use crate::model::{
     Configuration, Depth, Observation, RunMode, Scenario, Simulated, Step, StepKind, StepResult,
     Toolchain, Untestable, errors,
@@ -56,18 +55,14 @@ impl<'a> PlanRun<'a> {
             ..RunMode::default()
         };
         let mut session = context.runner.session_for(attempt);
-        let mut placeholders = Placeholders::default();
-        let sides = pair
-            .base
-            .iter()
-            .chain([&pair.head])
-            .map(|it| &it.configuration);
-        placeholders.roots = sides.map(|it| Module::read(&it.files, &it.root)).collect();
+        let sides = pair.base.iter().chain([&pair.head]).chain(&pair.setup);
+        let mut placeholders = Placeholders::suiting(sides.map(|it| &it.configuration));
         placeholders.is_varied = is_varied;
         placeholders.is_simulated = conditions.simulation.is_some();
         for side in pair.setup.iter().chain(&pair.base).chain([&pair.head]) {
             session.expect(side.toolchain.clone());
             context.runner.prefetch(&side.toolchain).await;
+            placeholders.modules.extend(side.missing_modules.clone());
             for (provider, why) in &side.absent {
                 placeholders
                     .replace_provider(provider, &format!("its provider cannot be had: {why}"));

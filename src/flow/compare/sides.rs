@@ -24,11 +24,10 @@ pub(in crate::flow) async fn prepare(
     let claimed = hcl::requirements(&configuration).engine_kind;
     let engine = context.engine(claimed.or(like.map(|it| it.engine))).await?;
     let missing = release::vendor_modules(&mut configuration, engine, &context.releases).await?;
-    if let Some(why) = missing.first() {
-        return Ok(Fetched::Unavailable(format!(
-            "A module cannot be had: {why}"
-        )));
-    }
+    let missing_modules = missing
+        .into_iter()
+        .map(|(source, why)| (source, format!("a module cannot be had: {why}")));
+    let missing_modules = missing_modules.collect();
     let requirements = hcl::requirements(&configuration);
     let too_large = configuration
         .left_out
@@ -72,10 +71,9 @@ pub(in crate::flow) async fn prepare(
         }
         anyhow::Ok(Fetched::<_>::Ready(choice.version))
     };
-    let pinned = requirements
-        .engine_version
-        .as_ref()
-        .filter(|_| claimed == Some(engine));
+    let pinned = requirements.engine_version.as_ref().filter(|it| {
+        claimed == Some(engine) && (it.is_prerelease() || requirements.engine.allows(it))
+    });
     let engine_version = match context
         .settings
         .engine
@@ -103,6 +101,7 @@ pub(in crate::flow) async fn prepare(
         toolchain,
         requirements,
         absent,
+        missing_modules,
         substitutes,
         notes,
     }))
@@ -119,12 +118,15 @@ pub(in crate::flow) async fn pair(
     let mut setup = None;
     if let Some((written, configuration)) = project.setup(path)? {
         let side = prepare(context, configuration, Some(&head.toolchain)).await?;
+        let side = side
+            .result()
+            .and_then(|it| it.lacks_a_module().map_or(Ok(it), Err));
         let unusable = |why| {
             bad_input(format!(
                 "the set-up configuration {written} cannot be used: {why}"
             ))
         };
-        setup = Some(side.result().map_err(unusable)?);
+        setup = Some(side.map_err(unusable)?);
     }
     Ok(Fetched::Ready(ComparisonInput {
         base: None,

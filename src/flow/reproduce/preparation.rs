@@ -26,8 +26,11 @@ pub(super) async fn prepare(
     let (engine, engine_choice) = ready!(choose_engine(context, claim).await?);
     let mut unavailable_modules = Vec::new();
     for revision in &mut claim.revisions {
-        unavailable_modules
-            .extend(release::vendor_modules(revision, engine, &context.releases).await?);
+        unavailable_modules.extend(
+            release::vendor_modules(revision, engine, &context.releases)
+                .await?
+                .into_values(),
+        );
     }
     let hints = Hints {
         engine_version: engine_choice.version.clone(),

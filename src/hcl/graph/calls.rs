@@ -45,6 +45,23 @@ impl Graph {
         self.callees.get(call).copied()
     }
 
+    /// Whether each call has symbols of its own.
+    pub(crate) fn tells_calls_apart(&self) -> bool {
+        self.callees.len() == self.modules.len() - 1
+    }
+
+    /// The `source` of a call, or of an argument's call, if the configuration lacks that module.
+    pub(crate) fn missing_source(&self, symbol: &Symbol) -> Option<&str> {
+        let call = Symbol::new(symbol.module, symbol.block());
+        let is_there = self
+            .callee(&call)
+            .is_some_and(|it| !self.modules[it].files.is_empty());
+        let calls = self
+            .declarations(&call)
+            .filter(|_| call.is_call() && !is_there);
+        calls.filter_map(|(_, it)| it.string("source")).last()
+    }
+
     pub(crate) fn caller(&self, module: usize) -> Option<&Symbol> {
         self.callers[module].first()
     }

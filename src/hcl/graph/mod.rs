@@ -1,12 +1,14 @@
 //! What refers to what, across modules.
 
 mod calls;
+mod reach;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use itertools::Itertools;
 
+pub(crate) use self::reach::Reach;
 use super::modules::{Module, ProviderNames};
 use super::references::{Access, Reference};
 use super::{Node, Outline};
@@ -46,6 +48,20 @@ impl Symbol {
     pub(crate) fn new(module: usize, name: impl Into<String>) -> Self {
         let name = name.into();
         Self { module, name }
+    }
+
+    /// Such as `var` or `module`; of a resource, its type.
+    pub(crate) fn kind(&self) -> &str {
+        self.name.split('.').next().unwrap_or_default()
+    }
+
+    /// The name of its block, which for a call's argument is the call.
+    pub(crate) fn block(&self) -> &str {
+        self.name.split(':').next().unwrap_or_default()
+    }
+
+    pub(crate) fn is_call(&self) -> bool {
+        self.kind() == "module" && !self.name.contains(':')
     }
 }
 
@@ -146,7 +162,7 @@ impl Graph {
     pub(crate) fn parts(&self, symbol: &Symbol) -> Vec<(&Outline, &Range<usize>)> {
         let mut parts = Vec::new();
         for (file, node) in self.declarations(symbol) {
-            if symbol.name.starts_with("module.") && !symbol.name.contains(':') {
+            if symbol.is_call() {
                 let settings = CALL_SETTINGS.iter().filter_map(|name| node.get(name));
                 parts.extend(settings.map(|setting| (file, &setting.span)));
             } else if symbol.name.starts_with("import.") {

@@ -72,8 +72,11 @@ impl Terms {
 }
 
 impl<'a> DataFiles<'a> {
-    fn digest(&self, terms: &mut Terms, forms: &[Regex]) -> Option<Term> {
-        let is_meant = |path: &&String| forms.iter().any(|it| it.is_match(path));
+    /// A source counts only if the path `may_be_a_source`, since one with an open end fits them all.
+    fn digest(&self, terms: &mut Terms, forms: &[Regex], may_be_a_source: bool) -> Option<Term> {
+        let is_meant = |path: &&String| {
+            forms.iter().any(|it| it.is_match(path)) && (may_be_a_source || !is_source(path))
+        };
         let paths = self.changed.iter().filter(is_meant).cloned().collect_vec();
         paths.first()?;
         let digest = Sha256::digest(format!("{}{paths:?}", self.side));
@@ -87,15 +90,19 @@ impl<'a> DataFiles<'a> {
         (self.files.iter()).filter_map(move |(path, it)| is_meant(path).then_some(it))
     }
 
-    fn file(&self, terms: &mut Terms, path: Term, spelled: &str) -> Term {
+    fn file(&self, terms: &mut Terms, path: Term, spelled: &str, is_listed: bool) -> Term {
         let forms = self.changed.first().and_then(|_| form(spelled, ""));
-        let digest = self.digest(terms, forms.as_slice());
+        let digest = self.digest(
+            terms,
+            forms.as_slice(),
+            is_listed || !spelled.ends_with(HOLE),
+        );
         let digest = digest.unwrap_or_else(|| terms.absent());
         terms.make(Operation::File, &[path, digest])
     }
 
     pub(super) fn read(&self, terms: &mut Terms, path: Term) -> Term {
-        self.file(terms, path, &spelled(terms, path))
+        self.file(terms, path, &spelled(terms, path), false)
     }
 
     /// The text of the one file that a path without unknowns can lead to.
@@ -113,7 +120,7 @@ impl<'a> DataFiles<'a> {
         let spelled = wildcard
             .replace_all(&spelled(terms, path), HOLE)
             .into_owned();
-        let listed = self.file(terms, path, &spelled);
+        let listed = self.file(terms, path, &spelled, true);
         match self.matching(form(&spelled, "")).next() {
             Some(_) => listed,
             None => terms.unknown(Source::Placeholder, "fileset(…)", &[listed]),
@@ -137,7 +144,7 @@ impl<'a> DataFiles<'a> {
                 && self.changed.iter().any(|it| it.contains(end))
         });
         let forms = paths.filter_map(|it| form(it, "(?:/.*)?")).collect_vec();
-        match self.digest(terms, &forms) {
+        match self.digest(terms, &forms, false) {
             Some(digest) => {
                 let read = terms.make(Operation::File, &[argument, digest]);
                 terms.make(Operation::List, &[argument, read])

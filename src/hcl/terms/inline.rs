@@ -50,7 +50,7 @@ struct Place<'a> {
 impl Scope for Place<'_> {
     fn resolve(&self, terms: &mut Terms, name: &str) -> Term {
         let (Self { inlined, symbol }, graph) = (self, self.inlined.graph);
-        let block = symbol.name.split(':').next().unwrap_or_default();
+        let block = symbol.block();
         let repetition = inlined.repetitions.get(&Symbol::new(symbol.module, block));
         let folder = |module: usize| format!("/{}", graph.modules[module].folder);
         let target = Symbol::new(symbol.module, name);
@@ -65,8 +65,8 @@ impl Scope for Place<'_> {
                 None => terms.unknown(Source::Workspace, name, &[]),
             },
             _ => match (graph.callee(&target), inlined.values.get(&target)) {
-                (Some(callee), _) => inlined.outputs(terms, &target, callee),
                 (_, Some(value)) => *value,
+                (Some(callee), _) => inlined.outputs(terms, &target, callee),
                 _ => terms.make(Operation::Call(name.to_owned()), &[]),
             },
         }
@@ -126,13 +126,16 @@ impl<'a> Inlined<'a> {
         let Some((file, node)) = graph.declarations(symbol).last() else {
             return;
         };
-        let kind = symbol.name.split('.').next().unwrap_or_default();
+        let kind = symbol.kind();
         let is_value = kind == "local" || symbol.name.contains(':');
         if !is_value {
             self.add_repetition(terms, symbol);
         }
         let value = match kind {
             _ if is_value => self.reading(terms, symbol, |it| it.value(file, node)),
+            "module" if self.inputs.placeholders.contains(symbol) => {
+                terms.text(&graph.address(symbol))
+            }
             "module" => return,
             "var" => self.variable(terms, symbol),
             _ => self.block(terms, symbol),

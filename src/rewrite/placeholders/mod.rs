@@ -3,19 +3,23 @@
 //! A block that cannot be read or planned here is taken out, and references to it go to a local
 //! value of the shape that they expect. Every line stays where it was.
 
+mod needs;
 mod variables;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use anyhow::Result;
 use itertools::Itertools;
 
+use self::needs::Needs;
 pub(crate) use self::variables::{unset_variables, variable_files};
 use super::values::{ValueShape, expression};
 use crate::hcl::graph::{Graph, Symbol, symbol_name};
 use crate::hcl::modules::{Module, modules, quoted};
+use crate::hcl::references::provider_functions;
 use crate::hcl::{Edit, Node, Outline};
-use crate::model::{Api, Configuration, ProviderId, Schemas, join};
+use crate::model::{Api, Configuration, ProviderId, join};
 use crate::rewrite::values::varied;
 use crate::text::pattern;
 
@@ -25,12 +29,13 @@ pub(crate) const PLACEHOLDER_FILE: &str = "tfsleuth_placeholders.tf";
 /// What has been learnt so far. It applies to both sides of a comparison.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Placeholders {
-    /// The root module of each side, so that a variable gets one guess that suits them all.
-    pub(crate) roots: Vec<Module>,
+    needs: Arc<Needs>,
     /// By module prefix, folder and name: the two sides may share only one of the first two.
     replaced: BTreeMap<(String, String, String), StandIn>,
     /// Those that cannot run here, each with the reason.
     providers: BTreeMap<ProviderId, String>,
+    /// The same for modules, by their `source`.
+    pub(crate) modules: BTreeMap<String, String>,
     /// Whether to guess otherwise than the first time.
     pub(crate) is_varied: bool,
     /// Whether the provider host answers imports.
@@ -52,6 +57,18 @@ pub(crate) struct Filled {
 }
 
 impl Placeholders {
+    /// With guesses that suit every one of these.
+    pub(crate) fn suiting<'a>(configurations: impl IntoIterator<Item = &'a Configuration>) -> Self {
+        let mut needs = Needs::default();
+        configurations
+            .into_iter()
+            .for_each(|it| needs.add(&Graph::new(it)));
+        Self {
+            needs: needs.into(),
+            ..Self::default()
+        }
+    }
+
     /// Returns whether that is news, as the other two do.
     pub(crate) fn replace(&mut self, graph: &Graph, symbol: &Symbol, reason: &str) -> bool {
         let news = self.stand_in(graph, symbol).is_none();
@@ -109,7 +126,7 @@ impl Placeholders {
             made_up.extend(reason.map(|reason| (symbol.clone(), reason)));
         }
         if everything {
-            for (name, value) in variables::guesses(original, graph, &self.roots, self.is_varied) {
+            for (name, value) in variables::guesses(original, graph, &self.needs, self.is_varied) {
                 let reason = "it is required and nothing sets it, so a placeholder was used";
                 made_up.insert(Symbol::new(0, format!("var.{name}")), reason.to_owned());
                 configuration.variables.insert(name, value);
@@ -145,7 +162,7 @@ impl Placeholders {
             let here = made_up.keys().filter(|symbol| symbol.module == index);
             let names: BTreeSet<&str> = here.clone().map(|it| it.name.as_str()).collect();
             module.rewrite(&mut configuration.files, |file| {
-                self.edits(module, file, &names)
+                self.edits(graph, index, file, &names)
             });
             let locals = here.filter_map(|symbol| self.local(graph, symbol)).join("");
             if let Some(path) =
@@ -171,6 +188,15 @@ impl Placeholders {
         {
             return Some(reason.clone());
         }
+        if let Some(reason) = self.lacking_function(graph, symbol) {
+            return Some(reason.clone());
+        }
+        if let Some(reason) = graph
+            .missing_source(symbol)
+            .and_then(|it| self.modules.get(it))
+        {
+            return Some(reason.clone());
+        }
         let remote =
             pattern!(r"^data\.(?:terraform_remote_state|tfe_outputs)\.").is_match(&symbol.name);
         let remote =
@@ -192,8 +218,39 @@ impl Placeholders {
         learnt.or(remote).or(import).filter(|_| everything)
     }
 
-    fn edits(&self, module: &Module, file: &Outline, names: &BTreeSet<&str>) -> Vec<Edit> {
-        let providers = module.provider_names();
+    /// Why the provider is absent whose function it calls, if it calls such a one.
+    fn lacking_function(&self, graph: &Graph, symbol: &Symbol) -> Option<&String> {
+        self.providers
+            .first_key_value()
+            .filter(|_| !symbol.is_call())?;
+        let texts = graph
+            .parts(symbol)
+            .into_iter()
+            .map(|(file, it)| file.slice(it));
+        let mut calls = texts.flat_map(provider_functions);
+        let names = || graph.modules[symbol.module].provider_names();
+        calls.find_map(|it| self.providers.get(&names().named(it)?))
+    }
+
+    fn edits(
+        &self,
+        graph: &Graph,
+        module: usize,
+        file: &Outline,
+        names: &BTreeSet<&str>,
+    ) -> Vec<Edit> {
+        let providers = graph.modules[module].provider_names();
+        let guesses = |block: &Node, prefix: &str| {
+            let values = block.children.iter().filter_map(|it| {
+                let symbol = Symbol::new(module, format!("{prefix}{}", it.name));
+                let range = it.value.clone().filter(|_| names.contains(&*symbol.name))?;
+                Some((
+                    range,
+                    self.guess(&self.needs.of(graph, &symbol), "", &it.name),
+                ))
+            });
+            values.collect_vec()
+        };
         let absent = |name: &str| {
             let provider = providers.named(name.split('.').next().unwrap_or(name));
             provider.is_some_and(|provider| self.providers.contains_key(&provider))
@@ -214,7 +271,7 @@ impl Placeholders {
                     let value = block.get("value").and_then(|it| it.value.clone());
                     edits.extend(value.map(|range| (range, "null".to_owned())));
                 }
-                "locals" => edits.extend(guessed_locals(block, names)),
+                "locals" => edits.extend(guesses(block, "local.")),
                 "import" | "moved" if mentions_one(&block) => gone.push(block),
                 // What stands for a look-up of its own would be out of its scope.
                 "check" if block.all("data").any(is_replaced) => gone.push(block),
@@ -223,7 +280,8 @@ impl Placeholders {
                     let required = block.all("required_providers").flat_map(|it| &it.children);
                     gone.extend(required.filter(|entry| absent(&entry.name)));
                 }
-                "module" => {
+                "module" if !replaced => {
+                    edits.extend(guesses(block, &format!("module.{}:", block.label(0))));
                     let passed = block.get("providers").and_then(|it| it.value.clone());
                     edits.extend(passed.map(|range| without_providers(file, range, &absent)));
                 }
@@ -241,19 +299,23 @@ impl Placeholders {
         edits
     }
 
+    fn guess(&self, need: &ValueShape, owner: &str, name: &str) -> String {
+        let guess = need.value(owner, name, 0);
+        expression(&if self.is_varied { varied(guess) } else { guess })
+    }
+
     /// The line of the `locals` block that stands for an object.
     fn local(&self, graph: &Graph, symbol: &Symbol) -> Option<String> {
-        graph.object(symbol)?;
-        let (file, block) = graph.declarations(symbol).next()?;
+        let is_referred_to = graph.object(symbol).is_some() || symbol.is_call();
+        let (file, block) = graph
+            .declarations(symbol)
+            .next()
+            .filter(|_| is_referred_to)?;
         let written = |name: &str| {
             let node = block.get(name).filter(|it| it.value.is_some())?;
             Some(file.native(node))
         };
-        let mut need = need(
-            [&graph.modules[symbol.module]],
-            &symbol.name,
-            block.is_repeated(),
-        );
+        let mut need = self.needs.of(graph, symbol).instance(block.is_repeated());
         need.fields.entry("id".to_owned()).or_default();
         // An error does not say at which level it missed the attribute.
         for attribute in self
@@ -269,8 +331,7 @@ impl Placeholders {
             }
         }
         let mut fields = need.fields.iter().map(|(name, shape)| {
-            let guess = shape.value(block.label(0), name, 0);
-            let guess = expression(&if self.is_varied { varied(guess) } else { guess });
+            let guess = self.guess(shape, block.label(0), name);
             match written(name) {
                 Some(given) => format!("{} = try({given}\n, {guess})", quoted(name)),
                 None => format!("{} = {guess}", quoted(name)),
@@ -320,17 +381,6 @@ fn is_object(name: &str) -> bool {
         .any(|kind| name.starts_with(kind))
 }
 
-fn guessed_locals(block: &Node, names: &BTreeSet<&str>) -> Vec<Edit> {
-    let replaced = block
-        .children
-        .iter()
-        .filter(|it| names.contains(format!("local.{}", it.name).as_str()));
-    let guess = |name: &str| expression(&ValueShape::default().value("", name, 0));
-    replaced
-        .filter_map(|it| Some((it.value.clone()?, guess(&it.name))))
-        .collect()
-}
-
 fn local_name(name: &str) -> String {
     format!("tfsleuth--{}", name.replace('.', "--"))
 }
@@ -366,19 +416,4 @@ fn redirections(file: &Outline, names: &BTreeSet<&str>) -> Vec<Edit> {
             )
         })
         .collect()
-}
-
-/// What the modules' references to `name` read; of one instance, if it is `repeated`.
-fn need<'a>(
-    modules: impl IntoIterator<Item = &'a Module>,
-    name: &str,
-    repeated: bool,
-) -> ValueShape {
-    let mut need = ValueShape::default();
-    let files = modules.into_iter().flat_map(|it| it.files.iter());
-    let references = files.flat_map(Outline::references);
-    for reference in references.filter(|it| it.target == name) {
-        need.add_use(reference, usize::from(repeated), &Schemas::default());
-    }
-    need
 }

@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::need;
+use super::Needs;
 use crate::hcl::graph::{Graph, Symbol};
-use crate::hcl::modules::Module;
 use crate::hcl::{Node, Outline, parse};
 use crate::model::{Configuration, folder_of, is_automatic_variable_file, join};
 use crate::rewrite::values::{ValueShape, expression, varied};
@@ -31,7 +30,7 @@ pub(crate) fn variable_files(configuration: &Configuration) -> Vec<Outline> {
 }
 
 pub(crate) fn unset_variables(configuration: &Configuration, graph: &Graph) -> BTreeSet<String> {
-    guesses(configuration, graph, &[], false)
+    guesses(configuration, graph, &Needs::default(), false)
         .into_keys()
         .filter(|it| {
             !configuration.guessed.contains_key(it) && !configuration.undecided.contains_key(it)
@@ -39,11 +38,11 @@ pub(crate) fn unset_variables(configuration: &Configuration, graph: &Graph) -> B
         .collect()
 }
 
-/// Each as `-var` takes it. `roots` are those of every side that must get the same.
+/// Each as `-var` takes it.
 pub(super) fn guesses(
     configuration: &Configuration,
     graph: &Graph,
-    roots: &[Module],
+    needs: &Needs,
     is_varied: bool,
 ) -> BTreeMap<String, String> {
     let files = variable_files(configuration);
@@ -64,12 +63,8 @@ pub(super) fn guesses(
         if let Some(literal) = given.and_then(|it| it.literals.first()).filter(|_| !is_set) {
             values.insert(name.to_owned(), literal.clone());
         } else if !is_set {
-            let roots = || roots.iter().chain(&graph.modules[..1]);
-            let blocks = roots().flat_map(|it| it.blocks("variable"));
-            let allowed = blocks
-                .filter(|(_, it)| it.label(0) == name)
-                .find_map(|(file, it)| first_allowed(file, it));
-            let need = need(roots(), &symbol.name, false);
+            let (need, allowed) = (needs.of(graph, &symbol), needs.allowed.get(name));
+            let allowed = allowed.map(String::as_str);
             values.insert(
                 name.to_owned(),
                 value(file, block, &need, allowed, is_varied),
@@ -80,7 +75,7 @@ pub(super) fn guesses(
 }
 
 /// The first value in the list of a `contains` validation.
-fn first_allowed<'a>(file: &'a Outline, variable: &Node) -> Option<&'a str> {
+pub(super) fn first_allowed<'a>(file: &'a Outline, variable: &Node) -> Option<&'a str> {
     variable.all("validation").find_map(|it| {
         let call = file.expression(it.get("condition")?)?.as_func_call()?;
         let list = call

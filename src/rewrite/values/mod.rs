@@ -1,5 +1,6 @@
 //! The one generator of made-up values. The same need always gives the same values.
 
+mod shape;
 mod text;
 
 use std::collections::BTreeMap;
@@ -8,6 +9,7 @@ use hcl_edit::expr::{Expression, ObjectKey};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
+pub(crate) use self::shape::Encoding;
 pub(crate) use self::text::{
     computed_list_length, computed_number, computed_text, is_guess, setting,
 };
@@ -31,6 +33,8 @@ pub(crate) struct ValueShape {
     site: Site,
     pub(crate) fields: BTreeMap<String, ValueShape>,
     element: Option<Box<ValueShape>>,
+    /// Innermost first. The rest describes what it is once these are undone.
+    encodings: Vec<Encoding>,
 }
 
 impl ValueShape {
@@ -83,8 +87,10 @@ impl ValueShape {
 
     /// `index` tells the elements of a list apart.
     pub(crate) fn value(&self, owner: &str, name: &str, index: usize) -> Value {
-        self.of_shape(self.likeliest(name), owner, name, index)
-            .swap_remove(0)
+        let mut values = self.of_shape(self.likeliest(name), owner, name, index);
+        self.encodings
+            .iter()
+            .fold(values.swap_remove(0), Encoding::apply)
     }
 
     fn likeliest(&self, name: &str) -> Shape {
@@ -97,8 +103,8 @@ impl ValueShape {
             let owner = if owner.is_empty() { name } else { owner };
             let fields = self
                 .fields
-                .iter()
-                .map(|(key, it)| (key, it.value(owner, key, index)));
+                .keys()
+                .map(|key| (key, self.part(Some(key)).value(owner, key, index)));
             return vec![fields.collect()];
         }
         let element = |index| {
@@ -152,6 +158,7 @@ impl ValueShape {
         let (singular, element) = (name.trim_end_matches('s'), self.element());
         match (word, shape_of_type(word)) {
             ("optional", _) => Value::Null,
+            ("string", _) if !self.encodings.is_empty() => self.value("", name, index),
             ("list" | "set", _) => {
                 let length = if depth == 0 { LIST_LENGTH } else { 1 };
                 (index..index + length)

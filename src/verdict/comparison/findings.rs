@@ -53,7 +53,7 @@ impl Findings {
             self.known.push((owner_name(base, &finding), finding));
         }
         if step.failed && (kind != StepKind::Validate || self.base_error.is_some()) {
-            self.base_stopped_at.get_or_insert(kind);
+            self.base_stopped_at = self.base_stopped_at.into_iter().chain([kind]).min();
         }
     }
 

@@ -15,27 +15,7 @@ pub(crate) enum Impact {
 
 impl Impact {
     pub(crate) fn between(base: &TracedRoot, head: &TracedRoot) -> Self {
-        let (files, mut terms) = (head.files_changed_since(base), Terms::default());
-        let old = base.inlined(&files, 0).add_all(&mut terms);
-        let new = head.inlined(&files, 1).add_all(&mut terms);
-        let mut edited = Symbols::new();
-        for symbol in head.graph.symbols() {
-            let mut parts = |side: &Inlined, it: &Symbol| {
-                let provider = side.provider_settings(&mut terms, it);
-                (
-                    side.value(it),
-                    side.body(it),
-                    side.instances(&mut terms, it),
-                    provider,
-                )
-            };
-            let before = base.graph.find(&head.graph.address(symbol));
-            if before.map(|it| parts(&old, &it)) != Some(parts(&new, symbol))
-                || head.is_upgraded_since(base, symbol)
-            {
-                edited.insert(symbol.clone());
-            }
-        }
+        let edited = differing_values(base, head, &head.files_changed_since(base));
         Self::Only(head.graph.downstream_until(edited, |_| false))
     }
 
@@ -53,6 +33,32 @@ impl Impact {
             Self::Only(reached) => reached.contains(symbol),
         }
     }
+}
+
+/// The head's symbols that come to something else than the base's, or that another release plans.
+pub(super) fn differing_values(
+    base: &TracedRoot,
+    head: &TracedRoot,
+    files: &BTreeSet<String>,
+) -> Symbols {
+    let mut terms = Terms::default();
+    let old = base.inlined(files, 0).add_all(&mut terms);
+    let new = head.inlined(files, 1).add_all(&mut terms);
+    let mut parts = |side: &Inlined, it: &Symbol| {
+        let provider = side.provider_settings(&mut terms, it);
+        (
+            side.value(it),
+            side.body(it),
+            side.instances(&mut terms, it),
+            provider,
+        )
+    };
+    let differs = |symbol: &&Symbol| {
+        let before = base.graph.find(&head.graph.address(symbol));
+        before.map(|it| parts(&old, &it)) != Some(parts(&new, symbol))
+            || head.is_upgraded_since(base, symbol)
+    };
+    head.graph.symbols().filter(differs).cloned().collect()
 }
 
 impl TracedRoot<'_> {

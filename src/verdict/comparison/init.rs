@@ -13,10 +13,21 @@ use crate::hcl::{Node, Outline};
 use crate::model::{Constraint, Diagnostic, EngineKind, Omission, ProviderId, Severity, VENDORED};
 use crate::rewrite::placeholders::unset_variables;
 
+const VERSION_FILE: &str = "The version file";
+
 /// Adds the refusals, and the doubts that come of another state or a value that nothing sets.
 pub(crate) fn judge(pair: &ComparisonInput, comparison: &mut Comparison) {
     let old = pair.base.as_ref().map(refusals).unwrap_or_default();
+    let is_of_the_version_file = |it: &Diagnostic| it.detail.starts_with(VERSION_FILE);
+    let was_stale = pair.base.is_none() || old.iter().any(is_of_the_version_file);
     for refusal in refusals(&pair.head) {
+        // The engine does not read that file, and it is plain that the pipeline does not either.
+        if was_stale && is_of_the_version_file(&refusal) {
+            comparison
+                .notes
+                .push(format!("{} It was passed over.", refusal.detail));
+            continue;
+        }
         let new = !old
             .iter()
             .any(|it| (&it.summary, &it.detail) == (&refusal.summary, &refusal.detail));
@@ -173,10 +184,7 @@ fn of_constraints(side: &Side, modules: &[Module]) -> Vec<Diagnostic> {
                 }
                 let (pinned, by) = match &provider {
                     Some(provider) => (side.requirements.locked.get(provider)?, LOCK_FILE),
-                    None => (
-                        side.requirements.engine_version.as_ref()?,
-                        "The version file",
-                    ),
+                    None => (side.requirements.engine_version.as_ref()?, VERSION_FILE),
                 };
                 (!pinned.is_prerelease() && !allowed.allows(pinned)).then(|| {
                     refusal(

@@ -41,6 +41,14 @@ impl ComparisonInput {
         self.setup.is_some() || (self.depth == Depth::Apply && self.sides().all(is_quick))
     }
 
+    /// Whether building the base leaves nothing behind but a state: no file, and no object in a service.
+    pub(crate) fn lives_in_its_state(&self, is_simulated: bool) -> bool {
+        let mut types = self.base.iter().flat_map(|it| &it.requirements.types);
+        let writes_files =
+            types.any(|(name, it)| it.facts().api == Api::None && name.ends_with("_file"));
+        self.setup.is_none() && !writes_files && (is_simulated || self.is_better_applied())
+    }
+
     /// Earlier engines cannot attach to a provider without `init`.
     pub(crate) fn can_be_hosted(&self) -> bool {
         self.sides().all(|it| it.toolchain.is_at_least(1, 1, 0))

@@ -38,7 +38,10 @@ impl TracedRoot<'_> {
         let behind: Symbols = self.provenance().behind(error);
         let missing = pattern!(r#"attribute named "([^"]+)""#).captures(&error.detail);
         let mut mended = false;
-        for symbol in behind.iter().filter(|it| self.graph.object(it).is_some()) {
+        for symbol in behind
+            .iter()
+            .filter(|it| self.graph.object(it).is_some() || it.is_call())
+        {
             match (self.filled.made_up.get(symbol), &missing) {
                 (Some(reason), Some(name)) => {
                     mended |= placeholders.add_attribute(&self.graph, symbol, reason, &name[1])
@@ -55,7 +58,13 @@ impl TracedRoot<'_> {
 
     /// What to take out so that the rest can be planned.
     fn dispensable(&self, owner: Symbol) -> Option<Symbol> {
-        let symbol = self.graph.parameter(&owner).unwrap_or(owner);
-        (!symbol.name.starts_with("module.")).then_some(symbol)
+        // A variable loses only its validations. If that was no cure, its argument is guessed.
+        let Some(parameter) = self.graph.parameter(&owner) else {
+            return Some(owner).filter(|it| it.kind() != "module");
+        };
+        let (_, variable) = self.graph.declarations(&parameter).next()?;
+        let has_rules =
+            variable.get("validation").is_some() && !self.filled.made_up.contains_key(&parameter);
+        Some(if has_rules { parameter } else { owner })
     }
 }

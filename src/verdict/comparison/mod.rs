@@ -15,6 +15,7 @@ pub(crate) mod module_tests;
 pub(crate) mod moves;
 pub(crate) mod noise;
 pub(crate) mod prerequisites;
+pub(crate) mod slice;
 pub(crate) mod source;
 pub(crate) mod stages;
 pub(crate) mod state;
@@ -51,6 +52,8 @@ pub(crate) struct Side {
     pub(crate) requirements: Requirements,
     /// The providers that cannot be had, each with the reason.
     pub(crate) absent: BTreeMap<ProviderId, String>,
+    /// The same for modules, by their `source`.
+    pub(crate) missing_modules: BTreeMap<String, String>,
     pub(crate) substitutes: BTreeMap<Subject, Substitute>,
     pub(crate) notes: Vec<String>,
 }

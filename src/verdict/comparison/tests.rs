@@ -20,6 +20,7 @@ pub(super) fn side(files: &[(&str, &str)]) -> Side {
         ..Configuration::default()
     };
     Side {
+        missing_modules: Default::default(),
         requirements: crate::hcl::requirements(&configuration),
         configuration,
         substitutes: BTreeMap::new(),

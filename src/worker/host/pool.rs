@@ -24,7 +24,7 @@ pub(super) struct Pool {
     pub(super) name: String,
     executable: PathBuf,
     heap: u64,
-    is_reconfigurable: bool,
+    pub(super) is_reconfigurable: bool,
     first_call: OnceLock<&'static str>,
     state: Mutex<State>,
 }

@@ -13,8 +13,8 @@ use super::workspace::Workspace;
 use super::{log, read, standalone, untestable, workspace};
 use crate::model::protocol::{Description, Round};
 use crate::model::{
-    Change, Configuration, EngineKind, Files, Observation, ProviderId, RunMode, Step, StepKind,
-    StepResult, Toolchain, Untestable,
+    Change, Configuration, EngineKind, Files, Observation, ProviderId, RunMode, SavedState, Step,
+    StepKind, StepResult, Toolchain, Untestable,
 };
 use crate::system::process_group::Group;
 use crate::{hcl, rewrite};
@@ -26,6 +26,9 @@ const PARALLELISM: &str = "-parallelism=64";
 
 /// A value that one plan takes to be unchanged may settle another resource in the next.
 const MOST_RECONCILED_PLANS: usize = 4;
+
+/// A larger one is built again, since a reply has its limits.
+const LARGEST_SAVED_STATE: usize = 8 << 20;
 
 pub(super) struct Run {
     workspace: Workspace,
@@ -160,6 +163,20 @@ impl Run {
                     ..StepResult::default()
                 });
             }
+            Step::Save => {
+                return Ok(StepResult {
+                    saved: self.saved()?,
+                    ..StepResult::default()
+                });
+            }
+            Step::Restore(saved) => {
+                self.has_plan = false;
+                self.workspace.set_state(saved.state.as_bytes())?;
+                self.simulation
+                    .as_ref()
+                    .map(|it| it.restore(&saved.memory))
+                    .transpose()?;
+            }
             Step::Test => return self.test(worker).await,
             Step::Command(command) => return self.command(worker, command).await,
             Step::Validate => {
@@ -176,6 +193,21 @@ impl Run {
             Step::Destroy => return self.run_with_fallback(worker, StepKind::Destroy, &[]).await,
         }
         Ok(StepResult::default())
+    }
+
+    fn saved(&self) -> Result<Option<SavedState>> {
+        let state = self
+            .workspace
+            .state()?
+            .and_then(|it| String::from_utf8(it).ok());
+        let memory = self
+            .simulation
+            .as_ref()
+            .map_or(Some(String::new()), |it| it.memory());
+        let fits =
+            |(state, memory): &(String, String)| state.len() + memory.len() <= LARGEST_SAVED_STATE;
+        let both = state.zip(memory).filter(fits);
+        Ok(both.map(|(state, memory)| SavedState { state, memory }))
     }
 
     /// Tries again after each refusal that is of our making. The engine makes those before it acts.
@@ -383,6 +415,7 @@ impl Run {
         }
         let mut finished = self.engine(worker).run(&arguments).await?;
         let mut result = self.conclude(&mut finished);
+        self.workspace.restore_sources()?;
         match read::state(self.workspace.state()?.as_deref()) {
             Ok(state) => (result.resources, result.outputs) = (state.resources, state.outputs),
             // An engine that crashes can leave half a file.

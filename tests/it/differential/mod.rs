@@ -1,5 +1,6 @@
 //! `check` against the real engine's `init`, `apply` and `plan` on local state, over random edits.
 
+mod graph;
 mod repository;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,6 +18,9 @@ use crate::support::{folder_with, write_files};
 
 const ENGINE: &str = "1.15.5";
 
+/// The files of the base, and of the head.
+type Change = [Vec<(String, String)>; 2];
+
 fn borrowed(files: &[(String, String)]) -> Vec<(&str, &str)> {
     files
         .iter()
@@ -24,11 +28,9 @@ fn borrowed(files: &[(String, String)]) -> Vec<(&str, &str)> {
         .collect()
 }
 
-fn check(base: &Model, head: &Model, mirror: &Path) -> Value {
-    let repository = Repository::with(&borrowed(&base.files()));
-    repository
-        .git(&["rm", "-r", "."])
-        .commit(&borrowed(&head.files()));
+fn check([base, head]: &Change, mirror: &Path) -> Value {
+    let repository = Repository::with(&borrowed(base));
+    repository.git(&["rm", "-r", "."]).commit(&borrowed(head));
     let mut command = repository.command();
     command.args([
         "--format",
@@ -88,13 +90,13 @@ fn engine(top: &Path, mirror: &Path, arguments: &str) -> Option<Vec<u8>> {
 }
 
 /// The head's changes over the base's state, each from a fresh checkout. `None` if the head fails.
-fn real_changes(base: &Model, head: &Model, mirror: &Path) -> Option<BTreeSet<String>> {
-    let before = folder_with(&borrowed(&base.files()));
-    let apply = format!("apply -input=false -auto-approve{}", base.withheld());
+fn real_changes([base, head]: &Change, withheld: &str, mirror: &Path) -> Option<BTreeSet<String>> {
+    let before = folder_with(&borrowed(base));
+    let apply = format!("apply -input=false -auto-approve{withheld}");
     for arguments in ["init -input=false", &apply] {
         engine(before.path(), mirror, arguments).expect("the base is valid");
     }
-    let after = folder_with(&borrowed(&head.files()));
+    let after = folder_with(&borrowed(head));
     for state in ["envs/app/terraform.tfstate", "envs/app/one.tfstate"] {
         if let Ok(text) = std::fs::read_to_string(before.path().join(state)) {
             write_files(after.path(), &[(state, &text)]);
@@ -102,12 +104,13 @@ fn real_changes(base: &Model, head: &Model, mirror: &Path) -> Option<BTreeSet<St
     }
     let run = |arguments: &str| engine(after.path(), mirror, arguments);
     run("init -input=false")?;
-    run(&format!("plan -input=false -out=plan{}", base.withheld()))?;
+    run(&format!("plan -input=false -out=plan{withheld}"))?;
     let plan: Value = serde_json::from_slice(&run("show -json plan")?).unwrap();
     let changes = plan["resource_changes"]
         .as_array()
         .into_iter()
         .flatten()
+        .filter(|it| it["mode"] == "managed")
         .filter_map(|it| {
             let action = match it["change"]["actions"].as_array()?.as_slice() {
                 [_] if !it["change"]["importing"].is_null() => "import",
@@ -151,8 +154,9 @@ fn try_edit(seed: u64, mirror: &Path) -> Result<Outcome, String> {
     let (is_simulated, withholds) = (seed % 2 == 1, seed % 4 >= 2);
     let base = Model::new(&mut random, is_simulated, withholds);
     let head = base.edited(&mut random);
-    let report = check(&base, &head, mirror);
-    let real = real_changes(&base, &head, mirror);
+    let change = [base.files(), head.files()];
+    let report = check(&change, mirror);
+    let real = real_changes(&change, &base.withheld(), mirror);
     if !is_true(&report, real.as_ref(), withholds) {
         let failure = format!("seed {seed}: {real:?}\n{base:?}\n{head:?}\n{report}");
         eprintln!("{failure}");
@@ -206,4 +210,38 @@ fn check_agrees_with_the_engine_over_1000_edits() {
         doubts * 100 <= planned * 3,
         "{doubts} of {planned} are inconclusive"
     );
+}
+
+/// The engine plans the whole root, and `check` only its slice.
+fn compare_slices(seeds: Range<u64>) {
+    let mirror = mirror_with("null", &[graph::RELEASE]);
+    let try_edit = |seed: u64| {
+        let change = graph::edited(&mut fastrand::Rng::with_seed(seed), seed % 4 >= 2);
+        let report = check(&change, mirror.path());
+        let real = real_changes(&change, "", mirror.path());
+        let is_same = is_true(&report, real.as_ref(), false) && report["verdict"] != "inconclusive";
+        (!is_same).then(|| format!("seed {seed}: {real:?}\n{}\n{report}", change[1][0].1))
+    };
+    let wrong = std::thread::scope(|scope| {
+        let halves = [0, 1].map(|half| seeds.clone().filter(move |it| it % 2 == half));
+        let threads = halves.map(|it| scope.spawn(|| it.filter_map(try_edit).collect_vec()));
+        threads.map(|it| it.join().unwrap()).concat()
+    });
+    assert!(
+        wrong.is_empty(),
+        "{} differ:\n{}",
+        wrong.len(),
+        wrong.join("\n\n")
+    );
+}
+
+#[test]
+fn a_slice_has_the_changes_of_its_whole_root() {
+    compare_slices(0..24);
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_slice_has_the_changes_of_its_whole_root_over_300_edits() {
+    compare_slices(1000..1300);
 }

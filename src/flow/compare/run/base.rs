@@ -11,41 +11,23 @@ use crate::verdict::comparison::noise::Noise;
 use crate::verdict::comparison::state::BaseState;
 
 impl Run<'_> {
+    /// If that fails, it leaves the sandbox with no state.
     pub(super) async fn build_base(&mut self) -> Result<BaseState> {
         let mut state = BaseState::default();
-        let Some(base) = self
-            .base
-            .as_mut()
-            .filter(|_| self.findings.base_stopped_at.is_none())
-        else {
-            return Ok(state);
+        self.sandbox.allow(BUILDING);
+        self.sandbox.seed().await?;
+        let built = self.plan_and_apply_base(&mut state).await;
+        self.sandbox.allow(EVERYTHING);
+        let is_dirty = match built.map_err(anyhow::Error::downcast) {
+            Ok(()) => !state.is_built && !self.sandbox.staged.is_empty(),
+            Err(Err(error)) => return Err(error),
+            Err(Ok(why @ Untestable::Unloadable(_))) => return Err(why.into()),
+            Err(Ok(why)) => {
+                let name = self.pair.names[0];
+                self.doubt(Doubt::Stopped(format!("{name} was not built: {why}")));
+                true
+            }
         };
-        let plan = self.sandbox.plan(base, true).await?;
-        self.findings.note_base(base, StepKind::Plan, &plan);
-        let mut is_dirty = !self.sandbox.staged.is_empty();
-        if plan.failed {
-            let reason = errors(&plan)
-                .find_map(|error| unverified_reason(base, StepKind::Plan, error, &plan));
-            if let (Some(reason), None) = (reason, &self.findings.base_error) {
-                let why = format!("{} could not be planned here: {reason}", self.pair.names[0]);
-                self.doubt(Doubt::NotPlanned(why));
-            }
-        } else {
-            state.planned = Some(plan.resources.iter().cloned().collect());
-            if self.pair.depth == Depth::Apply || self.sandbox.is_simulated() {
-                let applied = self.apply_until_readable(&mut state).await;
-                self.sandbox.allow(EVERYTHING);
-                let Err(error) = applied else {
-                    return Ok(state);
-                };
-                let why: Untestable = error.downcast()?;
-                self.doubt(Doubt::Stopped(format!(
-                    "{} was not built: {why}",
-                    self.pair.names[0]
-                )));
-                is_dirty = true;
-            }
-        }
         if is_dirty {
             self.sandbox.start_over();
             self.sandbox.seed().await?;
@@ -53,9 +35,30 @@ impl Run<'_> {
         Ok(state)
     }
 
+    async fn plan_and_apply_base(&mut self, state: &mut BaseState) -> Result<()> {
+        let Some(base) = &mut self.base else {
+            return Ok(());
+        };
+        let plan = self.sandbox.plan(base, true).await?;
+        self.findings.note_base(base, StepKind::Plan, &plan);
+        if plan.failed {
+            let reason = errors(&plan)
+                .find_map(|error| unverified_reason(base, StepKind::Plan, error, &plan));
+            if let (Some(reason), None) = (reason, &self.findings.base_error) {
+                let why = format!("{} could not be planned here: {reason}", self.pair.names[0]);
+                self.doubt(Doubt::NotPlanned(why));
+            }
+            return Ok(());
+        }
+        state.planned = Some(plan.resources.iter().cloned().collect());
+        if self.pair.depth == Depth::Apply || self.sandbox.is_simulated() {
+            self.apply_until_readable(state).await?;
+        }
+        Ok(())
+    }
+
     /// A half-built resource that cannot be read back blocks every plan, so the root is built anew without it.
     async fn apply_until_readable(&mut self, state: &mut BaseState) -> Result<()> {
-        self.sandbox.allow(BUILDING);
         let Some(error) = self.apply_base(state).await? else {
             return Ok(());
         };
@@ -133,6 +136,9 @@ impl Run<'_> {
         );
         state.noise = Noise::of(&again);
         state.is_built = true;
+        if self.pair.lives_in_its_state(self.sandbox.is_simulated()) {
+            self.sandbox.take(base, &[Step::Save]).await?;
+        }
         // The head is not applied if it changes nothing, but it has these errors all the same.
         self.findings.note_inherited(base, &self.head, &applied);
         Ok(None)

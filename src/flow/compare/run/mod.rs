@@ -9,7 +9,8 @@ use itertools::Itertools;
 use super::plan_run::PlanRun;
 use crate::flow::Context;
 use crate::hcl::graph::{Graph, without_indexes};
-use crate::model::{Depth, PROVIDERS, StepKind, StepResult, Untestable};
+use crate::model::{Depth, PROVIDERS, StepKind, StepResult, Untestable, shown};
+use crate::system::progress::{Progress, Task};
 use crate::verdict::comparison::doubt::Doubt;
 use crate::verdict::comparison::findings::Findings;
 use crate::verdict::comparison::impact::Impact;
@@ -18,7 +19,7 @@ use crate::verdict::comparison::layers::Layer;
 use crate::verdict::comparison::state::BaseState;
 use crate::verdict::comparison::traced_root::TracedRoot;
 use crate::verdict::comparison::unattributed::{Control, UnattributedError};
-use crate::verdict::comparison::{Comparison, ComparisonInput, Finding};
+use crate::verdict::comparison::{Comparison, ComparisonInput, Finding, ResourceChange};
 
 /// The share of a root's time, in percent, by which it must be built. The rest is kept for planning.
 const BUILDING: u32 = 70;
@@ -26,6 +27,7 @@ const EVERYTHING: u32 = 97;
 
 struct Run<'a> {
     pair: &'a ComparisonInput,
+    progress: &'a Progress,
     sandbox: PlanRun<'a>,
     base: Option<TracedRoot<'a>>,
     head: TracedRoot<'a>,
@@ -54,6 +56,7 @@ pub(super) async fn run(
         .map_or(Impact::Everything, |base| Impact::between(base, &head));
     let mut run = Run {
         pair,
+        progress: &context.progress,
         sandbox,
         base,
         head,
@@ -83,18 +86,41 @@ impl Run<'_> {
         self.result.doubts.push(doubt);
     }
 
+    fn step(&self, doing: &str) -> Task {
+        let root = shown(&self.pair.head.configuration.root);
+        let layer = if self.sandbox.is_simulated() {
+            "simulation"
+        } else {
+            "sandbox"
+        };
+        self.progress
+            .step(format!("{root}: {doing} in the {layer}"))
+    }
+
     /// Leaves the base's state in `state`, however far the rest gets.
     async fn steps(&mut self, state: &mut BaseState) -> Result<()> {
-        self.sandbox.allow(EVERYTHING);
-        let validated = self.sandbox.validate(&self.head).await?;
-        // The base's plan validates it too, in time for all but what the head has printed here.
-        if let Some(base) = self
+        let as_written = self
+            .pair
             .base
-            .as_mut()
-            .filter(|_| !validated.diagnostics.is_empty() || self.pair.depth == Depth::Validate)
-        {
-            let result = self.sandbox.validate(base).await?;
-            self.findings.note_base(base, StepKind::Validate, &result);
+            .as_ref()
+            .map(|it| TracedRoot::new(it, &self.sandbox.placeholders));
+        // The base comes first, so that what is remembered of it serves any head.
+        if self.pair.depth > Depth::Validate {
+            let _step = self.step("building the base");
+            *state = self.build_base().await?;
+        }
+        self.sandbox.allow(EVERYTHING);
+        let step = self.step("planning the change");
+        let validated = self.sandbox.validate(&self.head).await?;
+        // The base's plan has validated it, but without what placeholders stand for.
+        let is_needed = !validated.diagnostics.is_empty() || self.pair.depth == Depth::Validate;
+        if let (Some(base), Some(as_written)) = (
+            &mut self.base,
+            as_written.transpose()?.filter(|_| is_needed),
+        ) {
+            let result = self.sandbox.validate(&as_written).await?;
+            self.findings
+                .note_base(&as_written, StepKind::Validate, &result);
             base.note_excused(StepKind::Validate, &result);
         }
         self.head.note_excused(StepKind::Validate, &validated);
@@ -104,12 +130,11 @@ impl Run<'_> {
         if is_invalid || self.pair.depth == Depth::Validate {
             return Ok(());
         }
-        self.sandbox.seed().await?;
-        *state = self.build_base().await?;
         let Some(plan) = self.plan_head(state).await? else {
             return Ok(());
         };
         self.judge(state, Some(&plan));
+        drop(step);
         let is_refused = self
             .findings
             .note_refusals(&self.head, &self.result.changes);
@@ -117,6 +142,7 @@ impl Run<'_> {
             && !(self.sandbox.is_simulated() || is_refused)
             && (state.is_built || state.planned.is_none())
         {
+            let _step = self.step("applying the change");
             self.apply_head(state, &plan).await?;
             // An error of the apply may leave an edit unaccounted for.
             self.judge(state, Some(&plan));
@@ -125,12 +151,18 @@ impl Run<'_> {
     }
 
     fn judge(&mut self, state: &BaseState, plan: Option<&StepResult>) {
-        let (judgement, untried) = judge(Evidence {
+        let (mut judgement, untried) = judge(Evidence {
             base: self.base.as_ref(),
             state,
             head: &self.head,
             plan,
         });
+        // With no state, the plan has all of the root to create or import.
+        let is_reached = |it: &ResourceChange| {
+            let symbol = self.head.graph.find(&it.address);
+            state.is_built || symbol.is_none_or(|it| self.findings.impact.includes(&it))
+        };
+        judgement.changes.retain(is_reached);
         self.result.adopt(judgement);
         self.result.untried = untried;
     }

@@ -16,17 +16,13 @@ const KNOWN: &str = "check data ephemeral import local module moved output provi
 const KNOWN_SETTINGS: &str =
     "backend cloud experiments provider_meta required_providers required_version";
 
-fn kind(symbol: &Symbol) -> &str {
-    symbol.name.split('.').next().unwrap_or_default()
-}
-
 /// The text of each block that tfsleuth does not know or leaves out, by its address.
 fn unknown_blocks(graph: &Graph) -> BTreeMap<String, Vec<u8>> {
     let is_among = |list: &str, name: &str| list.split_whitespace().any(|it| it == name);
     let mut found: BTreeMap<String, Vec<u8>> = BTreeMap::new();
     for symbol in graph
         .symbols()
-        .filter(|it| !graph.is_resource(it) && !is_among(KNOWN, kind(it)))
+        .filter(|it| !graph.is_resource(it) && !is_among(KNOWN, it.kind()))
     {
         let texts = graph
             .declarations(symbol)
@@ -63,7 +59,7 @@ fn written_conditions(graph: &Graph, symbol: &Symbol) -> BTreeSet<Vec<u8>> {
 pub(super) fn moves(graph: &Graph) -> BTreeSet<String> {
     let blocks = graph
         .symbols()
-        .filter(|it| ["moved", "removed"].contains(&kind(it)));
+        .filter(|it| ["moved", "removed"].contains(&it.kind()));
     let named = blocks.flat_map(|symbol| {
         graph.declarations(symbol).flat_map(|(file, block)| {
             let ends = ["from", "to"].into_iter().filter_map(|it| block.get(it));
@@ -194,7 +190,7 @@ impl Judge<'_> {
             if old.is_some() && !hunks.is_empty() && is_unknown() {
                 self.doubts.push(Doubt::LookUp { address });
             }
-        } else if kind(symbol) == "var" && symbol.module == 0 {
+        } else if symbol.kind() == "var" && symbol.module == 0 {
             // The real value may not pass a new validation, or fit a new type.
             let limits = hunks.iter().any(|hunk| {
                 let is_limit = hunk
@@ -211,7 +207,7 @@ impl Judge<'_> {
                 );
                 self.doubt_guesses(&address, guesses);
             }
-        } else if kind(symbol) != "import" {
+        } else if symbol.kind() != "import" {
             let doubt = replaced.cloned().map(|reason| Doubt::NotRun {
                 address: address.clone(),
                 reason,

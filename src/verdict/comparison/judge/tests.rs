@@ -1,7 +1,6 @@
 use serde_json::json;
 
 use super::*;
-use crate::hcl::modules::Module;
 use crate::model::AttributeChange;
 use crate::rewrite::placeholders::Placeholders;
 use crate::verdict::comparison::tests::side;
@@ -30,11 +29,7 @@ fn change(action: Action) -> Change {
 /// Of a plan in which only `x_y.a` and `x_y.other` have an instance.
 fn judged(texts: [&str; 2], changes: &[Change], is_built: bool) -> (Judgement, Option<Untried>) {
     let sides = texts.map(|it| side(&[("main.tf", &format!("{INPUTS}{it}"))]));
-    let mut placeholders = Placeholders::default();
-    placeholders.roots = sides
-        .iter()
-        .map(|it| Module::read(&it.configuration.files, ""))
-        .collect();
+    let placeholders = Placeholders::suiting(sides.iter().map(|it| &it.configuration));
     let [base, head] = sides.each_ref().map(|side| {
         let mut root = TracedRoot::new(side, &placeholders).unwrap();
         root.refill(&placeholders).unwrap();

@@ -11,7 +11,7 @@ use super::filling::{Filling, mask, open_answers, serial};
 use super::ids::IdForm;
 use super::message::{Message, TYPE_NAME, packed};
 use super::schema::Type;
-use super::synthetic::{Created, Origin};
+use super::synthetic::Origin;
 use super::{Instance, Simulator, call, filling, schema};
 use crate::model::{Api, IdStyle};
 use crate::rewrite::values::is_guess;
@@ -93,7 +93,7 @@ impl Simulator {
         request: Message,
     ) -> Result<Message> {
         if self.provider.facts().api == Api::None {
-            let reply = call(&instance.plugin, path, &request).await?;
+            let reply = instance.call(path, &request).await?;
             let mut objects = reply.all(1).map(Message::read);
             return objects.try_fold(reply.clone().without(1), |reply, it| {
                 Ok(reply.and(1, it?.without(4).encoded()))
@@ -126,10 +126,11 @@ impl Simulator {
                 .await?
                 .without(2));
         }
-        let reply = call(&instance.plugin, path, &request).await?.without(7);
+        let reply = instance.call(path, &request).await?.without(7);
         if reply.errors(DIAGNOSTICS).is_some() {
             let is_cured = match self.masked(request, &[3, 4])? {
-                Some(masked) => call(&instance.plugin, path, &masked)
+                Some(masked) => instance
+                    .call(path, &masked)
                     .await?
                     .errors(DIAGNOSTICS)
                     .is_none(),
@@ -176,7 +177,7 @@ impl Simulator {
     ) -> Result<Message> {
         let (type_name, facts) = (request.text(TYPE_NAME), self.provider.facts());
         if facts.api == Api::None && !facts.is_slow(&type_name) {
-            let reply = call(&instance.plugin, path, &request).await?.without(5);
+            let reply = instance.call(path, &request).await?.without(5);
             if reply.errors(3).is_none() {
                 return Ok(reply);
             }
@@ -193,11 +194,7 @@ impl Simulator {
             let paths = self
                 .fill(instance, &type_name, &kind, &mut state, serial, true)
                 .await;
-            lock(&self.simulation.synthetic).add_object(
-                &type_name,
-                &state,
-                Created { paths, kind },
-            );
+            lock(&self.simulation.synthetic).add_object(&type_name, &state, kind, paths);
         }
         Ok(Message::default()
             .with_value(1, &state)
@@ -213,11 +210,11 @@ impl Simulator {
     ) -> Result<Message> {
         let (type_name, facts) = (request.text(TYPE_NAME), self.provider.facts());
         if !facts.is_look_up(&type_name) {
-            return call(&instance.plugin, path, &request).await;
+            return instance.call(path, &request).await;
         }
         let may_be_answered = instance.is_signed_in && facts.may_answer_in_simulation(&type_name);
         if may_be_answered && !lock(&self.simulation.unanswered_types).contains(&type_name) {
-            match timeout(PATIENCE, call(&instance.plugin, path, &request)).await {
+            match timeout(PATIENCE, instance.call(path, &request)).await {
                 Ok(reply) => {
                     let reply = reply?;
                     if reply.errors(2).is_none() && !reply.value(1)?.is_nil() {

@@ -38,6 +38,8 @@ pub(in crate::worker) struct Simulation {
     synthetic: Mutex<SyntheticValues>,
     /// By release and settings.
     instances: Cells<(String, Bytes), Arc<Instance>>,
+    /// By release, the processes that its instances take turns on.
+    shared: tokio::sync::Mutex<HashMap<String, Vec<sign_in::Shared>>>,
     /// By release. Some importers crash, so these serve nothing else.
     importers: tokio::sync::Mutex<HashMap<String, Arc<Plugin>>>,
     id_forms: Cells<String, Option<IdForm>>,
@@ -77,6 +79,28 @@ impl Simulation {
     /// Differs after a plan if another would see less to change.
     pub(in crate::worker) fn reconciliations(&self) -> Vec<(Value, Value)> {
         lock(&self.reconciled).clone()
+    }
+
+    /// All that a plan on the present state needs of it. `None` if that could not be read back.
+    pub(in crate::worker) fn memory(&self) -> Option<String> {
+        let memory = (
+            &*lock(&self.synthetic),
+            &*lock(&self.legacy_types),
+            &*lock(&self.twins),
+            self.report(),
+        );
+        let memory = serde_json::to_string(&memory).ok()?;
+        Self::default().restore(&memory).ok().map(|()| memory)
+    }
+
+    pub(in crate::worker) fn restore(&self, memory: &str) -> Result<()> {
+        (
+            *lock(&self.synthetic),
+            *lock(&self.legacy_types),
+            *lock(&self.twins),
+            *lock(&self.report),
+        ) = serde_json::from_str(memory)?;
+        Ok(())
     }
 
     pub(in crate::worker) fn report(&self) -> Simulated {

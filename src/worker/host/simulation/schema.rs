@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::message::Message;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum Type {
     String,
     Number,
@@ -20,7 +21,7 @@ pub(super) enum Type {
     Object(BTreeMap<String, Attribute>),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Attribute {
     pub(super) kind: Type,
     pub(super) is_required: bool,

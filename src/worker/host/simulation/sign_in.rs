@@ -3,8 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
+use bytes::Bytes;
 use rmpv::Value;
+use tokio::sync::RwLock;
 use tokio::time::timeout;
 
 use super::Simulator;
@@ -20,6 +22,11 @@ const PATIENCE: Duration = Duration::from_secs(8);
 pub(super) const SETTINGS: u32 = 2;
 const DIAGNOSTICS: u32 = 1;
 
+const MOST_PROCESSES: usize = 2;
+
+/// A process, and the settings that it has now.
+pub(super) type Shared = (Arc<Plugin>, Arc<RwLock<Bytes>>);
+
 /// A process, and how its `Configure` went.
 pub(in crate::worker::host) struct Instance {
     pub(super) plugin: Arc<Plugin>,
@@ -28,6 +35,28 @@ pub(in crate::worker::host) struct Instance {
     pub(super) reply: Message,
     /// Without that it has no client, and may crash wherever it needs one.
     pub(super) is_signed_in: bool,
+    /// The settings that the process has now, which are another instance's if the two share it.
+    settings: Arc<RwLock<Bytes>>,
+}
+
+impl Instance {
+    /// For the calls whose answer may depend on the settings.
+    pub(super) async fn call(&self, path: &str, request: &Message) -> Result<Message> {
+        let (own, mut settings) = (self.request.bytes(SETTINGS), self.settings.read().await);
+        if *settings != own {
+            drop(settings);
+            let mut changing = self.settings.write().await;
+            if *changing != own {
+                changing.clear();
+                super::call(&self.plugin, &self.path, &self.request).await?;
+                *changing = own;
+            }
+            settings = changing.downgrade();
+        }
+        let reply = super::call(&self.plugin, path, request).await;
+        drop(settings);
+        reply
+    }
 }
 
 impl Simulator {
@@ -43,8 +72,25 @@ impl Simulator {
             .cloned()
     }
 
+    /// A provider that can be configured again needs only a few processes, however many aliases it has.
+    async fn process(&self) -> Result<Shared> {
+        if !self.pool.is_reconfigurable {
+            return Ok((self.pool.take().await?, Arc::default()));
+        }
+        let mut all = self.simulation.shared.lock().await;
+        let processes = all.entry(self.pool.name.clone()).or_default();
+        processes.retain(|(it, _)| it.is_alive());
+        if processes.len() < MOST_PROCESSES {
+            processes.push((self.pool.take().await?, Arc::default()));
+        } else {
+            processes.rotate_left(1);
+        }
+        processes.last().cloned().context("there is no process")
+    }
+
     async fn sign_in(&self, path: &str, mut request: Message) -> Result<Arc<Instance>> {
-        let plugin = self.pool.take().await?;
+        let (plugin, current) = self.process().await?;
+        let mut configuring = current.clone().write_owned().await;
         let kind = Type::of_schema(&self.schemas.inner(schema::PROVIDER)?)?;
         let mut settings = request.value(SETTINGS)?;
         let mut reply = None;
@@ -78,7 +124,9 @@ impl Simulator {
                 .unconfigured
                 .insert(self.provider.clone());
         }
+        *configuring = request.bytes(SETTINGS);
         Ok(Arc::new(Instance {
+            settings: current,
             plugin,
             path: path.to_owned(),
             request,

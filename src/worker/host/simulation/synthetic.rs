@@ -1,11 +1,12 @@
 //! What a simulation made up, and so which differences in a plan are only possible.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use itertools::Itertools;
 use regex::Regex;
 use rmpv::Value;
+use serde::{Deserialize, Serialize};
 
 use super::filling::{Path, is_known};
 use super::schema::Type;
@@ -15,7 +16,7 @@ use crate::model::{AWS_ACCOUNT, AZURE_ID, GOOGLE_PROJECT};
 /// A shorter text could be the user's own.
 const SHORTEST: usize = 7;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Origin {
     /// The serial number of a managed resource. A look-up has none, since it may find any object.
     pub(super) resource: Option<u64>,
@@ -23,17 +24,19 @@ pub(super) struct Origin {
     pub(super) is_exact: bool,
 }
 
-/// What was left to the cloud when one object was created.
-pub(super) struct Created {
-    pub(super) paths: BTreeSet<Path>,
-    /// As the release that created it had it.
-    pub(super) kind: Arc<Type>,
-}
-
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct SyntheticValues {
     texts: BTreeMap<String, Origin>,
-    /// By type and id.
-    objects: HashMap<(String, String), Created>,
+    /// By the name of their type.
+    objects: BTreeMap<String, Created>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Created {
+    /// As the release that created them had it.
+    kind: Arc<Type>,
+    /// By id, what was left to the cloud.
+    paths: BTreeMap<String, BTreeSet<Path>>,
 }
 
 impl Default for SyntheticValues {
@@ -45,13 +48,13 @@ impl Default for SyntheticValues {
         let accounts = [AWS_ACCOUNT, GOOGLE_PROJECT, AZURE_ID].map(|it| (it.to_owned(), origin));
         Self {
             texts: accounts.into(),
-            objects: HashMap::new(),
+            objects: BTreeMap::new(),
         }
     }
 }
 
-fn key(type_name: &str, state: &Value) -> (String, String) {
-    (type_name.to_owned(), text(&state["id"]).unwrap_or_default())
+fn id(state: &Value) -> String {
+    text(&state["id"]).unwrap_or_default()
 }
 
 fn text(value: &Value) -> Option<String> {
@@ -76,15 +79,18 @@ impl SyntheticValues {
         }
     }
 
-    pub(super) fn add_object(&mut self, type_name: &str, state: &Value, mut created: Created) {
-        let key = key(type_name, state);
-        created.paths.extend(
-            self.objects
-                .remove(&key)
-                .into_iter()
-                .flat_map(|it| it.paths),
-        );
-        self.objects.insert(key, created);
+    pub(super) fn add_object(
+        &mut self,
+        type_name: &str,
+        state: &Value,
+        kind: Arc<Type>,
+        paths: BTreeSet<Path>,
+    ) {
+        let created = self.objects.entry(type_name.to_owned()).or_insert(Created {
+            kind,
+            paths: BTreeMap::new(),
+        });
+        created.paths.entry(id(state)).or_default().extend(paths);
     }
 
     /// Longest first, and none that is only a part of another.
@@ -111,9 +117,9 @@ impl SyntheticValues {
     /// The state as it would be if the cloud had chosen other values than those that are now written.
     /// `None` if none of those equals the made-up one.
     pub(super) fn contrary(&self, type_name: &str, prior: &Value, config: &Value) -> Option<Value> {
-        let created = self.objects.get(&key(type_name, prior))?;
+        let paths = self.objects.get(type_name)?.paths.get(&id(prior))?;
         let mut state = prior.clone();
-        for path in created.paths.iter().filter(|it| it[..] != ["id"]) {
+        for path in paths.iter().filter(|it| it[..] != ["id"]) {
             contradict(&mut state, config, path);
         }
         (state != *prior).then_some(state)
@@ -128,18 +134,16 @@ impl SyntheticValues {
         [prior, planned]: [&Value; 2],
         derived: &[&str],
     ) -> Value {
-        let created = self.objects.get(&key(type_name, prior));
-        // A state upgrade may rewrite the id.
-        let created = created.or_else(|| {
-            self.objects
-                .iter()
-                .filter(|((it, _), _)| it == type_name)
-                .min_by_key(|(key, _)| *key)
-                .map(|(_, it)| it)
+        let created = self.objects.get(type_name).and_then(|it| {
+            // A state upgrade may rewrite the id.
+            let paths = it.paths.get(&id(prior)).or(it.paths.values().next())?;
+            Some((&it.kind, paths))
         });
         let is_guess = |path: &[String]| {
             let is_derived = path.last().is_some_and(|it| derived.contains(&it.as_str()));
-            created.is_some_and(|it| !it.kind.has(path) || (it.paths.contains(path) && !is_derived))
+            created.is_some_and(|(kind, paths)| {
+                !kind.has(path) || (paths.contains(path) && !is_derived)
+            })
         };
         self.reconcile(prior, planned, kind, &mut Vec::new(), &is_guess)
     }
@@ -305,11 +309,8 @@ mod tests {
             );
         }
         let kind = Type::of_json(&json!(["object", old]));
-        let created = Created {
-            paths: [vec!["zone".to_owned()]].into(),
-            kind: kind.clone().into(),
-        };
-        synthetic.add_object("a_b", &Value::Nil, created);
+        let paths = [vec!["zone".to_owned()]].into();
+        synthetic.add_object("a_b", &Value::Nil, kind.clone().into(), paths);
         for (attribute, before, after, is_certain) in [
             ("given", "a", "b", true),
             ("zone", "", "b", false),

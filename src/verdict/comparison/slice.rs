@@ -1,0 +1,355 @@
+//! The part of a root that a change can reach, with all that this part needs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::doubt::Doubt;
+use super::impact::differing_values;
+use super::traced_root::TracedRoot;
+use super::{ComparisonInput, Side};
+use crate::hcl::backend::is_override;
+use crate::hcl::graph::{Graph, Reach, Symbol, Symbols, without_indexes};
+use crate::hcl::modules::Module;
+use crate::hcl::references::provider_functions;
+use crate::hcl::requirements;
+use crate::hcl::scanner::without_layout;
+use crate::hcl::terms::changed_files;
+use crate::model::{EngineKind, PROVIDERS, ProviderId, is_source, is_variable_file};
+use crate::rewrite::keep_only;
+use crate::rewrite::placeholders::Placeholders;
+use crate::text::pattern;
+
+/// By address, since the two commits number their modules differently.
+type Addresses = BTreeSet<String>;
+
+pub(crate) struct Slice {
+    pub(crate) pair: ComparisonInput,
+    /// One for each module that the change reaches and that cannot be had.
+    pub(crate) doubts: Vec<Doubt>,
+}
+
+impl Slice {
+    pub(crate) fn of(whole: &ComparisonInput) -> Result<Self> {
+        let none = Placeholders::default();
+        let head = TracedRoot::new(&whole.head, &none)?;
+        let Some(base) = &whole.base else {
+            let doubts = lacking(&head, |_| true).collect();
+            return Ok(Self {
+                pair: whole.clone(),
+                doubts,
+            });
+        };
+        let base = TracedRoot::new(base, &none)?;
+        let sides = [&base, &head];
+        let reaches = sides.map(|it| Reach::new(&it.graph));
+
+        let edited = edits(&base, &head);
+        let reached = on_both(sides, edited, |side, it| reaches[side].downstream(it));
+        let doubts = sides
+            .iter()
+            .flat_map(|it| lacking(it, |it| reached.contains(it)));
+        let doubts = doubts.unique().collect();
+
+        let mut pair = whole.clone();
+        // A set-up's objects are found by name, and no reference leads to them.
+        if whole.setup.is_none() && sides.into_iter().all(can_be_cut) {
+            let wanted = with_prerequisites(sides, reached.clone());
+            let kept = on_both(sides, wanted, |side, it| reaches[side].completed(it));
+            let used: BTreeSet<_> = sides
+                .into_iter()
+                .flat_map(|it| providers(it, &kept, &reached))
+                .collect();
+            for (side, traced) in pair.base.iter_mut().chain([&mut pair.head]).zip(sides) {
+                keep_only(
+                    &mut side.configuration,
+                    &traced.graph,
+                    &symbols(&traced.graph, &kept),
+                );
+                side.requirements.types = requirements(&side.configuration).types;
+                for (idle, _) in side
+                    .toolchain
+                    .providers
+                    .extract_if(.., |it, _| !used.contains(it))
+                {
+                    side.absent
+                        .insert(idle, "the change does not need it".to_owned());
+                }
+            }
+        }
+        Ok(Self { pair, doubts })
+    }
+}
+
+fn symbols(graph: &Graph, addresses: &Addresses) -> Symbols {
+    let all = graph.symbols();
+    all.filter(|it| addresses.contains(&graph.address(it)))
+        .cloned()
+        .collect()
+}
+
+/// What only one commit had would look created or deleted, so each takes what the other adds.
+fn on_both(
+    sides: [&TracedRoot; 2],
+    mut addresses: Addresses,
+    extended: impl Fn(usize, Symbols) -> Symbols,
+) -> Addresses {
+    loop {
+        let known = addresses.len();
+        for (index, TracedRoot { graph, .. }) in sides.into_iter().enumerate() {
+            let more = extended(index, symbols(graph, &addresses));
+            addresses.extend(more.iter().map(|it| graph.address(it)));
+        }
+        if addresses.len() == known {
+            return addresses;
+        }
+    }
+}
+
+/// Those that must run. The rest need not even be downloaded.
+fn providers(root: &TracedRoot, kept: &Addresses, reached: &Addresses) -> Vec<ProviderId> {
+    let (graph, mut used) = (&root.graph, Vec::new());
+    for symbol in symbols(graph, kept) {
+        used.extend(graph.provider(&symbol));
+        let is_named_after_one = match symbol.kind() {
+            "provider" => reached.contains(&graph.address(&symbol)),
+            kind => ["action", "list"].contains(&kind),
+        };
+        let label = symbol.name.split('.').nth(1).filter(|_| is_named_after_one);
+        let texts = graph
+            .parts(&symbol)
+            .into_iter()
+            .map(|(file, it)| file.slice(it));
+        let names = texts.flat_map(provider_functions).chain(label);
+        for name in names.flat_map(|it| [it, it.split('_').next().unwrap_or(it)]) {
+            used.extend(graph.modules[symbol.module].provider_names().named(name));
+        }
+    }
+    used
+}
+
+/// Whether the graph has all that the engine will read.
+fn can_be_cut(root: &TracedRoot) -> bool {
+    let reads_tofu = root.side.toolchain.engine == EngineKind::OpenTofu;
+    let mut files = root.graph.modules.iter().flat_map(|it| it.files.iter());
+    root.graph.tells_calls_apart()
+        && files.all(|it| it.parses() && (reads_tofu || !it.path.contains(".tofu")))
+}
+
+fn lacking(root: &TracedRoot, is_reached: impl Fn(&str) -> bool) -> impl Iterator<Item = Doubt> {
+    let graph = &root.graph;
+    let reached = graph
+        .symbols()
+        .filter(move |it| is_reached(&graph.address(it)));
+    let calls = reached.map(|it| Symbol::new(it.module, it.block())).dedup();
+    calls.filter_map(|call| {
+        Some(Doubt::NotRun {
+            reason: root
+                .side
+                .missing_modules
+                .get(graph.missing_source(&call)?)?
+                .clone(),
+            address: graph.address(&call),
+        })
+    })
+}
+
+fn edits(base: &TracedRoot, head: &TracedRoot) -> Addresses {
+    let files = [base, head].map(|it| &it.side.configuration.files);
+    let data = changed_files(files);
+    let sources = files.iter().flat_map(|it| it.iter()).map(|(path, _)| path);
+    let sources = sources.filter(|it| is_source(it) && files[0].get(it) != files[1].get(it));
+    let changed = data
+        .iter()
+        .cloned()
+        .chain(sources.map(str::to_owned))
+        .collect();
+    let has_new_data = data.iter().any(|it| !is_variable_file(it));
+
+    let differing = differing_values(base, head, &changed);
+    let mut edited: Addresses = differing.iter().map(|it| head.graph.address(it)).collect();
+    let texts = [base, head].map(|it| texts(&it.graph));
+    let all = texts.iter().flat_map(BTreeMap::keys);
+    edited.extend(
+        all.filter(|it| texts[0].get(*it) != texts[1].get(*it))
+            .cloned(),
+    );
+
+    let moves_a_release = base.side.toolchain != head.side.toolchain;
+    let edits_a_provider = |graph: &Graph| {
+        let reached = graph.downstream_until(symbols(graph, &edited), |_| false);
+        reached.iter().any(|it| it.kind() == "provider")
+    };
+    let may_reach_any_module = moves_a_release || edits_a_provider(&head.graph);
+    let mut more = Addresses::new();
+    for (side, other) in [(base, head), (head, base)] {
+        let graph = &side.graph;
+        let moved = moved(graph, &edited);
+        let modules: BTreeMap<_, _> = other
+            .graph
+            .modules
+            .iter()
+            .map(|it| (&it.prefix, it))
+            .collect();
+        let is_rewired = |it: &Module| {
+            modules
+                .get(&it.prefix)
+                .is_some_and(|other| rewires(it, other))
+        };
+        let rewired = graph.modules.iter().map(is_rewired).collect_vec();
+        for symbol in graph.symbols() {
+            let address = graph.address(symbol);
+            let provider = |it: &TracedRoot| it.graph.provider(&it.graph.find(&address)?);
+            let is_moved = |outer: &String| {
+                address
+                    .strip_prefix(outer)
+                    .is_some_and(|it| it.is_empty() || it.starts_with('.'))
+            };
+            if rewired[symbol.module]
+                || moved.iter().any(is_moved)
+                || (graph.object(symbol).is_some() && provider(side) != provider(other))
+                || (may_reach_any_module && graph.missing_source(symbol).is_some())
+                || may_read_files(graph, symbol, has_new_data)
+            {
+                more.insert(address);
+            }
+        }
+    }
+    &edited | &more
+}
+
+/// Of each symbol, all that is written but for comments and layout.
+fn texts(graph: &Graph) -> BTreeMap<String, Vec<u8>> {
+    let text = |symbol: &Symbol| {
+        let parts = graph.parts(symbol).into_iter();
+        let parts = parts.flat_map(|(file, it)| without_layout(file.slice(it)));
+        // An import's target and a call's second block are in no part.
+        let blocks = graph.declarations(symbol).flat_map(|(file, it)| {
+            let target = it.get("to").map_or("", |it| file.slice(&it.span));
+            let marks = [is_override(&file.path), file.is_json()].map(u8::from);
+            without_layout(target).into_iter().chain(marks)
+        });
+        parts.chain(blocks).collect()
+    };
+    graph
+        .symbols()
+        .map(|it| (graph.address(it), text(it)))
+        .collect()
+}
+
+/// What the edited `moved` and `removed` blocks name.
+fn moved(graph: &Graph, edited: &Addresses) -> Vec<String> {
+    let blocks = graph.symbols().filter(|it| {
+        ["moved", "removed"].contains(&it.kind()) && edited.contains(&graph.address(it))
+    });
+    let ends = blocks.flat_map(|symbol| {
+        let prefix = &graph.modules[symbol.module].prefix;
+        graph.declarations(symbol).flat_map(move |(file, block)| {
+            let ends = block.all("from").chain(block.all("to"));
+            ends.map(move |it| format!("{prefix}{}", without_indexes(file.bare(it))))
+        })
+    });
+    ends.collect()
+}
+
+/// Whether the other commit's `terraform` blocks lack a setting of this one's that its blocks may
+/// rely on. Versions and backends are judged without a run.
+fn rewires(module: &Module, other: &Module) -> bool {
+    let settings = |module: &Module| -> BTreeSet<Vec<u8>> {
+        let blocks = module.blocks("terraform");
+        let settings = blocks.flat_map(|(file, it)| it.children.iter().map(move |it| (file, it)));
+        let texts = settings.flat_map(|(file, setting)| match setting.name.as_str() {
+            "backend" | "cloud" | "required_version" => Vec::new(),
+            "required_providers" => {
+                let fields = setting.children.iter().flat_map(|it| &it.children);
+                let aliases = fields.filter(|it| !["source", "version"].contains(&&*it.name));
+                aliases.map(|it| file.slice(&it.span)).collect()
+            }
+            _ => vec![file.slice(&setting.span)],
+        });
+        texts.map(without_layout).collect()
+    };
+    !settings(module).is_subset(&settings(other))
+}
+
+/// A provider can read what no function does: a folder to pack, or a script and all that it imports.
+fn may_read_files(graph: &Graph, symbol: &Symbol, has_new_data: bool) -> bool {
+    let takes_a_path =
+        pattern!(r"(?:^|_)(?:chart|context|dir|directory|file|filename|path|program|source)s?$");
+    let is_a_modules_folder = pattern!(r#"^(?:"?(?:\$\{)?path\.\w+\}?/?"?|\./?)$"#);
+    graph.object(symbol).is_some()
+        && graph.declarations(symbol).any(|(file, block)| {
+            let nested = block.children.iter().flat_map(|it| &it.children);
+            let mut paths = block
+                .children
+                .iter()
+                .chain(nested)
+                .filter(|it| takes_a_path.is_match(&it.name));
+            paths.any(|it| has_new_data || is_a_modules_folder.is_match(file.bare(it)))
+        })
+}
+
+/// A resource that names another inside a document is judged by all that the root declares and uses.
+fn with_prerequisites(sides: [&TracedRoot; 2], mut reached: Addresses) -> Addresses {
+    for prerequisite in PROVIDERS.iter().filter_map(|it| it.prerequisite.as_ref()) {
+        let types = [prerequisite.declared_by, prerequisite.needed_by.0];
+        let related = sides.into_iter().flat_map(|TracedRoot { graph, .. }| {
+            let is_related = move |it: &&Symbol| {
+                graph
+                    .object(it)
+                    .is_some_and(|it| types.contains(&it.label(0)))
+            };
+            graph
+                .symbols()
+                .filter(is_related)
+                .map(|it| graph.address(it))
+        });
+        let related: Addresses = related.collect();
+        if !related.is_disjoint(&reached) {
+            reached.extend(related);
+        }
+    }
+    reached
+}
+
+impl ComparisonInput {
+    /// A folder that neither commit has is missing too: the pipeline may fetch it.
+    /// Fails for a module that only one of them has, since there is then nothing to compare it with.
+    pub(crate) fn note_missing_modules(&mut self) -> Result<(), String> {
+        let Some(base) = &mut self.base else {
+            return Ok(());
+        };
+        let sides = [base, &mut self.head];
+        let graphs = sides.each_ref().map(|it| Graph::new(&it.configuration));
+        for (side, graph, other) in [(0, &graphs[0], &graphs[1]), (1, &graphs[1], &graphs[0])] {
+            let missing = &mut sides[side].missing_modules;
+            for call in graph.symbols().filter(|it| it.is_call()) {
+                let (Some(source), Some(twin)) =
+                    (graph.missing_source(call), other.find(&graph.address(call)))
+                else {
+                    continue;
+                };
+                match (missing.get(source), other.missing_source(&twin)) {
+                    (Some(why), None) => return Err(format!("It cannot be compared, since {why}")),
+                    (None, Some(same)) if same == source => {
+                        missing.insert(
+                            source.to_owned(),
+                            format!("the repository does not hold the module {source}"),
+                        );
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Side {
+    /// For a run that needs all of the root.
+    pub(crate) fn lacks_a_module(&self) -> Option<String> {
+        let why = self.missing_modules.values().next()?;
+        Some(format!("It cannot run, since {why}"))
+    }
+}
