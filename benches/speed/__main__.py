@@ -19,7 +19,7 @@ from product import Tfsleuth
 HERE = Path(__file__).resolve().parent
 TARGET = HERE.parent.parent / "target"
 CYCLE_ENGINE = "terraform@1.15.5"
-TABLES = ["bisect", "cycle", "plan"]
+TABLES = ["bisect", "cycle", "plan", "slice"]
 
 
 def arguments() -> argparse.Namespace:
@@ -118,6 +118,22 @@ def compare_plans(tfsleuth: Tfsleuth, runs: int) -> None:
         row(str(size), f"{seconds[size]:.1f} s", ratios.get(size, ""), f"{peak / 1e6:.0f} MB")
 
 
+def compare_slices(tfsleuth: Tfsleuth, runs: int) -> None:
+    plans.bump(tfsleuth, 5)
+    heading("Change", "Time", "Ratio")
+    pushes = {size: [plans.one_topic(tfsleuth, size) for _ in range(runs)] for size in (20, 2000)}
+    first, second = (
+        {size: statistics.median(it[push].seconds for it in done) for size, done in pushes.items()} for push in (0, 1)
+    )
+    row("One topic, beside 20 resources", f"{first[20]:.2f} s", "")
+    row("One topic, beside 2,000", f"{first[2000]:.2f} s", f"{first[2000] / first[20]:.1f} times that beside 20")
+    for size, seconds in second.items():
+        row(f"A second push, beside {size:,}", f"{seconds:.2f} s", f"{seconds / first[size]:.2f} of the first")
+    small, large = (statistics.median(plans.bump(tfsleuth, size).seconds for _ in range(runs)) for size in (200, 2000))
+    row("A provider bump, 200 resources", f"{small:.1f} s", "")
+    row("A provider bump, 2,000", f"{large:.1f} s", f"{large / small:.1f} times that of 200")
+
+
 def compare_builds(builds: tuple[Tfsleuth, Tfsleuth], case: Path, runs: int) -> bool:
     """Returns whether both found the same boundaries."""
     finished = [[build.run("triage", case / "report.md", "--fresh") for _ in range(runs)] for build in builds]
@@ -146,6 +162,8 @@ def main() -> None:
         compare_cycles(tfsleuth, given.cycle, given.runs)
     if "plan" in tables:
         compare_plans(tfsleuth, given.runs)
+    if "slice" in tables:
+        compare_slices(tfsleuth, given.runs)
     if not all(agreed):
         raise SystemExit("the searches did not all find the same boundaries")
 

@@ -13,6 +13,7 @@ from product import Finished, Tfsleuth
 
 ENGINE = "1.15.5"
 PROVIDER = "6.46.0"
+EARLIER_PROVIDER = "6.27.0"
 SETTINGS = f"""terraform {{
   required_providers {{
     aws = {{ source = "hashicorp/aws", version = "{PROVIDER}" }}
@@ -49,6 +50,11 @@ resource "aws_ssm_parameter" "s#" {
   value = aws_s3_bucket.s#.arn
 }
 """
+TOPIC = """
+resource "aws_sns_topic" "alerts" {
+  name = "NAME"
+}
+"""
 RESOURCES_IN_A_SERVICE = SERVICE.count("resource ")
 
 
@@ -57,20 +63,40 @@ def root(resources: int, retention: int) -> str:
     return SETTINGS + "".join(services).replace("RETENTION", str(retention))
 
 
-def check(tfsleuth: Tfsleuth, resources: int) -> Finished:
-    """The change edits each queue."""
+def pushes(tfsleuth: Tfsleuth, base: str, heads: list[str], changes: int) -> list[Finished]:
+    """One check of each head in turn."""
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "main.tf").write_text(root(resources, 600))
+        # With the folder's name in it, no earlier run has seen this base.
+        Path(folder, "main.tf").write_text(f"{base}# {folder}\n")
         Path(folder, "tfsleuth.toml").write_text('[check]\ndepth = "plan"\n')
         git = ["git", "-C", folder, "-c", "user.name=bench", "-c", "user.email=bench@example.com"]
         for arguments in (["init", "--quiet"], ["add", "--all"], ["commit", "--quiet", "--message=base"]):
             subprocess.run(git + arguments, check=True)
-        Path(folder, "main.tf").write_text(root(resources, 900))
-        finished = tfsleuth.run("check", folder, "--base=HEAD", "--fresh", f"--engine=terraform@{ENGINE}")
-    outcome = [(it["verdict"], it["depth"], len(it["changes"])) for it in finished.report["roots"]]
-    if outcome != [("passed", "plan", resources // RESOURCES_IN_A_SERVICE)]:
-        raise SystemExit(f"the check of {resources} resources came out as {outcome}")
-    return finished
+        done = []
+        for head in heads:
+            Path(folder, "main.tf").write_text(f"{head}# {folder}\n")
+            done.append(tfsleuth.run("check", folder, "--base=HEAD", f"--engine=terraform@{ENGINE}"))
+    for finished in done:
+        outcome = [(it["verdict"], it["depth"], len(it["changes"])) for it in finished.report["roots"]]
+        if outcome != [("passed", "plan", changes)]:
+            raise SystemExit(f"a check with {changes} changes came out as {outcome}")
+    return done
+
+
+def check(tfsleuth: Tfsleuth, resources: int) -> Finished:
+    """The change edits each queue."""
+    return pushes(tfsleuth, root(resources, 600), [root(resources, 900)], resources // RESOURCES_IN_A_SERVICE)[0]
+
+
+def one_topic(tfsleuth: Tfsleuth, others: int) -> list[Finished]:
+    """A first push and a second, each of which renames the same topic."""
+    base, *heads = (root(others, 600) + TOPIC.replace("NAME", name) for name in ("old", "first", "second"))
+    return pushes(tfsleuth, base, heads, 1)
+
+
+def bump(tfsleuth: Tfsleuth, resources: int) -> Finished:
+    head = root(resources, 600)
+    return pushes(tfsleuth, head.replace(PROVIDER, EARLIER_PROVIDER), [head], 0)[0]
 
 
 def ordinary(tfsleuth: Tfsleuth, resources: int) -> float:

@@ -106,16 +106,23 @@ pub(super) fn mended(text: &str) -> String {
     loop {
         let top = nodes(&text, false);
         let kinds = top.iter().filter(|it| labels_of(&it.name) > 0);
-        let types = kinds.clone().filter(|it| labels_of(&it.name) > 1).flat_map(|it| &it.children);
+        let types = kinds
+            .clone()
+            .filter(|it| labels_of(&it.name) > 1)
+            .flat_map(|it| &it.children);
         let empty = kinds.chain(types).filter(|it| it.children.is_empty());
         let empty: Vec<_> = empty.map(|it| it.span.clone()).collect();
         if empty.is_empty() {
             return text;
         }
         for span in empty {
-            let comma = pattern!(r"^\s*,").find(&text[span.end..]).map_or(0, |it| it.end());
+            let comma = pattern!(r"^\s*,")
+                .find(&text[span.end..])
+                .map_or(0, |it| it.end());
             let span = span.start..span.end + comma;
-            let blank = text[span.clone()].bytes().map(|it| if it == b'\n' { '\n' } else { ' ' });
+            let blank = text[span.clone()]
+                .bytes()
+                .map(|it| if it == b'\n' { '\n' } else { ' ' });
             text.replace_range(span, &blank.collect::<String>());
         }
         text = without_stray_commas(&text);

@@ -29,7 +29,7 @@ pub(super) struct PlanCall {
 }
 
 pub(super) fn is_computed(value: &str) -> bool {
-    value.contains(['$', '`']) || value.contains("{{")
+    value.contains(['$', '`']) || value.contains("{{") || value.contains("((")
 }
 
 /// As a shell splits it, with each expression of a workflow or a Makefile in one piece.

@@ -22,6 +22,7 @@ use std::sync::Arc;
 use std::sync::OnceLock;
 
 use anyhow::Result;
+use itertools::Itertools;
 use serde_json::Value;
 
 use self::commit::{Commit, WorkingTree};
@@ -32,6 +33,8 @@ use self::roots::find_roots;
 use self::tree::is_module;
 use self::tree::{Disk, Resolved, Tree};
 use crate::git::Repository;
+use crate::hcl;
+use crate::model::Version;
 use crate::model::folder_of;
 use crate::model::is_test_file;
 use crate::model::name_of;
@@ -78,6 +81,8 @@ impl Root {
         }
     }
 }
+
+const NEAR_ROOTS: usize = 10;
 
 impl Project {
     /// The files on disk.
@@ -353,6 +358,29 @@ impl Project {
             )));
         }
         Ok(Fetched::Ready(configuration))
+    }
+
+    /// A root near this one whose own constraint refuses the engine that a version file names for both.
+    pub(crate) fn refuses_pin(&self, path: &str, pinned: &Version) -> Result<Option<String>> {
+        let near = self.roots()?.into_iter().filter(|it| it != path);
+        let shared = |it: &String| {
+            ancestors(it)
+                .filter(|it| ancestors(path).contains(it))
+                .count()
+        };
+        for root in near
+            .sorted_by_key(|it| std::cmp::Reverse(shared(it)))
+            .take(NEAR_ROOTS)
+        {
+            if let Fetched::Ready(configuration) = self.load(&Root::at(&root), &root)?
+                && let required = hcl::requirements(&configuration)
+                && required.engine_version.as_ref() == Some(pinned)
+                && !required.engine.allows(pinned)
+            {
+                return Ok(Some(root));
+            }
+        }
+        Ok(None)
     }
 
     /// A root's set-up configuration, with its folder as written.

@@ -281,7 +281,7 @@ output "b" { value = var.ports["web"] }
 "#;
     let original = configuration(&[("main.tf", main), ("a.auto.tfvars.json", "{\"given\": 1}")]);
     let graph = Graph::new(&original);
-    let filled = placeholders::Placeholders::default().fill(&original, &graph, true);
+    let filled = placeholders::Placeholders::suiting([&original]).fill(&original, &graph, true);
     let Configuration {
         files, variables, ..
     } = filled.unwrap().configuration;
@@ -323,7 +323,7 @@ proptest::proptest! {
         let original = configuration(&[(name, &damaged)]);
         requirements(&original);
         let graph = Graph::new(&original);
-        let filled = placeholders::Placeholders::default().fill(&original, &graph, true).unwrap();
+        let filled = placeholders::Placeholders::suiting([&original]).fill(&original, &graph, true).unwrap();
         let after = detach(&filled.configuration).files.text(name).unwrap();
         assert_eq!(after.matches('\n').count(), damaged.matches('\n').count());
     }

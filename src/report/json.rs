@@ -77,7 +77,7 @@ pub(crate) fn hide<T: Serialize + DeserializeOwned>(part: T, redactor: &Redactor
 fn redacted(value: Value, redactor: &Redactor) -> Value {
     // These hold names and our own words, which a secret such as "main" or "plan" must not spoil.
     let names = pattern!(
-        r"^(?:\w*verdict|action|address|attributes|base|caused_by|command|commit|depends_on|depth|edits?|engine|file|forced_by|gate|ids?|kind|moved_from|next_step|outcome|path|provider|root|severity|source|state|steps?|subject|unread_files)$"
+        r"^(?:\w*verdict|action|address|attributes|base|caused_by|command|commit|depends_on|depth|edits?|engine|environment|file|forced_by|gate|ids?|kind|moved_from|next_step|outcome|path|provider|root|settings_entry|severity|source|state|steps?|subject|unread_files)$"
     );
     let field = |(name, field): (String, Value)| {
         let field = if names.is_match(&name) {

@@ -61,7 +61,10 @@ fn spellings(secret: &str) -> Vec<String> {
 
 impl Redactor {
     pub(crate) fn add(&mut self, secret: &str) {
-        if secret.len() >= SHORTEST && self.secrets.insert(secret.to_owned()) {
+        if secret.len() >= SHORTEST
+            && !["true", "false", "null"].contains(&secret)
+            && self.secrets.insert(secret.to_owned())
+        {
             self.finder.take();
         }
     }

@@ -60,11 +60,14 @@ impl Secrets {
             }
         }
         let files = variable_files(configuration);
-        for symbol in graph.upstream(marked) {
+        // What names an object or picks its instances is no part of the secret that it gives.
+        let gives_its_own =
+            |it: &Symbol| graph.is_resource(it) || graph.is_look_up(it) || it.is_call();
+        for symbol in graph.upstream_until(marked, gives_its_own) {
             for (file, node) in graph.declarations(&symbol) {
                 let value = node.value.as_ref().filter(|_| node.labels.is_empty());
                 let value = value.or_else(|| node.get("default")?.value.as_ref());
-                if !symbol.name.starts_with("module.") || symbol.name.contains(':') {
+                if !symbol.is_call() {
                     value
                         .into_iter()
                         .for_each(|range| self.add_value(file.slice(range)));
@@ -155,10 +158,12 @@ impl Secrets {
         self.add_strings(expression);
     }
 
+    /// But not the keys.
     fn add_strings(&mut self, text: &str) {
-        for quoted in pattern!(r#""((?:[^"\\\n]|\\.)*)""#).captures_iter(text) {
-            self.0.add(&quoted[1]);
-            let plain: String = serde_json::from_str(&quoted[0]).unwrap_or_default();
+        let strings = pattern!(r#"("((?:[^"\\\n]|\\.)*)")(:|\s*=[^=])?"#).captures_iter(text);
+        for quoted in strings.filter(|it| it.get(3).is_none()) {
+            self.0.add(&quoted[2]);
+            let plain: String = serde_json::from_str(&quoted[1]).unwrap_or_default();
             plain.lines().for_each(|line| self.0.add(line));
         }
     }

@@ -144,22 +144,23 @@ fn a_bump_to_a_release_that_cannot_be_had_is_no_pass() {
 }
 
 #[test]
-fn an_error_that_the_base_has_too_is_not_new_and_no_pass() {
+fn an_error_that_the_base_has_too_is_not_new_and_keeps_its_block_from_passing() {
     let invalid = "output \"a\" {\n  value = var.missing\n}\n";
-    for (mistake, expected) in [
-        (invalid, "error validate main.tf 3 false"),
-        (UNWRITABLE, "error apply main.tf 2 false"),
-    ] {
-        let repository = Repository::with(&[("main.tf", mistake)]);
-        let report = repository
-            .commit(&[(
-                "main.tf",
-                &format!("# moved down\n{mistake}{}", pet("a", 2)),
-            )])
-            .check(0);
-        assert_eq!(report["verdict"], "inconclusive");
-        assert_eq!(diagnostics(&report["roots"][0]), [expected]);
-    }
+    let check = |head: &str| {
+        let repository = Repository::with(&[("main.tf", invalid)]);
+        repository.commit(&[("main.tf", head)]).check(0)
+    };
+    let report = check(&format!(
+        "# moved down\n{}",
+        invalid.replace("\n}", "\n\n  description = \"a\"\n}")
+    ));
+    assert_eq!(report["verdict"], "inconclusive");
+    assert_eq!(
+        diagnostics(&report["roots"][0]),
+        ["error validate main.tf 3 false"]
+    );
+    let elsewhere = check(&format!("{invalid}{}", pet("a", 2)));
+    assert_eq!(elsewhere["verdict"], "passed", "no edit reaches it");
 }
 
 #[test]
@@ -199,7 +200,7 @@ resource "random_pet" "a" {
     assert_eq!(changes(root), ["import random_id.old"]);
     assert_eq!(
         root["coverage"],
-        json!({"planned": 4, "exercised": 4, "total": 4})
+        json!({"planned": 1, "exercised": 1, "total": 1})
     );
     assert_eq!(root["unverified"], json!([]), "no edit depends on them");
 }
@@ -217,7 +218,7 @@ fn what_rests_on_a_placeholder_is_unverified_and_never_failed() {
         ["replace [\"var.words\"]"],
         "{root:#}"
     );
-    assert!(rows(&root["unverified"], &["address"]).contains(&"random_pet.b".to_owned()));
+    assert!(rows(&root["unverified"], &["address"]).contains(&"var.shape".to_owned()));
 }
 
 #[test]
@@ -228,7 +229,7 @@ fn a_provider_that_cannot_be_had_costs_only_its_own_resources() {
     assert_eq!(root["verdict"], "passed", "{root:#}");
     assert_eq!(
         root["coverage"],
-        json!({"planned": 1, "exercised": 1, "total": 2})
+        json!({"planned": 1, "exercised": 1, "total": 1})
     );
     let touched = repository
         .commit(&[("other.tf", &other.replace("each.key", "\"y\""))])
@@ -244,7 +245,10 @@ fn a_root_that_cannot_plan_from_empty_is_built_in_stages() {
     );
     let repository = Repository::with(&[("main.tf", &staged)]);
     let root = &repository
-        .commit(&[("main.tf", &format!("# note\n{staged}"))])
+        .commit(&[(
+            "main.tf",
+            &staged.replace("byte_length = 2", "byte_length = 2\n  depends_on  = []"),
+        )])
         .check(0)["roots"][0];
     assert_eq!(root["verdict"], "passed", "{root:#}");
     assert_eq!(

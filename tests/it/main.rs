@@ -17,6 +17,7 @@ mod reproducing;
 mod review;
 mod sandbox;
 mod simulation;
+mod slices;
 mod sources;
 mod stacks;
 mod support;

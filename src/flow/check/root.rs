@@ -3,11 +3,15 @@
 use std::time::Instant;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use crate::flow::check::{Commits, bump, format, module_tests, moves};
 use crate::flow::compare::{self, compare};
 use crate::flow::{Context, terragrunt};
-use crate::model::{BadInput, Bisection, Configuration, Depth, Fetched, ready, shown};
+use crate::hcl::requirements::VERSION_FILES;
+use crate::model::{
+    BadInput, Bisection, Configuration, Depth, Fetched, ancestors, join, ready, shown,
+};
 use crate::project::affected::{Work, changed_but_left_out};
 use crate::project::{Project, Root};
 use crate::report::RootCheck;
@@ -16,7 +20,7 @@ use crate::system::stop;
 use crate::verdict::check::{as_removal, decide, doubt_one_sided_values, untested_bump};
 use crate::verdict::comparison::doubt::Doubt;
 use crate::verdict::comparison::slice::Slice;
-use crate::verdict::comparison::{Comparison, ComparisonInput, Finding, Stage, init, source};
+use crate::verdict::comparison::{Comparison, ComparisonInput, Finding, Side, Stage, init, source};
 use crate::verdict::secrets;
 use crate::verdict::unit::{self, Unrendered};
 
@@ -148,7 +152,7 @@ async fn examine(context: &Context, commits: &Commits, work: &Work) -> Result<Op
             return Ok(Some(RootCheck::new(None, comparison, decision, None)));
         }
         (before, Some(now)) => {
-            changed(
+            changed_on_a_trusted_engine(
                 context,
                 &commits.head,
                 work.root(),
@@ -242,6 +246,49 @@ fn assumption(work: &Work) -> Option<String> {
 
 type Compared = Fetched<(ComparisonInput, Comparison, Option<Bisection>)>;
 
+/// An error on the engine of a version file that the repository itself disregards proves nothing.
+async fn changed_on_a_trusted_engine(
+    context: &Context,
+    project: &Project,
+    root: &Root,
+    mut before: Option<Fetched<Configuration>>,
+    mut now: Fetched<Configuration>,
+) -> Result<Compared> {
+    let first = ready!(changed(context, project, root, before.clone(), now.clone()).await?);
+    let (
+        Side {
+            requirements,
+            toolchain,
+            ..
+        },
+        findings,
+    ) = (&first.0.head, &first.1.findings);
+    let engine = &toolchain.engine_version;
+    let is_suspect = requirements.engine_version.as_ref() == Some(engine)
+        && findings.iter().any(Finding::is_new_error);
+    let Some(other) = is_suspect
+        .then(|| project.refuses_pin(&root.path, engine))
+        .transpose()?
+        .flatten()
+    else {
+        return Ok(Fetched::Ready(first));
+    };
+    for side in before.iter_mut().chain([&mut now]) {
+        if let Fetched::Ready(Configuration { files, root, .. }) = side {
+            let above = ancestors(root).skip(1).cartesian_product(VERSION_FILES);
+            above
+                .filter_map(|(folder, name)| join(folder, name))
+                .for_each(|it| files.remove(&it));
+        }
+    }
+    let mut second = ready!(changed(context, project, root, before, now).await?);
+    second.1.notes.push(format!(
+        "A version file has the engine at {engine}, which `{}` refuses. It was passed over.",
+        shown(&other)
+    ));
+    Ok(Fetched::Ready(second))
+}
+
 async fn changed(
     context: &Context,
     project: &Project,
@@ -294,6 +341,8 @@ async fn changed(
     }
     comparison.doubts.extend(untested_bump(&pair));
     init::judge(&pair, &mut comparison);
+    // Only these releases ran.
+    pair.head.toolchain = slice.pair.head.toolchain;
     Ok(Fetched::Ready((pair, comparison, bisection)))
 }
 

@@ -1,6 +1,6 @@
 //! Gets a root ready to run: its modules, its releases and its set-up configuration.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -102,6 +102,7 @@ pub(in crate::flow) async fn prepare(
         requirements,
         absent,
         missing_modules,
+        bystanders: BTreeSet::new(),
         substitutes,
         notes,
     }))

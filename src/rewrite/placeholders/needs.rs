@@ -84,7 +84,9 @@ impl Flow<'_> {
     fn follow(&mut self, symbol: &Symbol) {
         let graph = self.graph;
         self.module = symbol.module;
-        let mut need = self.needs.get(symbol).cloned().unwrap_or_default();
+        let need = self.needs.entry(symbol.clone()).or_default();
+        need.trim();
+        let mut need = need.clone();
         for (file, node) in graph.declarations(symbol) {
             match symbol.kind() {
                 "module" if symbol.is_call() => {

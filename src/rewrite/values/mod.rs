@@ -119,6 +119,8 @@ impl ValueShape {
             ],
             Shape::Number => vec![json!(number(name)), json!(0), json!(30)],
             Shape::Flag => vec![json!(true), json!(false)],
+            // Each level of lists would multiply the size.
+            Shape::List if self.nesting() > 2 => vec![json!([element(0)])],
             Shape::List => vec![
                 (0..LIST_LENGTH).map(element).collect(),
                 json!([element(0)]),

@@ -4,8 +4,12 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use hcl_edit::expr::{Expression, ObjectKey};
 use serde_json::Value;
 
-use super::{DEEPEST, ValueShape, shape_of_type};
+use super::{ValueShape, shape_of_type};
 use crate::hcl::references::{Access, Shape};
+
+/// Values that each use the last one twice would otherwise double its shape at every step.
+const MOST_PARTS: usize = 300;
+const MOST_LEVELS: usize = 12;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Encoding {
@@ -83,7 +87,6 @@ impl ValueShape {
     pub(crate) fn within(self, access: &Access) -> Self {
         let mut outer = Self::default();
         match access {
-            _ if self.depth() >= 2 * DEEPEST => {}
             Access::Attribute(name) => outer.fields.extend([(name.clone(), self)]),
             Access::Key => (outer.shape, outer.element) = (Some(Shape::Map), Some(self.into())),
             Access::Position | Access::Splat => {
@@ -121,8 +124,28 @@ impl ValueShape {
         }
     }
 
-    fn depth(&self) -> usize {
-        let parts = self.fields.values().chain(self.element.as_deref());
-        parts.map(|it| it.depth() + 1).max().unwrap_or_default()
+    /// Drops the deepest levels of one that is too large.
+    pub(crate) fn trim(&mut self) {
+        for levels in (1..=MOST_LEVELS).rev() {
+            if self.keep_levels(levels) <= MOST_PARTS {
+                return;
+            }
+        }
+    }
+
+    /// How many collections lie within each other.
+    pub(super) fn nesting(&self) -> usize {
+        let own = self.element.iter().map(|it| it.nesting() + 1);
+        let fields = self.fields.values().map(Self::nesting);
+        own.chain(fields).max().unwrap_or_default()
+    }
+
+    /// Returns how many parts are left.
+    fn keep_levels(&mut self, levels: usize) -> usize {
+        if levels == 0 {
+            (self.fields, self.element) = Default::default();
+        }
+        let parts = self.fields.values_mut().chain(self.element.as_deref_mut());
+        parts.map(|it| it.keep_levels(levels - 1) + 1).sum()
     }
 }

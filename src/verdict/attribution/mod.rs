@@ -47,6 +47,8 @@ pub(crate) enum SandboxGap {
     File,
     Program,
     Permission,
+    /// No edit reaches the block, and the real base works. So this error comes of running it here.
+    Bystander(String),
 }
 
 impl Cause {
@@ -72,6 +74,7 @@ impl SandboxGap {
             Self::Provider(provider) => {
                 return format!("{provider} cannot be configured without its real service");
             }
+            Self::Bystander(error) => return format!("it fails here on the base too: {error}"),
             Self::Answer | Self::SomeAnswer => "the environment cannot answer a call that it makes",
             Self::Network => "it needs a host or credentials that the sandbox does not have",
             Self::ReadBack => "the stand-in for the API does not answer as the real one would",
@@ -268,7 +271,14 @@ pub(crate) fn substitute(error: &Diagnostic, provenance: &Provenance) -> Option<
         .and_then(|it| provenance.graph.provider(&it));
     let is_its = |subject: &&Subject| match subject {
         Subject::Provider(it) => {
-            provider.as_ref() == Some(it) && (is_from_provider(error) || is_schema_mismatch(error))
+            let is_read = || {
+                let parts = provenance.parts_at(error).into_iter();
+                let mut read = parts.flat_map(|it| provenance.mentioned(it));
+                read.any(|read| provenance.graph.provider(&read).as_ref() == Some(it))
+            };
+            (provider.as_ref() == Some(it)
+                && (is_from_provider(error) || is_schema_mismatch(error)))
+                || (error.summary == "Unsupported attribute" && is_read())
         }
         Subject::Engine(_) => {
             is_schema_mismatch(error) && (provider.is_none() || error.summary.contains("function"))

@@ -54,6 +54,8 @@ pub(crate) struct Side {
     pub(crate) absent: BTreeMap<ProviderId, String>,
     /// The same for modules, by their `source`.
     pub(crate) missing_modules: BTreeMap<String, String>,
+    /// The blocks that no edit reaches, and that are there only because the rest needs them.
+    pub(crate) bystanders: BTreeSet<String>,
     pub(crate) substitutes: BTreeMap<Subject, Substitute>,
     pub(crate) notes: Vec<String>,
 }

@@ -35,7 +35,7 @@ impl Slice {
         let none = Placeholders::default();
         let head = TracedRoot::new(&whole.head, &none)?;
         let Some(base) = &whole.base else {
-            let doubts = lacking(&head, |_| true).collect();
+            let doubts = lacking(&head, |_| true).map(not_run).collect();
             return Ok(Self {
                 pair: whole.clone(),
                 doubts,
@@ -50,7 +50,7 @@ impl Slice {
         let doubts = sides
             .iter()
             .flat_map(|it| lacking(it, |it| reached.contains(it)));
-        let doubts = doubts.unique().collect();
+        let doubts = doubts.unique_by(|it| it.0.clone()).map(not_run).collect();
 
         let mut pair = whole.clone();
         // A set-up's objects are found by name, and no reference leads to them.
@@ -67,6 +67,7 @@ impl Slice {
                     &traced.graph,
                     &symbols(&traced.graph, &kept),
                 );
+                side.bystanders = bystanders(&traced.graph, &kept, &reached);
                 side.requirements.types = requirements(&side.configuration).types;
                 for (idle, _) in side
                     .toolchain
@@ -107,6 +108,16 @@ fn on_both(
     }
 }
 
+/// An error with no address may be any call's, so a block counts only if no call of it is reached.
+fn bystanders(graph: &Graph, kept: &Addresses, reached: &Addresses) -> Addresses {
+    let written_at = |it: &Symbol| (&graph.modules[it.module].folder, it.name.clone());
+    let reached: BTreeSet<_> = symbols(graph, reached).iter().map(written_at).collect();
+    let kept = symbols(graph, kept).into_iter();
+    kept.filter(|it| !reached.contains(&written_at(it)))
+        .map(|it| graph.address(&it))
+        .collect()
+}
+
 /// Those that must run. The rest need not even be downloaded.
 fn providers(root: &TracedRoot, kept: &Addresses, reached: &Addresses) -> Vec<ProviderId> {
     let (graph, mut used) = (&root.graph, Vec::new());
@@ -137,21 +148,28 @@ fn can_be_cut(root: &TracedRoot) -> bool {
         && files.all(|it| it.parses() && (reads_tofu || !it.path.contains(".tofu")))
 }
 
-fn lacking(root: &TracedRoot, is_reached: impl Fn(&str) -> bool) -> impl Iterator<Item = Doubt> {
+fn not_run((address, reason): (String, String)) -> Doubt {
+    Doubt::NotRun { address, reason }
+}
+
+/// The reached calls whose module cannot be had, each with the reason.
+fn lacking(
+    root: &TracedRoot,
+    is_reached: impl Fn(&str) -> bool,
+) -> impl Iterator<Item = (String, String)> {
     let graph = &root.graph;
     let reached = graph
         .symbols()
         .filter(move |it| is_reached(&graph.address(it)));
-    let calls = reached.map(|it| Symbol::new(it.module, it.block())).dedup();
+    let calls = reached
+        .map(|it| Symbol::new(it.module, it.block()))
+        .unique_by(|it| graph.address(it));
     calls.filter_map(|call| {
-        Some(Doubt::NotRun {
-            reason: root
-                .side
-                .missing_modules
-                .get(graph.missing_source(&call)?)?
-                .clone(),
-            address: graph.address(&call),
-        })
+        let reason = root
+            .side
+            .missing_modules
+            .get(graph.missing_source(&call)?)?;
+        Some((graph.address(&call), reason.clone()))
     })
 }
 
@@ -179,7 +197,10 @@ fn edits(base: &TracedRoot, head: &TracedRoot) -> Addresses {
     let moves_a_release = base.side.toolchain != head.side.toolchain;
     let edits_a_provider = |graph: &Graph| {
         let reached = graph.downstream_until(symbols(graph, &edited), |_| false);
-        reached.iter().any(|it| it.kind() == "provider")
+        // A call that is passed an alias is reached through that argument.
+        reached
+            .iter()
+            .any(|it| it.kind() == "provider" && it.name.matches('.').count() == 1)
     };
     let may_reach_any_module = moves_a_release || edits_a_provider(&head.graph);
     let mut more = Addresses::new();
@@ -332,7 +353,7 @@ impl ComparisonInput {
                 };
                 match (missing.get(source), other.missing_source(&twin)) {
                     (Some(why), None) => return Err(format!("It cannot be compared, since {why}")),
-                    (None, Some(same)) if same == source => {
+                    (None, Some(_)) => {
                         missing.insert(
                             source.to_owned(),
                             format!("the repository does not hold the module {source}"),

@@ -20,6 +20,7 @@ pub(super) fn side(files: &[(&str, &str)]) -> Side {
         ..Configuration::default()
     };
     Side {
+        bystanders: Default::default(),
         missing_modules: Default::default(),
         requirements: crate::hcl::requirements(&configuration),
         configuration,
@@ -203,9 +204,10 @@ fn what_init_refuses_is_an_error_unless_the_base_has_it_too() {
         );
         assert!(errors(&[]).concat().contains(expected), "{head:?}");
         assert!(errors(&head).is_empty());
+        let is_stale = other.0 == ".terraform-version";
         assert_eq!(
             !judged(&head, &head).doubts.is_empty(),
-            !expected.is_empty()
+            !expected.is_empty() && !is_stale
         );
     }
 }

@@ -1,5 +1,7 @@
 //! One side, with its placeholders in and its references traced.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::Side;
@@ -9,7 +11,7 @@ use crate::hcl::graph::{Graph, Symbol};
 use crate::model::{Diagnostic, StepKind, StepResult, VENDORED, errors};
 use crate::rewrite::placeholders::{Filled, Placeholders, lift_guards, variable_files};
 use crate::text::Redactor;
-use crate::verdict::attribution::{Cause, Provenance, attribute};
+use crate::verdict::attribution::{Cause, Provenance, SandboxGap, attribute};
 use crate::verdict::secrets;
 
 pub(crate) struct TracedRoot<'a> {
@@ -22,6 +24,8 @@ pub(crate) struct TracedRoot<'a> {
     pub(crate) excused: Vec<UnattributedError>,
     /// The errors of `prevent_destroy`. Once there are any, it is planned without its guards.
     pub(crate) refusals: Vec<Diagnostic>,
+    /// The blocks whose errors cannot be the change's doing.
+    pub(crate) bystanders: BTreeSet<String>,
 }
 
 /// Whether `prevent_destroy` gave it.
@@ -44,6 +48,7 @@ impl<'a> TracedRoot<'a> {
             filled,
             excused: Vec::new(),
             refusals: Vec::new(),
+            bystanders: side.bystanders.clone(),
         })
     }
 
@@ -79,7 +84,19 @@ impl<'a> TracedRoot<'a> {
     }
 
     pub(crate) fn cause(&self, error: &Diagnostic, kind: StepKind, step: &StepResult) -> Cause {
-        attribute(error, kind, step, &self.provenance())
+        let is_a_bystander = |it: Symbol| self.bystanders.contains(&self.graph.address(&it));
+        match attribute(error, kind, step, &self.provenance()) {
+            Cause::Own if self.owner(error).is_some_and(is_a_bystander) => {
+                let Diagnostic {
+                    summary, detail, ..
+                } = self.concealed(error.clone());
+                let said = format!("{summary}. {}", detail.lines().next().unwrap_or_default());
+                Cause::Gap(SandboxGap::Bystander(
+                    said.trim_end_matches(['.', ' ']).to_owned(),
+                ))
+            }
+            cause => cause,
+        }
     }
 
     pub(crate) fn owner(&self, diagnostic: &Diagnostic) -> Option<Symbol> {

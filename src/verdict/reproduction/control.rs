@@ -98,7 +98,8 @@ pub(crate) fn needed(
                     | SandboxGap::SomeAnswer
                     | SandboxGap::Network
                     | SandboxGap::Program
-                    | SandboxGap::Permission,
+                    | SandboxGap::Permission
+                    | SandboxGap::Bystander(_),
                 ) => Control::Impossible(cause),
                 Cause::Gap(
                     SandboxGap::Provider(_)

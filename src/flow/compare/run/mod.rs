@@ -123,6 +123,10 @@ impl Run<'_> {
                 .note_base(&as_written, StepKind::Validate, &result);
             base.note_excused(StepKind::Validate, &result);
         }
+        // The head has that excuse only where the base has needed it.
+        let excused = self.base.iter().flat_map(|it| &it.excused);
+        self.head.bystanders =
+            &self.head.bystanders & &excused.map(|it| it.address.clone()).collect();
         self.head.note_excused(StepKind::Validate, &validated);
         let is_invalid = self
             .findings
