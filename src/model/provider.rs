@@ -171,7 +171,7 @@ pub(crate) const PROVIDERS: &[ProviderFacts] = &[
         account_settings: "access_key secret_key token profile shared_config_files \
             shared_credentials_file* assume_role assume_role_with_web_identity allowed_account_ids \
             forbidden_account_ids endpoints custom_ca_bundle http_proxy https_proxy no_proxy \
-            ec2_metadata_service_*",
+            ec2_metadata_service_* use_fips_endpoint use_dualstack_endpoint",
         behaviour_settings: "default_tags ignore_tags *_account_ids s3_use_path_style use_*",
         catalogue: Some("arn:aws:iam::aws:"),
         defaults: &[("region", AWS_REGION)],

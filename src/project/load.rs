@@ -17,7 +17,7 @@ use crate::hcl::syntax::nests_deeper_than;
 use crate::model::UNIT_FILE;
 use crate::model::is_terragrunt_file;
 use crate::model::{
-    BadInput, Configuration, Files, Limits, Omission, ancestors, bad_input, folder_of, is_source,
+    Configuration, Files, Limits, Omission, ancestors, bad_input, folder_of, is_source,
     is_variable_file, join, name_of, relative,
 };
 use crate::project::roots::test_files;
@@ -334,11 +334,9 @@ impl Loader<'_> {
                 _ => None,
             });
         for (.., path) in sized.sorted() {
-            match self.file(&path) {
-                Err(error) if error.is::<BadInput>() => {
-                    self.left_out.extend([(path, Omission::TooLarge)])
-                }
-                other => other?,
+            // One that a clone lacks is most often one that was too large to fetch.
+            if self.file(&path).is_err() {
+                self.left_out.extend([(path, Omission::TooLarge)]);
             }
         }
         Ok(())

@@ -101,6 +101,10 @@ impl<'a> PlanRun<'a> {
         self.conditions.simulation.is_some()
     }
 
+    pub(super) fn is_targeted(&self) -> bool {
+        !self.targets.is_empty()
+    }
+
     pub(super) fn planning(&self) -> Step {
         if self.targets.is_empty() {
             Step::Plan

@@ -83,6 +83,8 @@ fn formed(name: &str, word: &str, index: usize) -> Option<String> {
             format!("{prefix}-0000000000000000{index}")
         }
         _ if has("cidr") && has("ipv6") => format!("2001:db8:{index}::/56"),
+        _ if name.contains("address_prefix") => format!("10.0.{index}.0/24"),
+        _ if name.contains("address_space") => format!("10.{index}.0.0/16"),
         _ if has("cidr") && has("subnet") => format!("10.0.{index}.0/24"),
         _ if has("cidr") => format!("10.{index}.0.0/16"),
         "ip" | "ipv4" => format!("192.0.2.{}", index + 1),

@@ -55,6 +55,10 @@ impl Noise {
         let noise = self
             .changes
             .get(change.moved_from.as_ref().unwrap_or(&change.address));
+        // An instance's key may rest on a guess that was made after it was built.
+        if change.action == Action::Delete && noise.is_some_and(|it| it.action == Action::Delete) {
+            return None;
+        }
         let (Some(noise), Action::Update | Action::Replace) = (noise, change.action) else {
             return Some(change.clone());
         };

@@ -108,6 +108,10 @@ impl Run<'_> {
         if self.pair.depth > Depth::Validate {
             let _step = self.step("building the base");
             *state = self.build_base().await?;
+            // The simulation has planned the head already, and there is nothing to apply it to.
+            if self.base.is_some() && !state.is_built && self.sandbox.is_targeted() {
+                return Ok(());
+            }
         }
         self.sandbox.allow(EVERYTHING);
         let step = self.step("planning the change");
