@@ -1,7 +1,10 @@
 //! The modules of a configuration, and the calls between them.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
+
+use itertools::Itertools;
 
 use super::{Edit, Node, Outline};
 use crate::model::{Configuration, Files, ProviderId, folder_of, is_source, join};
@@ -47,6 +50,40 @@ pub(crate) fn modules(configuration: &Configuration) -> Vec<Module> {
     found
 }
 
+/// Each step of a check asks for the same modules again, and parsing them is most of its own time.
+fn parsed(sources: &[(&str, &[u8])]) -> Arc<[Outline]> {
+    const MOST_BYTES: usize = 1 << 20;
+    thread_local! {
+        static RECENT: RefCell<VecDeque<Arc<[Outline]>>> = RefCell::default();
+    }
+    RECENT.with_borrow_mut(|recent| {
+        let is_same = |files: &Arc<[Outline]>| {
+            files
+                .iter()
+                .map(|it| (&*it.path, it.bytes()))
+                .eq(sources.iter().copied())
+        };
+        let known = recent
+            .iter()
+            .position(is_same)
+            .and_then(|it| recent.remove(it));
+        let parse = || {
+            sources
+                .iter()
+                .map(|(path, it)| Outline::new(path, it))
+                .collect()
+        };
+        let files = known.unwrap_or_else(parse);
+        recent.push_front(files.clone());
+        let mut bytes = 0;
+        recent.retain(|files| {
+            bytes += files.iter().map(|it| it.text.len()).sum::<usize>() + 1_000;
+            bytes <= MOST_BYTES
+        });
+        files
+    })
+}
+
 impl Module {
     /// A `.tofu` file hides the `.tf` file of the same name.
     pub(crate) fn read(files: &Files, folder: &str) -> Self {
@@ -56,11 +93,11 @@ impl Module {
         };
         let sources = (files.within(folder))
             .filter(|(path, _)| folder_of(path) == folder && is_source(path) && !hidden(path))
-            .map(|(path, content)| Outline::new(path, content));
+            .collect_vec();
         Self {
             folder: folder.to_owned(),
             prefix: String::new(),
-            files: sources.collect(),
+            files: parsed(&sources),
         }
     }
 

@@ -92,6 +92,10 @@ impl Outline {
         }
     }
 
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
     pub(crate) fn parses(&self) -> bool {
         self.body.is_some() || (self.is_json() && !self.nodes.is_empty())
     }

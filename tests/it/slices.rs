@@ -273,3 +273,50 @@ fn a_version_file_that_another_root_refuses_fails_nothing() {
     let report = repository.commit(&[("b/new.tf", head)]).check(0);
     assert_eq!(outcome(&report), "passed; create terraform_data.a");
 }
+
+#[test]
+fn a_large_base_is_built_in_batches_that_add_up_to_its_state() {
+    let link = |index: usize| {
+        let earlier = if index == 0 {
+            "\"old\"".to_owned()
+        } else {
+            format!("module.m{}.id", index - 1)
+        };
+        format!("module \"m{index}\" {{\n  source = \"./m\"\n  value  = {earlier}\n}}\n")
+    };
+    let main = (0..4).map(link).join("")
+        + "output \"last\" {\n  value = module.m3.id\n}\noutput \"fixed\" {\n  value = module.m0.kept\n}\n";
+    let module = r#"variable "value" {}
+resource "terraform_data" "many" {
+  count = 100
+  input = try(var.value == null, false)
+}
+resource "terraform_data" "one" {
+  triggers_replace = [var.value, terraform_data.many[*].id]
+}
+output "id" { value = terraform_data.one.id }
+output "kept" { value = terraform_data.many[0].id }
+"#;
+    let settings = ("tfsleuth.toml", "[check]\ndepth = \"plan\"\n");
+    let repository = Repository::with(&[("main.tf", &main), ("m/main.tf", module), settings]);
+    let mut command = repository
+        .commit(&[("main.tf", &main.replace("old", "new"))])
+        .command();
+    let output = finished(
+        command
+            .env("TFSLEUTH_LOG", "debug")
+            .args(["--format", "json"]),
+        0,
+    );
+    let log = String::from_utf8_lossy(&output.stderr);
+    assert!(
+        log.matches("apply took").count() >= 3 && log.contains("changes []"),
+        "{log}"
+    );
+    let root = &serde_json::from_slice::<Value>(&output.stdout).unwrap()["roots"][0];
+    let replaced = rows(&root["changes"], &["action", "address"])
+        .into_iter()
+        .filter(|it| it.starts_with("replace"));
+    assert_eq!(replaced.count(), 4);
+    assert_eq!(root["changed_outputs"], json!(["last"]));
+}

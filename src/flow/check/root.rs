@@ -305,20 +305,8 @@ async fn changed(
         }
     }
     declare(pair.redactor());
-    let mut unformatted = Vec::new();
-    if context.settings.check.format
-        && let Fetched::Ready(now) = &now
-    {
-        unformatted = format::findings(
-            context,
-            &pair.head.toolchain,
-            before.as_ref().and_then(Fetched::as_ready),
-            now,
-        )
-        .await?;
-    }
-    let mut comparison = Comparison::default();
     if root.is_library {
+        let mut comparison = Comparison::default();
         comparison
             .notes
             .push("Other roots call this module, so only its own tests ran.".to_owned());
@@ -327,7 +315,15 @@ async fn changed(
     }
     ready!(Fetched::from(pair.note_missing_modules()));
     let slice = Slice::of(&pair)?;
-    comparison = compare(context, &slice.pair).await?;
+    let formatting = async {
+        let Some(now) = now.as_ready().filter(|_| context.settings.check.format) else {
+            return Ok(Vec::new());
+        };
+        let before = before.as_ref().and_then(Fetched::as_ready);
+        format::findings(context, &pair.head.toolchain, before, now).await
+    };
+    let (mut comparison, unformatted) =
+        tokio::try_join!(compare(context, &slice.pair), formatting)?;
     let bisection = bump::blame(context, &slice.pair, &comparison).await?;
     comparison.moves = moves::proven(context, &slice.pair, &comparison).await?;
     comparison.doubts.extend(slice.doubts);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Graph, Symbol};
 use crate::hcl::modules::{Module, modules};
-use crate::model::Configuration;
+use crate::model::{Configuration, EngineKind};
 
 /// Calls multiply at each level. Those beyond this many share the symbols of an earlier one.
 const MOST_CALLS: usize = 2_000;
@@ -45,9 +45,13 @@ impl Graph {
         self.callees.get(call).copied()
     }
 
-    /// Whether each call has symbols of its own.
-    pub(crate) fn tells_calls_apart(&self) -> bool {
+    /// Whether it has all that the engine will read, with symbols of their own for each call.
+    pub(crate) fn can_be_cut(&self, engine: EngineKind) -> bool {
+        let mut files = self.modules.iter().flat_map(|it| it.files.iter());
         self.callees.len() == self.modules.len() - 1
+            && files.all(|it| {
+                it.parses() && (engine == EngineKind::OpenTofu || !it.path.contains(".tofu"))
+            })
     }
 
     /// The `source` of a call, or of an argument's call, if the configuration lacks that module.

@@ -125,6 +125,17 @@ mod tests {
     }
 
     #[test]
+    fn a_deletion_that_the_base_plans_too_is_noise() {
+        let deletion = Change::bare("a.b", Action::Delete);
+        assert_eq!(noise(deletion.clone()).subtract(&deletion), None);
+        assert!(
+            noise(change(&[], &[("tag", 2)]))
+                .subtract(&deletion)
+                .is_some()
+        );
+    }
+
+    #[test]
     fn a_real_change_on_a_noisy_resource_is_kept() {
         let phantom = change(&["zone"], &[("zone.0", 1)]);
         let noise = noise(phantom.clone());

@@ -16,7 +16,7 @@ use crate::hcl::references::provider_functions;
 use crate::hcl::requirements;
 use crate::hcl::scanner::without_layout;
 use crate::hcl::terms::changed_files;
-use crate::model::{EngineKind, PROVIDERS, ProviderId, is_source, is_variable_file};
+use crate::model::{PROVIDERS, ProviderId, is_source, is_variable_file};
 use crate::rewrite::keep_only;
 use crate::rewrite::placeholders::Placeholders;
 use crate::text::pattern;
@@ -54,7 +54,11 @@ impl Slice {
 
         let mut pair = whole.clone();
         // A set-up's objects are found by name, and no reference leads to them.
-        if whole.setup.is_none() && sides.into_iter().all(can_be_cut) {
+        if whole.setup.is_none()
+            && sides
+                .iter()
+                .all(|it| it.graph.can_be_cut(it.side.toolchain.engine))
+        {
             let wanted = with_prerequisites(sides, reached.clone());
             let kept = on_both(sides, wanted, |side, it| reaches[side].completed(it));
             let used: BTreeSet<_> = sides
@@ -138,14 +142,6 @@ fn providers(root: &TracedRoot, kept: &Addresses, reached: &Addresses) -> Vec<Pr
         }
     }
     used
-}
-
-/// Whether the graph has all that the engine will read.
-fn can_be_cut(root: &TracedRoot) -> bool {
-    let reads_tofu = root.side.toolchain.engine == EngineKind::OpenTofu;
-    let mut files = root.graph.modules.iter().flat_map(|it| it.files.iter());
-    root.graph.tells_calls_apart()
-        && files.all(|it| it.parses() && (reads_tofu || !it.path.contains(".tofu")))
 }
 
 fn not_run((address, reason): (String, String)) -> Doubt {

@@ -19,6 +19,7 @@ use crate::model::{
 use crate::system::process_group::Group;
 use crate::{hcl, rewrite};
 
+mod batches;
 mod commands;
 
 /// Waiting on a service dominates an apply, so far more than the engine's 10 pays.
@@ -41,6 +42,8 @@ pub(super) struct Run {
     hosted: bool,
     installed: bool,
     has_plan: bool,
+    /// The instances of the last plan, if that was of the whole configuration.
+    planned: Vec<String>,
     /// Why the present step was cut short.
     stopped: Option<Untestable>,
     leftovers: Vec<Group>,
@@ -65,6 +68,7 @@ impl Run {
             hosted: false,
             installed: false,
             has_plan: false,
+            planned: Vec::new(),
             stopped: None,
             leftovers: Vec::new(),
             forgotten: None,
@@ -189,6 +193,15 @@ impl Run {
                 let flags: Vec<_> = only.iter().map(|it| format!("-target={it}")).collect();
                 return self.run_with_fallback(worker, StepKind::Plan, &flags).await;
             }
+            Step::Apply if self.build_in_batches(worker).await? => {
+                let state = read::state(self.workspace.state()?.as_deref())?;
+                return Ok(StepResult {
+                    resources: state.resources,
+                    outputs: state.outputs,
+                    ..StepResult::default()
+                });
+            }
+            Step::Apply if self.stopped.is_some() => {}
             Step::Apply => return self.run_with_fallback(worker, StepKind::Apply, &[]).await,
             Step::Destroy => return self.run_with_fallback(worker, StepKind::Destroy, &[]).await,
         }
@@ -393,6 +406,12 @@ impl Run {
             read::printed_plan(&planned.stdout, state.resources, &mut result);
         }
         self.has_plan = true;
+        self.planned = result
+            .resources
+            .iter()
+            .filter(|_| flags.is_empty())
+            .cloned()
+            .collect();
         Ok(result)
     }
 
