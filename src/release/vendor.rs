@@ -8,22 +8,31 @@ use sha2::{Digest, Sha256};
 use super::Releases;
 use crate::hcl::Node;
 use crate::hcl::modules::{Module, local_source, quoted};
-use crate::model::{Configuration, EngineKind, Fetched, Files, VENDORED, join, relative};
+use crate::model::{BadInput, Configuration, EngineKind, Fetched, Files, VENDORED, join, relative};
 
 /// Modules that call each other by ever new addresses must end somewhere.
 const MOST_PACKAGES: usize = 200;
 
+/// By `source`, the modules that were left as they are.
+#[derive(Default)]
+pub(crate) struct Uncopied {
+    /// Each with why it cannot be had.
+    pub(crate) missing: BTreeMap<String, String>,
+    /// Another try might get these.
+    pub(crate) outages: BTreeMap<String, anyhow::Error>,
+}
+
 /// Copies remote modules into the files and points the calls at the copies.
-/// Returns the source of each module that could not be had, with the reason.
 pub(crate) async fn vendor_modules(
     configuration: &mut Configuration,
     engine: EngineKind,
     releases: &Releases,
-) -> Result<BTreeMap<String, String>> {
+) -> Result<Uncopied> {
     let mut vendor = Vendor {
         engine,
         releases,
         copies: BTreeMap::new(),
+        uncopied: Uncopied::default(),
     };
     let mut waiting = vec![configuration.root.clone()];
     let mut seen = BTreeSet::new();
@@ -49,18 +58,15 @@ pub(crate) async fn vendor_modules(
             }
         }
     }
-    Ok(vendor
-        .copies
-        .into_iter()
-        .filter_map(|((source, _), copy)| Some((source, copy.err()?)))
-        .collect())
+    Ok(vendor.uncopied)
 }
 
 struct Vendor<'a> {
     engine: EngineKind,
     releases: &'a Releases,
-    /// By source and constraint: the module's folder, or why there is none.
-    copies: BTreeMap<(String, Option<String>), Result<String, String>>,
+    /// By source and constraint: the module's folder, if there is one.
+    copies: BTreeMap<(String, Option<String>), Option<String>>,
+    uncopied: Uncopied,
 }
 
 impl Vendor<'_> {
@@ -72,10 +78,16 @@ impl Vendor<'_> {
         let version = call.string("version");
         let key = (source.to_owned(), version.map(str::to_owned));
         if !self.copies.contains_key(&key) {
-            let copy = self.fetch(source, version, files).await?;
+            let (source, mut copy) = (source.to_owned(), None);
+            match self.fetch(&source, version, files).await {
+                Ok(Ok(folder)) => copy = Some(folder),
+                Ok(Err(why)) => drop(self.uncopied.missing.insert(source, why)),
+                Err(error) if error.is::<BadInput>() => return Err(error),
+                Err(error) => drop(self.uncopied.outages.insert(source, error)),
+            }
             self.copies.insert(key.clone(), copy);
         }
-        Ok(self.copies.get(&key).and_then(|copy| copy.clone().ok()))
+        Ok(self.copies.get(&key).cloned().flatten())
     }
 
     async fn fetch(

@@ -320,3 +320,19 @@ output "kept" { value = terraform_data.many[0].id }
     assert_eq!(replaced.count(), 4);
     assert_eq!(root["changed_outputs"], json!(["last"]));
 }
+
+#[test]
+fn a_file_that_the_pipeline_supplies_does_not_fail_a_bump() {
+    let root = |version: &str, mistake: &str| {
+        format!(
+            "terraform {{\n  required_providers {{\n    local = {{ source = \"hashicorp/local\", version = \"{version}\" }}\n  }}\n}}\n\
+            data \"local_file\" \"a\" {{\n  filename = \"generated/environment\"\n}}\n\
+            resource \"terraform_data\" \"a\" {{\n  input = data.local_file.a.content\n{mistake}}}\n"
+        )
+    };
+    let repository = Repository::with(&[("main.tf", &root("2.9.0", "  nothing = 1\n"))]);
+    let report = repository
+        .commit(&[("main.tf", &root("2.4.1", ""))])
+        .check(0);
+    assert_eq!(report["verdict"], "inconclusive");
+}

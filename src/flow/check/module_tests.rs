@@ -16,6 +16,7 @@ pub(super) async fn run(
     if !has_tests(&pair.head) {
         return Ok(());
     }
+    pair.require_modules()?;
     let head = test(context, pair, &pair.head).await?;
     // The base matters only where the head has something wrong.
     let is_clean = head

@@ -16,5 +16,6 @@ use super::Context;
 use crate::verdict::comparison::{Comparison, ComparisonInput};
 
 pub(super) async fn compare(context: &Context, pair: &ComparisonInput) -> Result<Comparison> {
+    pair.require_modules()?;
     layers::compare(context, pair, 0).await
 }

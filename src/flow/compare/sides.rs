@@ -23,8 +23,9 @@ pub(in crate::flow) async fn prepare(
     let mut configuration = ready!(configuration);
     let claimed = hcl::requirements(&configuration).engine_kind;
     let engine = context.engine(claimed.or(like.map(|it| it.engine))).await?;
-    let missing = release::vendor_modules(&mut configuration, engine, &context.releases).await?;
-    let missing_modules = missing
+    let uncopied = release::vendor_modules(&mut configuration, engine, &context.releases).await?;
+    let missing_modules = uncopied
+        .missing
         .into_iter()
         .map(|(source, why)| (source, format!("a module cannot be had: {why}")));
     let missing_modules = missing_modules.collect();
@@ -102,7 +103,11 @@ pub(in crate::flow) async fn prepare(
         requirements,
         absent,
         missing_modules,
+        outages: (uncopied.outages.into_iter())
+            .map(|(source, it)| (source, format!("{it:#}")))
+            .collect(),
         bystanders: BTreeSet::new(),
+        unedited: BTreeSet::new(),
         substitutes,
         notes,
     }))

@@ -26,11 +26,9 @@ pub(super) async fn prepare(
     let (engine, engine_choice) = ready!(choose_engine(context, claim).await?);
     let mut unavailable_modules = Vec::new();
     for revision in &mut claim.revisions {
-        unavailable_modules.extend(
-            release::vendor_modules(revision, engine, &context.releases)
-                .await?
-                .into_values(),
-        );
+        let uncopied = release::vendor_modules(revision, engine, &context.releases).await?;
+        uncopied.outages.into_values().next().map_or(Ok(()), Err)?;
+        unavailable_modules.extend(uncopied.missing.into_values());
     }
     let hints = Hints {
         engine_version: engine_choice.version.clone(),

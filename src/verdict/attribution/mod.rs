@@ -337,6 +337,10 @@ pub(crate) fn asks_for_more(error: &Diagnostic) -> bool {
     ErrorPattern::Unset.is_in(&text_of(error))
 }
 
+pub(crate) fn is_missing_file(error: &Diagnostic) -> bool {
+    ErrorPattern::MissingFile.is_in(&text_of(error))
+}
+
 /// Whether an API's answer is what the error says.
 pub(crate) fn is_refusal(error: &Diagnostic) -> bool {
     ErrorPattern::Refused.is_in(&text_of(error))

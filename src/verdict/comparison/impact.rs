@@ -15,7 +15,8 @@ pub(crate) enum Impact {
 
 impl Impact {
     pub(crate) fn between(base: &TracedRoot, head: &TracedRoot) -> Self {
-        let edited = differing_values(base, head, &head.files_changed_since(base));
+        let mut edited = differing_values(base, head, &head.files_changed_since(base));
+        edited.extend(head.upgraded_since(base).cloned());
         Self::Only(head.graph.downstream_until(edited, |_| false))
     }
 
@@ -35,7 +36,7 @@ impl Impact {
     }
 }
 
-/// The head's symbols that come to something else than the base's, or that another release plans.
+/// The head's symbols that come to something else than the base's.
 pub(super) fn differing_values(
     base: &TracedRoot,
     head: &TracedRoot,
@@ -56,7 +57,6 @@ pub(super) fn differing_values(
     let differs = |symbol: &&Symbol| {
         let before = base.graph.find(&head.graph.address(symbol));
         before.map(|it| parts(&old, &it)) != Some(parts(&new, symbol))
-            || head.is_upgraded_since(base, symbol)
     };
     head.graph.symbols().filter(differs).cloned().collect()
 }
@@ -64,6 +64,12 @@ pub(super) fn differing_values(
 impl TracedRoot<'_> {
     pub(super) fn files_changed_since(&self, base: &TracedRoot) -> BTreeSet<String> {
         changed_files([base.side, self.side].map(|it| &it.configuration.files))
+    }
+
+    pub(super) fn upgraded_since(&self, base: &TracedRoot) -> impl Iterator<Item = &Symbol> {
+        self.graph
+            .symbols()
+            .filter(|it| self.is_upgraded_since(base, it))
     }
 
     /// Whether another engine, or another release of its provider, plans it.

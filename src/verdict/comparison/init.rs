@@ -16,6 +16,7 @@ use crate::rewrite::placeholders::unset_variables;
 const VERSION_FILE: &str = "The version file";
 
 /// Adds the refusals, and the doubts that come of another state or a value that nothing sets.
+/// A refusal that the base has too is no doubt: the pipeline gets past it, as by filling in a template.
 pub(crate) fn judge(pair: &ComparisonInput, comparison: &mut Comparison) {
     let old = pair.base.as_ref().map(refusals).unwrap_or_default();
     let is_of_the_version_file = |it: &Diagnostic| it.detail.starts_with(VERSION_FILE);
@@ -31,10 +32,6 @@ pub(crate) fn judge(pair: &ComparisonInput, comparison: &mut Comparison) {
         let new = !old
             .iter()
             .any(|it| (&it.summary, &it.detail) == (&refusal.summary, &refusal.detail));
-        if !new {
-            let why = format!("`init` would refuse the base too: {}", refusal.summary);
-            comparison.doubts.push(Doubt::BaseError(why));
-        }
         let is_told = |it: &Finding| {
             it.is_error()
                 && (&it.diagnostic.file, it.diagnostic.line) == (&refusal.file, refusal.line)

@@ -54,8 +54,12 @@ pub(crate) struct Side {
     pub(crate) absent: BTreeMap<ProviderId, String>,
     /// The same for modules, by their `source`.
     pub(crate) missing_modules: BTreeMap<String, String>,
+    /// The modules whose source failed, each with the error. That matters only if one must run.
+    pub(crate) outages: BTreeMap<String, String>,
     /// The blocks that no edit reaches, and that are there only because the rest needs them.
     pub(crate) bystanders: BTreeSet<String>,
+    /// Those, and the blocks that only a new release reaches.
+    pub(crate) unedited: BTreeSet<String>,
     pub(crate) substitutes: BTreeMap<Subject, Substitute>,
     pub(crate) notes: Vec<String>,
 }

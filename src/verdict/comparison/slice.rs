@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use itertools::Itertools;
 
 use super::doubt::Doubt;
@@ -45,8 +45,10 @@ impl Slice {
         let sides = [&base, &head];
         let reaches = sides.map(|it| Reach::new(&it.graph));
 
-        let edited = edits(&base, &head);
-        let reached = on_both(sides, edited, |side, it| reaches[side].downstream(it));
+        let downstream = |start| on_both(sides, start, |side, it| reaches[side].downstream(it));
+        let edited = downstream(edits(&base, &head));
+        let upgraded = head.upgraded_since(&base).map(|it| head.graph.address(it));
+        let reached = downstream(upgraded.chain(edited.clone()).collect());
         let doubts = sides
             .iter()
             .flat_map(|it| lacking(it, |it| reached.contains(it)));
@@ -71,6 +73,7 @@ impl Slice {
                     &traced.graph,
                     &symbols(&traced.graph, &kept),
                 );
+                side.unedited = bystanders(&traced.graph, &kept, &edited);
                 side.bystanders = bystanders(&traced.graph, &kept, &reached);
                 side.requirements.types = requirements(&side.configuration).types;
                 for (idle, _) in side
@@ -331,6 +334,19 @@ fn with_prerequisites(sides: [&TracedRoot; 2], mut reached: Addresses) -> Addres
 }
 
 impl ComparisonInput {
+    /// Fails if it calls a module whose source had an outage.
+    pub(crate) fn require_modules(&self) -> Result<()> {
+        let sides = self.base.iter().chain(&self.setup).chain([&self.head]);
+        for side in sides.filter(|it| !it.outages.is_empty()) {
+            let graph = Graph::new(&side.configuration);
+            let mut sources = graph.symbols().filter_map(|it| graph.missing_source(it));
+            if let Some(outage) = sources.find_map(|it| side.outages.get(it)) {
+                bail!("{outage}");
+            }
+        }
+        Ok(())
+    }
+
     /// A folder that neither commit has is missing too: the pipeline may fetch it.
     /// Fails for a module that only one of them has, since there is then nothing to compare it with.
     pub(crate) fn note_missing_modules(&mut self) -> Result<(), String> {

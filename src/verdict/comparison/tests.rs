@@ -20,6 +20,8 @@ pub(super) fn side(files: &[(&str, &str)]) -> Side {
         ..Configuration::default()
     };
     Side {
+        unedited: Default::default(),
+        outages: Default::default(),
         bystanders: Default::default(),
         missing_modules: Default::default(),
         requirements: crate::hcl::requirements(&configuration),
@@ -204,11 +206,7 @@ fn what_init_refuses_is_an_error_unless_the_base_has_it_too() {
         );
         assert!(errors(&[]).concat().contains(expected), "{head:?}");
         assert!(errors(&head).is_empty());
-        let is_stale = other.0 == ".terraform-version";
-        assert_eq!(
-            !judged(&head, &head).doubts.is_empty(),
-            !expected.is_empty() && !is_stale
-        );
+        assert!(judged(&head, &head).doubts.is_empty());
     }
 }
 

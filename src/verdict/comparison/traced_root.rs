@@ -11,7 +11,7 @@ use crate::hcl::graph::{Graph, Symbol};
 use crate::model::{Diagnostic, StepKind, StepResult, VENDORED, errors};
 use crate::rewrite::placeholders::{Filled, Placeholders, lift_guards, variable_files};
 use crate::text::Redactor;
-use crate::verdict::attribution::{Cause, Provenance, SandboxGap, attribute};
+use crate::verdict::attribution::{Cause, Provenance, SandboxGap, attribute, is_missing_file};
 use crate::verdict::secrets;
 
 pub(crate) struct TracedRoot<'a> {
@@ -85,6 +85,7 @@ impl<'a> TracedRoot<'a> {
 
     pub(crate) fn cause(&self, error: &Diagnostic, kind: StepKind, step: &StepResult) -> Cause {
         let is_a_bystander = |it: Symbol| self.bystanders.contains(&self.graph.address(&it));
+        let is_unedited = |it: Symbol| self.side.unedited.contains(&self.graph.address(&it));
         match attribute(error, kind, step, &self.provenance()) {
             Cause::Own if self.owner(error).is_some_and(is_a_bystander) => {
                 let Diagnostic {
@@ -94,6 +95,10 @@ impl<'a> TracedRoot<'a> {
                 Cause::Gap(SandboxGap::Bystander(
                     said.trim_end_matches(['.', ' ']).to_owned(),
                 ))
+            }
+            // No release takes a file away, so the pipeline must supply it.
+            Cause::Own if is_missing_file(error) && self.owner(error).is_some_and(is_unedited) => {
+                Cause::Gap(SandboxGap::File)
             }
             cause => cause,
         }
