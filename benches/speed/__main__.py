@@ -129,6 +129,9 @@ def compare_slices(tfsleuth: Tfsleuth, runs: int) -> None:
     row("One topic, beside 2,000", f"{first[2000]:.2f} s", f"{first[2000] / first[20]:.1f} times that beside 20")
     for size, seconds in second.items():
         row(f"A second push, beside {size:,}", f"{seconds:.2f} s", f"{seconds / first[size]:.2f} of the first")
+    wide = [plans.every_queue(tfsleuth, 200) for _ in range(runs)]
+    before, after = (statistics.median(it[push].seconds for it in wide) for push in (0, 1))
+    row("A second push that edits 40 of 200", f"{after:.2f} s", f"{after / before:.2f} of the first")
     small, large = (statistics.median(plans.bump(tfsleuth, size).seconds for _ in range(runs)) for size in (200, 2000))
     row("A provider bump, 200 resources", f"{small:.1f} s", "")
     row("A provider bump, 2,000", f"{large:.1f} s", f"{large / small:.1f} times that of 200")

@@ -94,6 +94,12 @@ def one_topic(tfsleuth: Tfsleuth, others: int) -> list[Finished]:
     return pushes(tfsleuth, base, heads, 1)
 
 
+def every_queue(tfsleuth: Tfsleuth, resources: int) -> list[Finished]:
+    """A first push and a second, each of which edits all the queues."""
+    heads = [root(resources, 900), root(resources, 1200)]
+    return pushes(tfsleuth, root(resources, 600), heads, resources // RESOURCES_IN_A_SERVICE)
+
+
 def bump(tfsleuth: Tfsleuth, resources: int) -> Finished:
     head = root(resources, 600)
     return pushes(tfsleuth, head.replace(PROVIDER, EARLIER_PROVIDER), [head], 0)[0]

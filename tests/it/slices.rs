@@ -336,3 +336,24 @@ fn a_file_that_the_pipeline_supplies_does_not_fail_a_bump() {
         .check(0);
     assert_eq!(report["verdict"], "inconclusive");
 }
+
+#[test]
+#[ignore = "slow"]
+fn what_a_new_resource_needs_is_built_inside_a_repeated_module() {
+    let group = "resource \"aws_cloudwatch_log_group\" \"a\" {\n  name = \"a\"\n}\n";
+    let query = "resource \"aws_cloudwatch_query_definition\" \"a\" {\n  name            = \"a\"\n  query_string    = \"fields @timestamp\"\n  log_group_names = [aws_cloudwatch_log_group.a.name]\n}\n";
+    let repository = Repository::with(&[
+        (
+            "main.tf",
+            "module \"m\" {\n  source = \"./m\"\n  count  = 1\n}\n",
+        ),
+        ("m/main.tf", group),
+        (".terraform.lock.hcl", &lock_file("aws", "6.46.0")),
+    ]);
+    let report = repository.commit(&[("m/query.tf", query)]).check(0);
+    assert_eq!(
+        outcome(&report),
+        "passed; create module.m[0].aws_cloudwatch_query_definition.a"
+    );
+    assert!(report["roots"][0]["coverage"]["exercised"].as_u64() >= Some(1));
+}

@@ -6,7 +6,7 @@ use super::doubt::Doubt;
 use super::traced_root::is_guards;
 use super::{Comparison, ComparisonInput, Finding, Side, Stage};
 use crate::hcl::attributes::referenced_attributes;
-use crate::hcl::graph::{Graph, Symbol, without_indexes};
+use crate::hcl::graph::{Graph, Symbol};
 use crate::hcl::modules::modules;
 use crate::model::{Action, Api, Depth, ProviderId, ReferencedAttributes, StepKind};
 
@@ -116,12 +116,14 @@ impl ComparisonInput {
             .collect_vec();
         // The base must build what only the head reads, or it would be unknown as the real one is not.
         let needed = graph.upstream(targets.iter().filter_map(|it| graph.find(it)));
-        let is_target = |it: &String| targets.iter().any(|target| without_indexes(target) == *it);
-        let needed = needed
+        // By instance, since a target with no key matches nothing in a repeated module.
+        let is_needed = |it: &&String| graph.find(it).is_some_and(|it| needed.contains(&it));
+        let needed = planned
+            .instances
             .iter()
-            .filter(|it| graph.is_resource(it))
-            .map(|it| graph.address(it));
-        let needed = needed.filter(|it| !is_target(it)).collect_vec();
+            .filter(is_needed)
+            .cloned()
+            .collect_vec();
         let moves = planned
             .changes
             .iter()
@@ -132,6 +134,7 @@ impl ComparisonInput {
                     .into_iter()
                     .chain(needed)
                     .chain(moves.flatten())
+                    .unique()
                     .collect(),
             )
         })
@@ -156,9 +159,12 @@ impl Comparison {
             is_apply_only(it.stage)
                 || (it.is_new_error() && applied.baseline_works && is_placed(it))
         });
+        let comes_of_targets =
+            |it: &Finding| it.diagnostic.summary == "Configuration contains unknown value";
         // The simulation has told which of the guarded changes are certain.
-        self.findings
-            .extend(findings.filter(|it| it.new && !is_guards(&it.diagnostic)));
+        self.findings.extend(
+            findings.filter(|it| it.new && !is_guards(&it.diagnostic) && !comes_of_targets(it)),
+        );
         self.calls.extend(applied.calls);
         if is_upgrade && applied.has_state {
             // A real program's read is the truth, where the simulation only echoes.

@@ -111,6 +111,8 @@ impl ComparisonInput {
 pub(crate) struct Comparison {
     pub(crate) depth: Depth,
     pub(crate) coverage: Coverage,
+    /// All that the head's plan covers.
+    pub(crate) instances: Vec<String>,
     /// Less the environment's noise.
     pub(crate) changes: Vec<ResourceChange>,
     /// Those that rest on what only the real account knows.

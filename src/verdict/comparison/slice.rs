@@ -194,14 +194,15 @@ fn edits(base: &TracedRoot, head: &TracedRoot) -> Addresses {
     );
 
     let moves_a_release = base.side.toolchain != head.side.toolchain;
-    let edits_a_provider = |graph: &Graph| {
-        let reached = graph.downstream_until(symbols(graph, &edited), |_| false);
-        // A call that is passed an alias is reached through that argument.
-        reached
-            .iter()
-            .any(|it| it.kind() == "provider" && it.name.matches('.').count() == 1)
-    };
-    let may_reach_any_module = moves_a_release || edits_a_provider(&head.graph);
+    // A call that is passed an alias is reached through that argument.
+    let is_a_default_provider =
+        |it: &Symbol| it.kind() == "provider" && it.name.matches('.').count() == 1;
+    let may_reach_any_module = moves_a_release
+        || [base, head].iter().any(|it| {
+            symbols(&it.graph, &edited)
+                .iter()
+                .any(is_a_default_provider)
+        });
     let mut more = Addresses::new();
     for (side, other) in [(base, head), (head, base)] {
         let graph = &side.graph;

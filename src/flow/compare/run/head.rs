@@ -48,6 +48,7 @@ impl Run<'_> {
             self.result.notes.push(format!("It cannot be planned from empty until `{staged}` is applied, so that was done first."));
         }
         self.result.depth = Depth::Plan;
+        self.result.instances.clone_from(&plan.resources);
         self.result.has_state = state.is_built;
         self.result.renames = moves::renames(&state.changes_in(&plan));
         if state.is_built {

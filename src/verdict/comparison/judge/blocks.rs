@@ -166,7 +166,10 @@ impl Judge<'_> {
             before.and_then(|(side, it)| side.value(it)),
             self.new.value(symbol),
         ];
-        if (bodies[0], values[0]) == (bodies[1], values[1]) {
+        // The slice doubts a module that cannot be had, once for its whole call.
+        if (bodies[0], values[0]) == (bodies[1], values[1])
+            || graph.missing_source(symbol).is_some()
+        {
             return;
         }
 

@@ -89,7 +89,11 @@ impl Filling<'_> {
         let name = path.last().cloned().unwrap_or_default();
         let is_id = path[..] == ["id"];
         if !is_id && !self.reads.attributes.contains(&name) {
-            return self.empty(kind);
+            return if self.is_legacy {
+                empty(kind)
+            } else {
+                Value::Nil
+            };
         }
         let keys = |of: &BTreeMap<String, BTreeSet<String>>| of.get(&name).cloned();
         match kind {
@@ -187,17 +191,16 @@ impl Filling<'_> {
         self.texts.push(text.clone());
         text
     }
+}
 
-    fn empty(&self, kind: &Type) -> Value {
-        match kind {
-            _ if !self.is_legacy => Value::Nil,
-            Type::String => "".into(),
-            Type::Number => 0.into(),
-            Type::Bool => false.into(),
-            Type::List(_) | Type::Set(_) => Value::Array(Vec::new()),
-            Type::Map(_) => Value::Map(Vec::new()),
-            Type::Object(_) | Type::Dynamic => Value::Nil,
-        }
+pub(super) fn empty(kind: &Type) -> Value {
+    match kind {
+        Type::String => "".into(),
+        Type::Number => 0.into(),
+        Type::Bool => false.into(),
+        Type::List(_) | Type::Set(_) => Value::Array(Vec::new()),
+        Type::Map(_) => Value::Map(Vec::new()),
+        Type::Object(_) | Type::Dynamic => Value::Nil,
     }
 }
 

@@ -8,7 +8,7 @@ use regex::Regex;
 use rmpv::Value;
 use serde::{Deserialize, Serialize};
 
-use super::filling::{Path, is_known};
+use super::filling::{Path, empty, is_known};
 use super::schema::Type;
 use crate::failure::signature::MADE_UP;
 use crate::model::{AWS_ACCOUNT, AZURE_ID, GOOGLE_PROJECT};
@@ -145,7 +145,17 @@ impl SyntheticValues {
                 !kind.has(path) || (paths.contains(path) && !is_derived)
             })
         };
-        self.reconcile(prior, planned, kind, &mut Vec::new(), &is_guess)
+        let mut state = self.reconcile(prior, planned, kind, &mut Vec::new(), &is_guess);
+        // A real read would have given a value to an attribute that is new in this release.
+        if let (Value::Map(fields), Some((old, _))) = (&mut state, created) {
+            for (name, value) in fields.iter_mut().filter(|(_, it)| it.is_nil()) {
+                let name = name.as_str().unwrap_or_default();
+                if planned[name].is_ext() && !old.has(&[name.to_owned()]) {
+                    *value = empty(kind.part(name));
+                }
+            }
+        }
+        state
     }
 
     fn reconcile(
