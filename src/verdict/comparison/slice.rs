@@ -231,6 +231,7 @@ fn edits(base: &TracedRoot, head: &TracedRoot) -> Addresses {
                 || moved.iter().any(is_moved)
                 || (graph.object(symbol).is_some() && provider(side) != provider(other))
                 || (may_reach_any_module && graph.missing_source(symbol).is_some())
+                || (moves_a_release && calls_a_provider(graph, symbol))
                 || may_read_files(graph, symbol, has_new_data)
             {
                 more.insert(address);
@@ -292,6 +293,11 @@ fn rewires(module: &Module, other: &Module) -> bool {
         texts.map(without_layout).collect()
     };
     !settings(module).is_subset(&settings(other))
+}
+
+fn calls_a_provider(graph: &Graph, symbol: &Symbol) -> bool {
+    let mut parts = graph.parts(symbol).into_iter();
+    parts.any(|(file, it)| provider_functions(file.slice(it)).next().is_some())
 }
 
 /// A provider can read what no function does: a folder to pack, or a script and all that it imports.
