@@ -12,6 +12,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import baseline
+import links
 import plans
 from case import Case, Search
 from product import Tfsleuth
@@ -19,7 +20,7 @@ from product import Tfsleuth
 HERE = Path(__file__).resolve().parent
 TARGET = HERE.parent.parent / "target"
 CYCLE_ENGINE = "terraform@1.15.5"
-TABLES = ["bisect", "cycle", "plan", "slice"]
+TABLES = ["bisect", "cycle", "plan", "slice", "links"]
 
 
 def arguments() -> argparse.Namespace:
@@ -137,6 +138,17 @@ def compare_slices(tfsleuth: Tfsleuth, runs: int) -> None:
     row("A provider bump, 2,000", f"{large:.1f} s", f"{large / small:.1f} times that of 200")
 
 
+def compare_graphs(tfsleuth: Tfsleuth, runs: int) -> None:
+    links.no_output(tfsleuth, 1)
+    heading("Change", "Time", "Ratio")
+    alone, among = (statistics.median(links.no_output(tfsleuth, size) for _ in range(runs)) for size in (1, 100))
+    row("Alters no output, alone", f"{alone:.2f} s", "")
+    row("Alters no output, among 100 roots", f"{among:.2f} s", f"{among / alone:.2f} times that alone")
+    small, large = (statistics.median(links.every_root(tfsleuth, size) for _ in range(runs)) for size in (10, 100))
+    row("Reaches all of 10 roots", f"{small:.1f} s", "")
+    row("Reaches all of 100", f"{large:.1f} s", f"{large / small:.1f} times that of 10")
+
+
 def compare_builds(builds: tuple[Tfsleuth, Tfsleuth], case: Path, runs: int) -> bool:
     """Returns whether both found the same boundaries."""
     finished = [[build.run("triage", case / "report.md", "--fresh") for _ in range(runs)] for build in builds]
@@ -167,6 +179,8 @@ def main() -> None:
         compare_plans(tfsleuth, given.runs)
     if "slice" in tables:
         compare_slices(tfsleuth, given.runs)
+    if "links" in tables:
+        compare_graphs(tfsleuth, given.runs)
     if not all(agreed):
         raise SystemExit("the searches did not all find the same boundaries")
 

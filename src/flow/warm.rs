@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::flow::{Context, compare, terragrunt};
+use crate::flow::{Context, compare, stacks, terragrunt};
 use crate::model::{Fetched, ProviderId, RunMode, Subject};
 use crate::project::Project;
 
@@ -13,7 +13,7 @@ const NEWEST_RELEASES: usize = 4;
 
 /// The releases and services of each root.
 pub(crate) async fn roots(context: &Context, directory: &Path) -> Result<()> {
-    let project = Project::open(&context.settings, directory)?;
+    let project = stacks::generate(context, Project::open(&context.settings, directory)?).await?;
     for path in project.roots()? {
         let environment = project
             .environments(&path, &path)?

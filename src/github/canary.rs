@@ -13,8 +13,7 @@ use super::marker::{BODY_BYTES, Marker, visible};
 use super::{issue, labels};
 use crate::flow;
 use crate::model::ProviderId;
-use crate::project::roots::find_roots;
-use crate::project::tree::Disk;
+use crate::project::Project;
 use crate::report::{Canary, CanaryMemory, Report};
 use crate::settings::{Settings, Trust};
 
@@ -52,8 +51,8 @@ pub(super) async fn on_schedule(job: &Job, on_default_branch: bool) -> Result<Op
 
 /// A provider's repository has issues to re-check, and may have nothing to upgrade.
 fn has_roots(job: &Job, settings: &Settings) -> Result<bool> {
-    let (disk, within) = Disk::around(&job.folder())?;
-    Ok(!settings.roots.is_empty() || !find_roots(&disk, &within, &settings.limits)?.is_empty())
+    let project = Project::open(settings, &job.folder())?;
+    Ok(!(settings.roots.is_empty() && project.roots()?.is_empty() && project.stacks()?.is_empty()))
 }
 
 async fn run(job: &Job, settings: &Settings, on_default_branch: bool) -> Result<Report> {

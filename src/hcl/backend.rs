@@ -8,7 +8,7 @@ use super::{Node, Outline};
 use crate::model::{Configuration, name_of};
 
 /// Those that say which state is meant, as against how to sign in to it or lock it.
-const ADDRESS_SETTINGS: &str = "address bucket conn_str container_name hostname key name_prefix namespace \
+pub(crate) const ADDRESS_SETTINGS: &str = "address bucket conn_str container_name hostname key name_prefix namespace \
     organization path prefix schema_name secret_suffix storage_account_name table_name workspace_dir \
     workspace_key_prefix workspaces";
 
@@ -40,6 +40,11 @@ pub(crate) fn backends(root: &Module) -> impl Iterator<Item = (&Outline, &Node)>
     })
 }
 
+/// The one that counts.
+pub(crate) fn backend(root: &Module) -> Option<(&Outline, &Node)> {
+    backends(root).max_by_key(|(file, _)| is_override(&file.path))
+}
+
 /// With the place of the block, if there is one.
 pub(crate) fn state_address(
     configuration: &Configuration,
@@ -49,8 +54,7 @@ pub(crate) fn state_address(
         backend: "local".to_owned(),
         settings: BTreeMap::new(),
     };
-    let Some((file, block)) = backends(&root).max_by_key(|(file, _)| is_override(&file.path))
-    else {
+    let Some((file, block)) = backend(&root) else {
         return (address, None);
     };
     address.backend = block.labels.first().unwrap_or(&block.name).clone();

@@ -1,13 +1,13 @@
 //! What one run of a root is given.
 
 use crate::model::Version;
-use crate::model::join;
+use crate::model::{is_source, is_terragrunt_file, join};
 use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::Files;
+use super::{Files, LinkedOutputs};
 
 /// One root module, with everything that it reads.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,6 +39,9 @@ pub(crate) struct Configuration {
     /// Files that the repository has under another path: Terragrunt copied or generated them.
     #[serde(skip)]
     pub(crate) origins: BTreeMap<String, String>,
+    /// What other roots give it, by the address of the block that reads each.
+    #[serde(skip)]
+    pub(crate) links: BTreeMap<String, LinkedOutputs>,
     /// What it may read and `files` lacks.
     #[serde(skip)]
     pub(crate) left_out: BTreeMap<String, Omission>,
@@ -75,8 +78,24 @@ pub(crate) struct PipelineValues {
 }
 
 pub(crate) const UNIT_FILE: &str = "terragrunt.hcl";
+pub(crate) const STACK_FILE: &str = "terragrunt.stack.hcl";
+/// What a stack gives a unit that it generates.
+pub(crate) const VALUES_FILE: &str = "terragrunt.values.hcl";
+/// The same under other guesses, if that differs.
+pub(crate) const VARIED_VALUES_FILE: &str = "terragrunt.values.varied";
 
 impl Configuration {
+    /// Whether any source or Terragrunt file holds this text.
+    pub(crate) fn mentions(&self, text: &str) -> bool {
+        let files = self
+            .files
+            .iter()
+            .filter(|(it, _)| is_source(it) || is_terragrunt_file(it));
+        files
+            .map(|(_, it)| String::from_utf8_lossy(it))
+            .any(|it| it.contains(text))
+    }
+
     /// Whether it is a Terragrunt unit that is still to be rendered.
     pub(crate) fn is_unit(&self) -> bool {
         join(&self.root, UNIT_FILE).is_some_and(|it| self.files.get(&it).is_some())

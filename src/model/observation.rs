@@ -43,8 +43,8 @@ pub(crate) struct StepResult {
     pub(crate) changes: Vec<Change>,
     /// Of a simulated plan: those that some real state would not have, or would have less of.
     pub(crate) possible_changes: Vec<Change>,
-    /// Of a plan: the outputs whose value changes.
-    pub(crate) changed_outputs: Vec<String>,
+    /// Of a plan: the outputs whose value changes, each before and after as [`Change::objects`] are.
+    pub(crate) changed_outputs: BTreeMap<String, [Value; 2]>,
     /// Of a plan, every managed instance that it covers; of an apply, failed or not, those in the state.
     pub(crate) resources: Vec<String>,
     /// Of an apply.
@@ -125,6 +125,8 @@ pub(crate) struct AttributeChange {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Output {
     pub(crate) value: Value,
+    /// As a state writes a type.
+    pub(crate) kind: Value,
     pub(crate) sensitive: bool,
 }
 

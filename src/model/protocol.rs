@@ -86,7 +86,7 @@ impl WorkerConfig {
     }
 }
 
-/// A Terragrunt unit to evaluate.
+/// A Terragrunt unit to evaluate, or a stack to generate.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Rendering {
     pub(crate) unit: Configuration,
@@ -99,8 +99,10 @@ pub(crate) struct Rendering {
 pub(crate) struct Rendered {
     /// Terragrunt's own.
     pub(crate) version: Option<Version>,
-    /// Its JSON, or its complaint.
+    /// Its JSON, or its complaint. Of a stack, the text of each file that it wrote, by path.
     pub(crate) result: Result<serde_json::Value, String>,
+    /// Its complaint about inputs that it could not evaluate. A render leaves those blank, and a real run fails.
+    pub(crate) undecoded: Option<String>,
 }
 
 /// Where the top of a configuration's files is, inside a sandbox.

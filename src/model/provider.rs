@@ -52,6 +52,8 @@ pub(crate) struct ProviderFacts {
     pub(crate) derived_attributes: &'static [&'static str],
     /// Types that wait for long after they are created, even on an emulator.
     pub(crate) slow_types: &'static str,
+    /// Types whose id the cloud chooses, so that a replacement always has another.
+    types_with_assigned_ids: &'static str,
     /// If its ids are paths that other resources parse, how its importers tell their form.
     pub(crate) ids: Option<IdStyle>,
     /// How the types start whose `self_link` is their id behind an address, and that address.
@@ -115,6 +117,7 @@ const UNKNOWN: ProviderFacts = ProviderFacts {
     offline_look_ups: "",
     derived_attributes: &[],
     slow_types: "",
+    types_with_assigned_ids: "",
     ids: None,
     links: None,
     required_block: None,
@@ -191,6 +194,9 @@ pub(crate) const PROVIDERS: &[ProviderFacts] = &[
         offline_look_ups: "aws_caller_identity aws_partition aws_region aws_service_principal \
             aws_service aws_default_tags *_service_account *_hosted_zone_id *_document",
         derived_attributes: &["tags_all"],
+        types_with_assigned_ids: "aws_ebs_volume aws_efs_file_system aws_eip aws_instance aws_internet_gateway \
+            aws_kms_key aws_launch_template aws_nat_gateway aws_route53_zone aws_route_table aws_security_group \
+            aws_subnet aws_vpc",
         slow_types: "aws_db_instance aws_rds_cluster* aws_lb aws_alb aws_sqs_* aws_route53_zone \
             aws_route53_record aws_cloudfront_distribution aws_eks_* aws_elasticache_* \
             aws_opensearch_* aws_elasticsearch_* aws_redshift_cluster aws_msk_cluster \
@@ -321,6 +327,10 @@ impl ProviderFacts {
 
     pub(crate) fn is_slow(&self, type_name: &str) -> bool {
         is_listed(self.slow_types, type_name)
+    }
+
+    pub(crate) fn assigns_ids(&self, type_name: &str) -> bool {
+        is_listed(self.types_with_assigned_ids, type_name)
     }
 
     pub(crate) fn may_answer_in_simulation(&self, type_name: &str) -> bool {

@@ -10,7 +10,7 @@ use super::tree::is_module;
 use super::tree::{Resolved, differs};
 use crate::hcl::backend::state_address;
 use crate::model::is_terragrunt_file;
-use crate::model::{Configuration, Fetched, folder_of, is_source, join};
+use crate::model::{Configuration, Fetched, ancestors, folder_of, is_source, join};
 use crate::project::roots::is_root;
 use crate::project::{Environment, Root};
 
@@ -48,10 +48,10 @@ impl Work {
     }
 }
 
-/// The affected roots, sorted, and the number of the others. Without a base, every root is new.
-pub(crate) fn find(base: Option<&Project>, head: &Project) -> Result<(Vec<Work>, usize)> {
+/// The roots that the change edits, sorted, and the others. Without a base, every root is new.
+pub(crate) fn find(base: Option<&Project>, head: &Project) -> Result<(Vec<Work>, Vec<Work>)> {
     let now = head.roots()?;
-    let (mut work, mut others) = (Vec::new(), 0);
+    let (mut work, mut others) = (Vec::new(), Vec::new());
     let paired = match base {
         Some(base) => paired(base, head, &now)?,
         None => now.iter().map(|it| [None, Some(it.clone())]).collect(),
@@ -91,18 +91,33 @@ pub(crate) fn find(base: Option<&Project>, head: &Project) -> Result<(Vec<Work>,
             Work::Added(now)
         });
     }
+    // What a stack generates on only one commit would look added or deleted.
+    let is_lost = |it: &str| {
+        base.into_iter()
+            .chain([head])
+            .any(|project| project.generated.lost.contains_key(it))
+    };
+    candidates.retain(|it| {
+        !(is_generated(base, head, &it.root().path) && ancestors(&it.root().path).any(is_lost))
+    });
     for candidate in candidates {
         match (candidate.sides(), base) {
             ([Some(before), Some(now)], Some(base))
                 if !differs_at_all((base, before), (head, now))? =>
             {
-                others += usize::from(!now.is_library)
+                others.extend((!now.is_library).then_some(candidate));
             }
             _ => work.push(candidate),
         }
     }
     work.sort_by(|one, other| one.root().cmp(other.root()));
     Ok((work, others))
+}
+
+fn is_generated(base: Option<&Project>, head: &Project, path: &str) -> bool {
+    base.into_iter()
+        .chain([head])
+        .any(|it| it.generated.units.contains(path))
 }
 
 /// A guess that one commit bears out and the other does not is no environment added or removed.

@@ -43,7 +43,7 @@ impl Environment {
     }
 
     /// What stays when its files move.
-    pub(super) fn short_name(&self) -> Option<String> {
+    pub(crate) fn short_name(&self) -> Option<String> {
         self.workspace
             .clone()
             .or_else(|| self.var_files.last().map(|it| label(it).to_owned()))

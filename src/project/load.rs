@@ -14,12 +14,12 @@ use crate::hcl::paths::{self, Mention};
 use crate::hcl::requirements::TERRAGRUNT_VERSION_FILE;
 use crate::hcl::requirements::{LOCK_FILE, VERSION_FILES};
 use crate::hcl::syntax::nests_deeper_than;
-use crate::model::UNIT_FILE;
 use crate::model::is_terragrunt_file;
 use crate::model::{
     Configuration, Files, Limits, Omission, ancestors, bad_input, folder_of, is_source,
     is_variable_file, join, name_of, relative,
 };
+use crate::model::{STACK_FILE, UNIT_FILE};
 use crate::project::roots::test_files;
 use crate::project::unit;
 use crate::text::pattern;
@@ -62,36 +62,15 @@ pub(crate) fn load_from(
     variable_files: &[String],
     limits: &Limits,
 ) -> Result<Configuration> {
-    let mut loader = Loader {
-        tree,
-        limits,
-        root,
-        files: Files::default(),
-        left_out: BTreeMap::new(),
-        count: 0,
-        bytes: 0,
-    };
+    let mut loader = Loader::new(tree, root, limits);
     let mut starts = BTreeSet::from([root.to_owned()]);
     let is_unit = unit::is_unit(tree, root);
     if is_unit {
-        let needs = unit::needs(tree, root)?;
-        for path in &needs.files {
-            if is_terragrunt_file(path) {
-                loader.source(path)?;
-            } else {
-                loader.file(path)?;
-            }
-        }
-        starts.extend(needs.modules);
+        starts.extend(loader.terragrunt_files(UNIT_FILE)?);
     }
     let folders = loader.modules(starts.clone())?;
     let pins = ancestors(root).flat_map(|folder| VERSION_FILES.map(|name| join(folder, name)));
     let named = variable_files.iter().map(|name| join(root, name));
-    let pins = pins.chain(
-        ancestors(root)
-            .filter(|_| is_unit)
-            .map(|it| join(it, TERRAGRUNT_VERSION_FILE)),
-    );
     for path in pins
         .chain(named)
         .chain(starts.iter().map(|it| join(it, LOCK_FILE)))
@@ -128,6 +107,20 @@ pub(crate) fn load_from(
     })
 }
 
+/// What Terragrunt reads to generate the stack in this folder, but for the templates.
+pub(super) fn load_stack(tree: &dyn Tree, root: &str, limits: &Limits) -> Result<Configuration> {
+    let mut loader = Loader::new(tree, root, limits);
+    loader.terragrunt_files(STACK_FILE)?;
+    join(root, UNIT_FILE)
+        .iter()
+        .for_each(|it| loader.files.remove(it));
+    Ok(Configuration {
+        files: loader.files,
+        root: root.to_owned(),
+        ..Configuration::default()
+    })
+}
+
 struct Loader<'a> {
     tree: &'a dyn Tree,
     limits: &'a Limits,
@@ -138,7 +131,40 @@ struct Loader<'a> {
     bytes: u64,
 }
 
-impl Loader<'_> {
+impl<'a> Loader<'a> {
+    fn new(tree: &'a dyn Tree, root: &'a str, limits: &'a Limits) -> Self {
+        Self {
+            tree,
+            limits,
+            root,
+            files: Files::default(),
+            left_out: BTreeMap::new(),
+            count: 0,
+            bytes: 0,
+        }
+    }
+
+    /// Reads the root's file of this name with all that it may need. Returns the folders that may be its source.
+    fn terragrunt_files(&mut self, name: &str) -> Result<BTreeSet<String>> {
+        let needs = unit::needs(self.tree, self.root, name)?;
+        for path in &needs.files {
+            if is_terragrunt_file(path) {
+                self.source(path)?;
+            } else {
+                self.file(path)?;
+            }
+        }
+        let pins = ancestors(self.root)
+            .cartesian_product(VERSION_FILES.into_iter().chain([TERRAGRUNT_VERSION_FILE]));
+        for path in pins
+            .filter_map(|(folder, name)| join(folder, name))
+            .collect_vec()
+        {
+            self.file(&path)?;
+        }
+        Ok(needs.modules)
+    }
+
     /// Reads the sources of the root and of every local module, and returns their folders.
     fn modules(&mut self, mut folders: BTreeSet<String>) -> Result<BTreeSet<String>> {
         let starts = folders.clone();

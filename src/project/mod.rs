@@ -10,6 +10,7 @@ mod pipeline;
 mod pipeline_values;
 pub(crate) mod roots;
 pub(crate) mod save;
+pub(crate) mod stacks;
 #[cfg(test)]
 mod tests;
 pub(crate) mod tree;
@@ -30,6 +31,7 @@ pub(crate) use self::environments::Environment;
 use self::ignored::WithIgnoredModules;
 pub(crate) use self::load::{load, load_from};
 use self::roots::find_roots;
+use self::stacks::Generated;
 use self::tree::is_module;
 use self::tree::{Disk, Resolved, Tree};
 use crate::git::Repository;
@@ -39,7 +41,8 @@ use crate::model::folder_of;
 use crate::model::is_test_file;
 use crate::model::name_of;
 use crate::model::{
-    BadInput, Configuration, Depth, Fetched, ancestors, bad_input, join, ready, relative, shown,
+    BadInput, Configuration, Depth, Fetched, STACK_FILE, UNIT_FILE, ancestors, bad_input, join,
+    ready, relative, shown,
 };
 use crate::project::environments::Survey;
 use crate::project::roots::is_root;
@@ -50,11 +53,12 @@ use crate::settings::{Policy, RootSettings, Settings};
 /// Paths are from the top of the repository, and "" is the top itself.
 pub(crate) struct Project {
     pub(crate) commit: Option<String>,
-    pub(crate) tree: Arc<dyn Tree>,
+    pub(crate) tree: Arc<dyn Tree + Send + Sync>,
     within: String,
     settings_folder: String,
     settings: Settings,
     survey: OnceLock<Survey>,
+    pub(crate) generated: Arc<Generated>,
 }
 
 /// A root module or a Terragrunt unit, in one of its environments.
@@ -99,6 +103,7 @@ impl Project {
             settings: settings.clone(),
             within,
             survey: OnceLock::new(),
+            generated: Arc::default(),
         })
     }
 
@@ -129,6 +134,7 @@ impl Project {
             settings_folder: head.settings_folder.clone(),
             settings: settings.clone(),
             survey: OnceLock::new(),
+            generated: Arc::default(),
         };
         let tree = completed(working.clone());
         Ok([base, Self { tree, ..head }])
@@ -137,7 +143,7 @@ impl Project {
     /// Those found and those that the settings name, less those that they ignore. Sorted.
     pub(crate) fn roots(&self) -> Result<Vec<String>> {
         let settings = &self.settings;
-        let mut roots = find_roots(&*self.tree, &self.within, &settings.limits)?;
+        let mut roots = find_roots(&*self.tree, &self.within, &settings.limits, &self.generated)?;
         let named =
             (settings.roots.iter()).filter_map(|it| join(&self.settings_folder, it.path.folder()?));
         roots.extend(named.filter(|path| {
@@ -397,11 +403,25 @@ impl Project {
         Ok(Some((written, configuration)))
     }
 
-    /// An annotation belongs on the file that a link leads to.
+    /// An annotation belongs on the file that a link leads to, or that a stack has copied.
     pub(crate) fn follow_link(&self, file: &mut String) {
         if let Resolved::File(real, _) = self.tree.resolve(file) {
-            *file = real;
+            *file = self.generated.origin(&real);
         }
+    }
+
+    /// Whether or not it is among the roots.
+    pub(crate) fn may_hold_a_unit(&self, folder: &str) -> bool {
+        let has = |folder: &str, name| {
+            join(folder, name).is_some_and(|it| self.tree.resolve(&it) != Resolved::Missing)
+        };
+        [UNIT_FILE, "terragrunt.hcl.json", STACK_FILE]
+            .into_iter()
+            .any(|it| has(folder, it))
+            || matches!(self.tree.resolve(folder), Resolved::File(..))
+            || ancestors(folder).any(|it| {
+                self.generated.lost.contains_key(it) || (!it.is_empty() && has(it, ".git"))
+            })
     }
 
     /// Those of `[check]`, as the tables of the root at `path` override them.

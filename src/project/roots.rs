@@ -15,6 +15,7 @@ use crate::model::is_test_file;
 use crate::model::{
     Files, Limits, is_automatic_variable_file, is_source, is_variable_file, join, name_of,
 };
+use crate::project::stacks::Generated;
 use crate::project::unit;
 
 /// The folders in or under `within` that hold a configuration which no other one calls.
@@ -22,13 +23,21 @@ pub(crate) fn find_roots(
     tree: &dyn Tree,
     within: &str,
     limits: &Limits,
+    generated: &Generated,
 ) -> Result<BTreeSet<String>> {
-    let (mut folders, units) = survey(tree, within, limits)?;
+    let (mut folders, mut units) = survey(tree, within, limits)?;
+    units.extend(
+        generated
+            .units
+            .iter()
+            .filter(|it| unit::is_unit(tree, it))
+            .cloned(),
+    );
     // What Terragrunt runs is not whole without what it generates.
     let mut sources = units.clone();
     let mut copied = BTreeSet::new();
     for folder in &units {
-        let needs = unit::needs(tree, folder)?;
+        let needs = unit::needs(tree, folder, UNIT_FILE)?;
         sources.extend(needs.modules);
         copied.extend(needs.files);
     }
@@ -79,10 +88,16 @@ pub(crate) fn find_roots(
         ancestors(path)
             .any(|it| name_of(it) == "tests" && !test_files(tree, folder_of(it)).is_empty())
     };
+    let is_template = |path: &String| {
+        !generated.units.contains(path)
+            && (generated.templates.contains(path)
+                || join(path, UNIT_FILE).is_some_and(|it| unit::lacks_values(tree, &it)))
+    };
     Ok(standalone
         .map(|(path, _)| path.clone())
         .filter(|it| !is_fixture(it))
         .chain(units)
+        .filter(|it| !is_template(it))
         .collect())
 }
 

@@ -253,7 +253,12 @@ fn roots_are_what_nothing_calls() {
     )
     .unwrap();
     let roots = |within| {
-        let found = find_roots(&Disk(top.path().to_owned()), within, &Limits::default());
+        let found = find_roots(
+            &Disk(top.path().to_owned()),
+            within,
+            &Limits::default(),
+            &Default::default(),
+        );
         found.unwrap().iter().join(" ")
     };
     assert_eq!(

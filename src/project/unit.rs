@@ -9,7 +9,10 @@ use itertools::Itertools;
 
 use crate::hcl::Outline;
 use crate::hcl::scanner::{Piece, scan};
-use crate::model::{UNIT_FILE, ancestors, folder_of, is_source, is_terragrunt_file, join, name_of};
+use crate::model::{
+    UNIT_FILE, VALUES_FILE, VARIED_VALUES_FILE, ancestors, folder_of, is_source,
+    is_terragrunt_file, join, name_of,
+};
 use crate::project::tree::{Resolved, Tree};
 use crate::project::tree::{is_cache, is_module};
 use crate::text::pattern;
@@ -42,8 +45,26 @@ pub(super) struct Needs {
     pub(super) modules: BTreeSet<String>,
 }
 
-pub(super) fn needs(tree: &dyn Tree, unit: &str) -> Result<Needs> {
-    let (mut needs, mut waiting) = (Needs::default(), Vec::from_iter(join(unit, UNIT_FILE)));
+/// Whether a file reads the values that only a stack can give it. It is then a template.
+pub(super) fn lacks_values(tree: &dyn Tree, path: &str) -> bool {
+    let has_values = join(folder_of(path), VALUES_FILE).is_some_and(|it| tree.entry(&it).is_some());
+    let reads_values = |file: Outline| {
+        file.references()
+            .iter()
+            .any(|it| it.target.starts_with("values."))
+    };
+    !has_values && outline(tree, path).is_some_and(reads_values)
+}
+
+/// `name` is that of a unit's file, or of a stack's.
+pub(super) fn needs(tree: &dyn Tree, unit: &str, name: &str) -> Result<Needs> {
+    let own = [name, VALUES_FILE, VARIED_VALUES_FILE]
+        .into_iter()
+        .filter_map(|it| join(unit, it));
+    let (mut needs, mut waiting) = (
+        Needs::default(),
+        own.filter(|it| tree.entry(it).is_some()).collect_vec(),
+    );
     while let Some(path) = waiting.pop() {
         let names_others =
             is_terragrunt_file(&path) || pattern!(r"\.(?:sh|py|rb|js)$").is_match(&path);
@@ -91,7 +112,7 @@ fn patterns(file: &Outline) -> BTreeSet<(String, bool)> {
             text[at].fill(b' ')
         }
     });
-    // Another unit's files are not read: its outputs are guessed.
+    // Another unit's files are no part of this one.
     file.nodes
         .iter()
         .filter(|it| matches!(it.name.as_str(), "dependency" | "dependencies"))
@@ -189,7 +210,7 @@ mod tests {
             ("modules/db/main.tf", ""),
             ("modules/vpc/main.tf", ""),
         ]);
-        let found = needs(&files, "live/prod/db").unwrap();
+        let found = needs(&files, "live/prod/db", UNIT_FILE).unwrap();
         assert_eq!(
             found.files.iter().join(" "),
             "live/_common/db.hcl live/prod/db/terragrunt.hcl live/prod/eu.yaml live/root.hcl"

@@ -10,12 +10,12 @@ use super::affected::Work;
 use super::tree::differs;
 use crate::hcl::modules::modules;
 use crate::hcl::requirements::LOCK_FILE;
-use crate::model::UNIT_FILE;
 use crate::model::is_terragrunt_file;
 use crate::model::is_test_file;
 use crate::model::{
     Configuration, Fetched, ancestors, folder_of, is_source, is_variable_file, join, name_of,
 };
+use crate::model::{STACK_FILE, UNIT_FILE};
 use crate::project::tree::all_files;
 use crate::rewrite::placeholders::variable_files;
 
@@ -29,7 +29,10 @@ pub(crate) fn unread_files(
     for path in &inputs(base)? | &inputs(head)? {
         let is_ignored =
             ancestors(&path).any(|it| head.last(it, |table| table.ignore) == Some(true));
-        if !is_ignored && differs(&*base.tree, &*head.tree, &path)? {
+        let is_a_stacks = [base, head]
+            .iter()
+            .any(|it| it.generated.read.contains(&path));
+        if !is_ignored && !is_a_stacks && differs(&*base.tree, &*head.tree, &path)? {
             changed.insert(path);
         }
     }
@@ -97,7 +100,9 @@ fn read_by(configuration: &Configuration) -> Vec<String> {
 
 fn inputs(project: &Project) -> Result<BTreeSet<String>> {
     let mut files = all_files(&*project.tree, &project.within)?;
-    let has_terragrunt = files.iter().any(|path| name_of(path) == UNIT_FILE);
+    let has_terragrunt = files
+        .iter()
+        .any(|path| [UNIT_FILE, STACK_FILE].contains(&name_of(path)));
     files.retain(|path| {
         let is_terragrunts = has_terragrunt && is_terragrunt_file(path);
         is_source(path)

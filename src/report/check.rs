@@ -7,7 +7,7 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Acceptance, Bisection, Doubt, Objection, Shard};
+use super::{Acceptance, Bisection, Doubt, Link, Objection, OutputChange, Shard, Transfer};
 use crate::hcl::graph::without_indexes;
 use crate::model::bad_input;
 use crate::text::pattern;
@@ -92,7 +92,13 @@ pub(crate) struct RootCheck {
     pub(crate) blocks: Vec<EditedBlock>,
     /// `moved` blocks that were run, and that keep an object which the change deletes.
     pub(crate) moved_blocks: Vec<String>,
+    /// Objects that it deletes and another root creates.
+    pub(crate) transfers: Vec<Transfer>,
     pub(crate) changed_outputs: Vec<String>,
+    /// The same outputs, with their values.
+    pub(crate) output_changes: Vec<OutputChange>,
+    /// The other roots of the repository that it reads.
+    pub(crate) reads: Vec<Link>,
     pub(crate) diagnostics: Vec<Finding>,
     /// Set when a provider that the change moves is to blame. `last_good` is the newest safe release.
     pub(crate) bisection: Option<Bisection>,

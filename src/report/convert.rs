@@ -47,6 +47,7 @@ publish!(missing_info::Missing => struct Missing: id what command);
 publish!(comparison::Coverage => struct Coverage: planned exercised total);
 publish!(comparison::source::Edit => enum Edit: Added Removed Edited);
 publish!(comparison::source::EditedBlock => struct EditedBlock: address edit);
+publish!(comparison::OutputChange => struct OutputChange: name edits diff);
 publish!(comparison::Unverified => struct Unverified: address reason);
 publish!(comparison::ResourceChange => struct ResourceChange:
     address action moved_from attributes forced_by unverified depends_on when caused_by edits lost diff file line);
@@ -232,7 +233,12 @@ impl RootCheck {
             unverified: all(it.unverified),
             changes: all(it.changes),
             possible_changes: all(it.possible_changes),
-            changed_outputs: it.changed_outputs,
+            changed_outputs: it
+                .changed_outputs
+                .iter()
+                .map(|it| it.name.clone())
+                .collect(),
+            output_changes: all(it.changed_outputs),
             diagnostics: all(it.findings),
             bisection: bisection.map(Into::into),
             releases: names(toolchain.into_iter().flat_map(|it| it.releases())),
@@ -293,7 +299,7 @@ impl UpgradeFinding {
         let outputs = it
             .changed_outputs
             .iter()
-            .map(|name| Self::about(FindingKind::Output, Some(name)));
+            .map(|it| Self::about(FindingKind::Output, Some(&it.name)));
         messages
             .chain(changes)
             .chain(outputs)

@@ -34,6 +34,8 @@ pub(crate) enum Block {
     Heading(Line),
     Paragraph(Line),
     Code(Listing),
+    /// In Mermaid. A format that cannot draw leaves it out.
+    Diagram(Listing),
     List(Vec<Line>),
     /// Column names, then rows.
     Table(Vec<&'static str>, Vec<Vec<Line>>),
@@ -100,6 +102,37 @@ impl Block {
             .trim_end()
             .to_owned();
         Self::Code(Listing { language, text })
+    }
+
+    /// Boxes of two lines, each with a number, and labelled arrows from one number to another.
+    pub(crate) fn diagram(
+        boxes: impl Iterator<Item = (usize, [String; 2])>,
+        arrows: impl Iterator<Item = (usize, String, usize)>,
+    ) -> Self {
+        // Mermaid reads a number after `#` as a character, and nothing else in it as syntax.
+        let inert = |text: &str| {
+            let escape = |it: &regex::Captures| {
+                it[0]
+                    .chars()
+                    .map(|c| format!("#{};", u32::from(c)))
+                    .collect::<String>()
+            };
+            pattern!(r"[^A-Za-z0-9 ,./_-]")
+                .replace_all(&harmless::line(text), escape)
+                .into_owned()
+        };
+        let boxes = boxes.map(|(number, [name, note])| {
+            format!("\n  r{number}[\"{}<br>{}\"]", inert(&name), inert(&note))
+        });
+        let arrows = arrows.map(|(from, label, to)| match label.as_str() {
+            "" => format!("\n  r{from} --> r{to}"),
+            label => format!("\n  r{from} -- \"{}\" --> r{to}", inert(label)),
+        });
+        let text = format!("flowchart LR{}", boxes.chain(arrows).collect::<String>());
+        Self::Diagram(Listing {
+            language: "mermaid",
+            text,
+        })
     }
 
     /// A heading and its items, or nothing if there are none.

@@ -108,6 +108,18 @@ impl From<Cause> for Doubt {
                 let reason = format!("The edit to `{file}` has no effect here, but may have with the pipeline's own variables or account.");
                 Self::new("guess", reason, READ_THE_PLAN).at(None, Some(file))
             }
+            Cause::Link { address, file, why } => {
+                let next_step = "Write out the address of the state in both roots, or settle the other root's doubts; or read the real plan once that root is applied.";
+                Self { file, ..Self::unseen("link", address, &why, next_step) }
+            }
+            Cause::SharedState { other, file } => {
+                let reason = format!("The backend names the state of `{other}`, so in the same workspace the real plan deletes that root's resources.");
+                Self::new("backend", reason, "Give it a key of its own, or name its workspace in `[[roots]]`.").at(None, file)
+            }
+            Cause::Stack { file, why } => {
+                let reason = format!("`{file}` could not generate it, so what the change does to it was not seen. {why}");
+                Self::new("not-planned", reason, "Make its source available, or read the real plan.").at(None, Some(file))
+            }
             Cause::Test(why) => Self::new("test", why, "Run the module's tests with credentials, or give them a `mock_provider`."),
         }
     }

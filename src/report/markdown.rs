@@ -91,7 +91,9 @@ impl Allowance {
             Block::Title(tone, line) => format!("### {}{}", symbol(*tone), flowing(line)),
             Block::Heading(line) => format!("#### {}", flowing(line)),
             Block::Paragraph(line) => flowing(line),
-            Block::Code(listing) => self.code(listing),
+            // Half a diagram draws nothing.
+            Block::Diagram(listing) if listing.text.len() > self.code_bytes => String::new(),
+            Block::Code(listing) | Block::Diagram(listing) => self.code(listing),
             Block::List(items) => self.rows(items, |item| format!("- {}", flowing(item))),
             Block::Table(columns, rows) => {
                 let row = |cells: &Vec<Line>| {

@@ -23,7 +23,10 @@ impl Pen {
     /// What belongs to a heading follows it with no blank line.
     fn blocks<'a>(&self, blocks: impl IntoIterator<Item = &'a Block>) -> String {
         let mut text = String::new();
-        for block in blocks {
+        for block in blocks
+            .into_iter()
+            .filter(|it| !matches!(it, Block::Diagram(_)))
+        {
             text += &self.block(block);
             text += if matches!(block, Block::Heading(_)) {
                 "\n"
@@ -39,7 +42,7 @@ impl Pen {
             Block::Title(tone, line) => Self(self.toned(*tone).bold()).line(line),
             Block::Heading(line) => self.bold().line(line),
             Block::Paragraph(line) => self.line(line),
-            Block::Code(listing) => indented(&listing.text, "    "),
+            Block::Code(listing) | Block::Diagram(listing) => indented(&listing.text, "    "),
             Block::List(items) => items
                 .iter()
                 .map(|item| format!("  - {}", self.line(item)))

@@ -59,6 +59,10 @@ pub(crate) fn as_removal(mut planned: Comparison) -> Comparison {
         change.lost =
             most_telling(created.filter_map(|it| Some(it.strip_prefix("+ ")?.to_owned())));
     }
+    for object in &mut planned.whole_objects {
+        object.action = Action::Delete;
+        object.objects.reverse();
+    }
     planned
         .notes
         .push("The root is removed. Its resources stay until someone destroys them.".to_owned());

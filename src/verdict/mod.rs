@@ -5,6 +5,7 @@ pub(crate) mod canary;
 pub(crate) mod check;
 pub(crate) mod comparison;
 pub(crate) mod explanation;
+pub(crate) mod links;
 pub(crate) mod reproduction;
 pub(crate) mod secrets;
 pub(crate) mod unit;

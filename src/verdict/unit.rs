@@ -6,7 +6,7 @@ use crate::hcl;
 use crate::hcl::scanner::without_layout;
 use crate::model::protocol::WORK;
 use crate::model::{Configuration, Diagnostic, is_terragrunt_file, join};
-use crate::rewrite::terragrunt::may_branch_on_a_guess;
+use crate::rewrite::terragrunt::{may_branch_on_a_guess, outlines, output_uses};
 use crate::text::pattern;
 use crate::verdict::comparison::doubt::Doubt;
 
@@ -77,9 +77,37 @@ impl Unrendered {
         };
         Self {
             why: format!("Terragrunt could not render it here. {said}"),
-            mistake: diagnostic.filter(is_own).map(Box::new),
+            mistake: lacking_output(unit, &complaint)
+                .or(diagnostic.filter(is_own))
+                .map(Box::new),
         }
     }
+
+    /// A stack is always rewritten, so only a file that does not parse is certainly at fault.
+    pub(crate) fn of_stack(stack: &Configuration, complaint: &str) -> Self {
+        Self::new(stack, stack, complaint, true)
+    }
+}
+
+/// The error, if it is that the unit reads an output which its dependency does not have.
+fn lacking_output(unit: &Configuration, complaint: &str) -> Option<Diagnostic> {
+    let files = outlines(unit);
+    unit.links.iter().find_map(|(address, linked)| {
+        let uses = output_uses(&files, address.strip_prefix("dependency.")?);
+        uses.into_iter().find_map(|it| {
+            let name = it.output.filter(|it| linked.lacking.contains(it))?;
+            complaint
+                .contains(&format!("attribute named \"{name}\""))
+                .then(|| Diagnostic {
+                    summary: "Unsupported attribute".to_owned(),
+                    detail: format!("{} has no output named \"{name}\".", linked.producer),
+                    file: Some(it.place.0),
+                    line: Some(it.place.1),
+                    address: Some(address.clone()),
+                    ..Diagnostic::default()
+                })
+        })
+    })
 }
 
 /// Gives the base the head's stand-in for each input that both take from the same unknown, since

@@ -452,7 +452,8 @@ fn a_base_that_outlasts_the_budget_leaves_a_plan_and_says_why() {
         ("main.tf", slow),
         ("tfsleuth.toml", "[check]\nroot_time = \"60s\"\n"),
     ]);
-    let mut command = repository.commit(&[("pet.tf", &pet("a", 2))]).command();
+    let waiting = "resource \"random_pet\" \"a\" {\n  prefix = time_sleep.a.id\n}\n";
+    let mut command = repository.commit(&[("pet.tf", waiting)]).command();
     let root = &report_of(command.arg("--no-provider-host"), 0)["roots"][0];
     assert_eq!(
         [&root["verdict"], &root["depth"]],

@@ -12,6 +12,7 @@ mod differential;
 mod environment;
 mod github;
 mod layers;
+mod links;
 mod probe;
 mod reproducing;
 mod review;

@@ -58,10 +58,10 @@ fn an_input_checks_its_unit_and_an_include_or_a_source_checks_them_all() {
 }
 
 #[test]
-fn another_units_outputs_are_guesses() {
+fn the_outputs_of_a_unit_outside_the_repository_are_guesses() {
     let reading = |output: &str, mock: &str| {
         format!(
-            "dependency \"b\" {{\n  config_path = \"../b\"\n  mock_outputs = {{ x = \"{mock}\", y = \"{mock}\" }}\n}}\ninputs = {{ name = dependency.b.outputs.{output} }}"
+            "dependency \"b\" {{\n  config_path = \"../../../b\"\n  mock_outputs = {{ x = \"{mock}\", y = \"{mock}\" }}\n}}\ninputs = {{ name = dependency.b.outputs.{output} }}"
         )
     };
     let repository = live(&reading("x", "mock"));
@@ -88,6 +88,30 @@ fn a_unit_that_no_longer_renders_fails_at_its_line() {
     assert_eq!(
         rows(&report["roots"][0]["diagnostics"], &["file", "line"]),
         ["live/a/terragrunt.hcl 7"]
+    );
+}
+
+#[test]
+fn an_input_that_cannot_be_evaluated_never_passes() {
+    let repository = live("inputs = { name = \"a\" }");
+    let after = |rest: &str, status| {
+        repository
+            .commit(&[("live/a/terragrunt.hcl", &unit(rest))])
+            .check(status)
+    };
+    let mistaken = "locals {\n  a = 1\n}\ninputs = { name = \"a\", unused = local.b }";
+    let unsure = after(mistaken, 0);
+    assert_eq!(results(&unsure), ["live/a inconclusive"]);
+    assert!(
+        unsure.to_string().contains("attribute named \\\"b\\\""),
+        "{unsure:#}"
+    );
+
+    let plain = Repository::with(&[("main.tf", ""), ("terragrunt.hcl", "")]);
+    let report = plain.commit(&[("terragrunt.hcl", mistaken)]).check(1);
+    assert_eq!(
+        rows(&report["roots"][0]["diagnostics"], &["file", "line"]),
+        ["terragrunt.hcl 4"]
     );
 }
 

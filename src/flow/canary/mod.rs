@@ -34,6 +34,7 @@ pub(crate) struct Request {
 
 pub(crate) async fn run(context: &Context, request: &Request) -> Result<Canary> {
     let project = Project::open(&context.settings, &request.directory)?;
+    let project = super::stacks::generate(context, project).await?;
     project.refuse_stray_settings(&[])?;
     let roots = project.roots()?;
     if roots.is_empty() {
@@ -50,9 +51,16 @@ pub(crate) async fn run(context: &Context, request: &Request) -> Result<Canary> 
         .try_collect()
         .await?;
     let whole = Canary {
-        commit: project.commit,
+        commit: project.commit.clone(),
         shard: request.shard,
         source: context.settings.source.to_string(),
+        untested: Shard::share(request.shard, &project.generated.lost)
+            .into_iter()
+            .map(|(folder, lost)| UntestedRoot {
+                root: shown(folder),
+                reason: lost.cause.why.clone(),
+            })
+            .collect(),
         ..Canary::default()
     };
     without_secrets(parts.into_iter().fold(whole, Canary::with).concluded())

@@ -1,36 +1,48 @@
 //! The check of one root.
 
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 use anyhow::Result;
 use itertools::Itertools;
 
+use crate::flow::Context;
+use crate::flow::check::links::{Linked, Roots};
+use crate::flow::check::sides::{self, Sides};
 use crate::flow::check::{Commits, bump, format, module_tests, moves};
 use crate::flow::compare::{self, compare};
-use crate::flow::{Context, terragrunt};
 use crate::hcl::requirements::VERSION_FILES;
 use crate::model::{
-    BadInput, Bisection, Configuration, Depth, Fetched, ancestors, join, ready, shown,
+    BadInput, Bisection, Change, Configuration, Depth, Fetched, Toolchain, ancestors, join, ready,
+    shown,
 };
 use crate::project::affected::{Work, changed_but_left_out};
 use crate::project::{Project, Root};
-use crate::report::RootCheck;
+use crate::report::{EditedBlock, RootCheck};
 use crate::system::secrets::declare;
 use crate::system::stop;
-use crate::verdict::check::{as_removal, decide, doubt_one_sided_values, untested_bump};
+use crate::verdict::check::{as_removal, decide, untested_bump};
 use crate::verdict::comparison::doubt::Doubt;
 use crate::verdict::comparison::slice::Slice;
 use crate::verdict::comparison::{Comparison, ComparisonInput, Finding, Side, Stage, init, source};
 use crate::verdict::secrets;
-use crate::verdict::unit::{self, Unrendered};
+use crate::verdict::unit::Unrendered;
+
+pub(super) struct Checked {
+    pub(super) root: RootCheck,
+    /// What it certainly creates or deletes, and does not just rename. The values may be secret.
+    pub(super) whole_objects: Vec<Change>,
+}
 
 /// `None` if the root turns out not to be affected.
 /// One that breaks tfsleuth costs the others nothing, and is reported as not reached.
 pub(super) async fn check(
     context: &Context,
     commits: &Commits,
-    work: &Work,
-) -> Result<Option<RootCheck>> {
+    roots: &Roots<'_>,
+    index: usize,
+) -> Result<Option<Checked>> {
+    let work = &roots.members[index].work;
     let (path, started) = (shown(&work.root().path), Instant::now());
     let _task = context.progress.step(format!("Checking {path}"));
     let unreached = |reason: String| RootCheck {
@@ -38,96 +50,108 @@ pub(super) async fn check(
         unreached: true,
         ..RootCheck::default()
     };
+    let mut whole_objects = Vec::new();
     let root = if context.time_left().is_zero() {
         unreached("the run's time was up (limits.run_time)".to_owned())
     } else {
-        match stop::unless_asked(Box::pin(examine(context, commits, work)))
+        match stop::unless_asked(Box::pin(examine(context, commits, roots, index)))
             .await
             .transpose()
         {
             Ok(None) => unreached("the run was told to stop".to_owned()),
             // Whether the time ends just before a root or just after it starts must make no difference.
-            Ok(Some(Some(root))) => RootCheck {
-                unreached: root.has_no_result() && context.time_left().is_zero(),
-                ..root
-            },
+            Ok(Some(Some(checked))) => {
+                whole_objects = checked.whole_objects;
+                RootCheck {
+                    unreached: checked.root.has_no_result() && context.time_left().is_zero(),
+                    ..checked.root
+                }
+            }
             Ok(Some(None)) => return Ok(None),
             Err(error) if error.chain().any(|cause| cause.is::<BadInput>()) => return Err(error),
             Err(error) => unreached(format!("{error:#}")),
         }
     };
-    Ok(Some(RootCheck {
+    let root = RootCheck {
         path,
         environment: work.root().environment.name(),
         settings_entry: commits.head.pin(work.root()),
         seconds: started.elapsed().as_secs(),
         ..root
+    };
+    Ok(Some(Checked {
+        root,
+        whole_objects,
     }))
 }
 
-/// A root as the engine would get it, on each side that has it.
-struct Sides {
-    before: Option<Fetched<Configuration>>,
-    now: Option<Fetched<Configuration, Unrendered>>,
-    /// A part of the change that no run can show.
-    unseen: Option<Doubt>,
-}
-
-impl Sides {
-    /// `None` for a unit that renders alike on both.
-    async fn load(context: &Context, commits: &Commits, work: &Work) -> Result<Option<Self>> {
-        let [before, now] = work.sides();
-        let before = commits
-            .base
-            .as_ref()
-            .zip(before)
-            .map(|(base, it)| base.load(it, &work.root().path))
-            .transpose()?;
-        let now = now.map(|it| commits.head.load_strictly(it)).transpose()?;
-        let units = match (&before, &now) {
-            (Some(Fetched::Ready(old)), Some(Fetched::Ready(new)))
-                if new.is_unit() && new.left_out.is_empty() =>
-            {
-                Some(unit::unseen_edit(old, new))
-            }
-            _ => None,
-        };
-        let render = async |side: Option<_>| match side {
-            Some(it) => terragrunt::render(context, it).await.map(Some),
-            None => Ok(None),
-        };
-        let (before, now) = tokio::try_join!(render(before), render(now))?;
-        let mut sides = Self {
-            before: before.map(Fetched::or_reason),
-            now,
-            unseen: None,
-        };
-        if let (Some(Fetched::Ready(old)), Some(Fetched::Ready(new))) =
-            (&mut sides.before, &mut sides.now)
-        {
-            doubt_one_sided_values(old, new);
-            sides.unseen = unit::align_guesses(old, new);
-            match units.filter(|_| old == new) {
-                Some(None) => return Ok(None),
-                Some(doubt) => sides.unseen = doubt,
-                None => {}
-            }
-        }
-        Ok(Some(sides))
-    }
-
-    fn ready(&self) -> [Option<&Configuration>; 2] {
-        [
-            self.before.as_ref().and_then(Fetched::as_ready),
-            self.now.as_ref().and_then(Fetched::as_ready),
-        ]
-    }
-}
-
-async fn examine(context: &Context, commits: &Commits, work: &Work) -> Result<Option<RootCheck>> {
-    let Some(sides) = Sides::load(context, commits, work).await? else {
-        return Ok(None);
+async fn examine(
+    context: &Context,
+    commits: &Commits,
+    roots: &Roots<'_>,
+    index: usize,
+) -> Result<Option<Checked>> {
+    let (member, linked) = (&roots.members[index], roots.linked(index).await?);
+    let [before, now] = linked.sides.ready();
+    let is_same = linked.sides.is_same
+        || (!member.is_edited && before == now && linked.sides.unseen.is_none());
+    let result = match is_same {
+        true if linked.doubts.is_empty() && linked.findings.is_empty() => return Ok(None),
+        true => Outcome::default(),
+        false => run(context, commits, &member.work, &linked.sides).await?,
     };
+    let Linked {
+        doubts,
+        findings,
+        mut reads,
+        ..
+    } = linked;
+    let Outcome {
+        mut comparison,
+        toolchain,
+        bisection,
+        blocks,
+    } = result;
+    comparison.doubts.extend(doubts);
+    comparison.findings.extend(findings);
+    let files = comparison
+        .findings
+        .iter_mut()
+        .map(|it| &mut it.diagnostic.file);
+    (files
+        .chain(reads.iter_mut().map(|it| &mut it.file))
+        .flatten())
+    .for_each(|it| commits.head.follow_link(it));
+    let mut whole_objects = std::mem::take(&mut comparison.whole_objects);
+    let renamed: BTreeSet<_> = comparison
+        .renames
+        .iter()
+        .flat_map(|it| [&it.from, &it.to])
+        .collect();
+    let certain: BTreeSet<_> = comparison.changes.iter().map(|it| &it.address).collect();
+    whole_objects.retain(|it| certain.contains(&it.address) && !renamed.contains(&it.address));
+    let decision = decide(&comparison);
+    let root = RootCheck {
+        blocks,
+        reads,
+        ..RootCheck::new(toolchain.as_ref(), comparison, decision, bisection)
+    };
+    Ok(Some(Checked {
+        root,
+        whole_objects,
+    }))
+}
+
+#[derive(Default)]
+struct Outcome {
+    comparison: Comparison,
+    /// The releases that ran.
+    toolchain: Option<Toolchain>,
+    bisection: Option<Bisection>,
+    blocks: Vec<EditedBlock>,
+}
+
+async fn run(context: &Context, commits: &Commits, work: &Work, sides: &Sides) -> Result<Outcome> {
     let [before, now] = sides.ready();
     let blocks = commits
         .base
@@ -147,9 +171,11 @@ async fn examine(context: &Context, commits: &Commits, work: &Work) -> Result<Op
                 findings: vec![Finding::new(Stage::Init, *mistake.clone())],
                 ..Comparison::default()
             };
-            let decision = decide(&comparison);
             declare(secrets::redactor(before));
-            return Ok(Some(RootCheck::new(None, comparison, decision, None)));
+            return Ok(Outcome {
+                comparison,
+                ..Outcome::default()
+            });
         }
         (before, Some(now)) => {
             changed_on_a_trusted_engine(
@@ -162,7 +188,7 @@ async fn examine(context: &Context, commits: &Commits, work: &Work) -> Result<Op
             .await?
         }
         (Some(before), None) => removed(context, before.clone()).await?,
-        (None, None) => return Ok(None),
+        (None, None) => return Ok(Outcome::default()),
     };
     let (pair, mut comparison, bisection) = match compared {
         Fetched::Ready(compared) => compared,
@@ -172,14 +198,14 @@ async fn examine(context: &Context, commits: &Commits, work: &Work) -> Result<Op
                 doubts: vec![Doubt::NotPlanned(why)],
                 ..Comparison::default()
             };
-            let decision = decide(&comparison);
-            return Ok(Some(RootCheck {
+            return Ok(Outcome {
+                comparison,
                 blocks,
-                ..RootCheck::new(None, comparison, decision, None)
-            }));
+                ..Outcome::default()
+            });
         }
     };
-    comparison.doubts.extend(sides.unseen);
+    comparison.doubts.extend(sides.unseen.clone());
     let unused = commits.head.unused_inputs(work.root())?;
     let unread = unused.pipelines.into_iter();
     comparison
@@ -222,11 +248,15 @@ async fn examine(context: &Context, commits: &Commits, work: &Work) -> Result<Op
         }
         commits.head.follow_link(file);
     }
-    let decision = decide(&comparison);
-    Ok(Some(RootCheck {
+    for output in &mut comparison.changed_outputs {
+        output.diff.retain(|_| context.settings.check.values);
+    }
+    Ok(Outcome {
+        comparison,
+        toolchain: Some(pair.head.toolchain),
+        bisection,
         blocks,
-        ..RootCheck::new(Some(&pair.head.toolchain), comparison, decision, bisection)
-    }))
+    })
 }
 
 /// What is taken for granted in pairing the two sides.
@@ -296,14 +326,8 @@ async fn changed(
     before: Option<Fetched<Configuration>>,
     now: Fetched<Configuration>,
 ) -> Result<Compared> {
-    let mut pair = ready!(compare::pair(context, project, &root.path, now.clone()).await?);
-    let mut lost_base = None;
-    if let Some(before) = before.clone() {
-        match compare::prepare(context, before, None).await? {
-            Fetched::Ready(base) => pair.base = Some(base),
-            Fetched::Unavailable(why) => lost_base = Some(format!("The base cannot run. {why}")),
-        }
-    }
+    let (mut pair, lost_base) =
+        ready!(sides::pair(context, project, root, before.clone(), now.clone()).await?);
     declare(pair.redactor());
     if root.is_library {
         let mut comparison = Comparison::default();

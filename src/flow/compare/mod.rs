@@ -11,6 +11,7 @@ mod sides;
 use anyhow::Result;
 
 pub(super) use self::bisect::bisect;
+pub(super) use self::run::outputs;
 pub(super) use self::sides::{pair, prepare};
 use super::Context;
 use crate::verdict::comparison::{Comparison, ComparisonInput};

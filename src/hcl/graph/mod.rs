@@ -2,6 +2,7 @@
 
 mod calls;
 mod reach;
+mod states;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -9,6 +10,7 @@ use std::ops::Range;
 use itertools::Itertools;
 
 pub(crate) use self::reach::Reach;
+pub(crate) use self::states::{OUTPUT_ATTRIBUTES, STATE_READERS};
 use super::modules::{Module, ProviderNames};
 use super::references::{Access, Reference};
 use super::{Node, Outline};
@@ -40,6 +42,8 @@ pub(crate) struct Graph {
     /// By module, as the next is.
     callers: Vec<Vec<Symbol>>,
     provider_names: Vec<ProviderNames>,
+    /// The readers of a state whose outputs are all known.
+    pub(crate) answered: Symbols,
 }
 
 const CALL_SETTINGS: [&str; 4] = ["source", "count", "for_each", "providers"];
@@ -106,6 +110,7 @@ impl Graph {
             .keys()
             .map(|it| (it.clone(), graph.find_needs(it)));
         graph.needs = needs.collect();
+        graph.answered = graph.answered_readers(configuration);
         graph
     }
 
@@ -224,6 +229,7 @@ impl Graph {
     pub(crate) fn is_look_up(&self, symbol: &Symbol) -> bool {
         self.object(symbol).is_some_and(|block| {
             block.name != "resource"
+                && !self.answered.contains(symbol)
                 && (self.provider(symbol)).is_none_or(|it| it.facts().is_look_up(block.label(0)))
         })
     }

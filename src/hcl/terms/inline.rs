@@ -9,10 +9,10 @@ use super::expression::{Reader, Scope};
 use super::files::DataFiles;
 use super::simplify::EVERY_ATTRIBUTE;
 use super::store::{Operation, Source, Terms};
-use crate::hcl::graph::{Graph, Symbol};
+use crate::hcl::graph::{Graph, OUTPUT_ATTRIBUTES, Symbol};
 use crate::model::ProviderFacts;
 
-/// What a run gives a root variable.
+/// What a run gives a root variable, or finds of another root's output.
 pub(crate) enum Value {
     Text(String),
     Expression(String),
@@ -26,6 +26,8 @@ pub(crate) struct Inputs<'a> {
     pub(crate) files: DataFiles<'a>,
     pub(crate) workspace: Option<&'a str>,
     pub(crate) values: BTreeMap<String, Value>,
+    /// By the address of a block that reads another root's state, the outputs that it finds.
+    pub(crate) links: BTreeMap<String, BTreeMap<String, Value>>,
     /// Those that the run took out.
     pub(crate) placeholders: BTreeSet<Symbol>,
 }
@@ -261,6 +263,10 @@ impl<'a> Inlined<'a> {
             return body;
         };
         let (kind, name) = (terms.text(block.label(0)), self.graph.address(symbol));
+        if let Some(outputs) = self.inputs.links.get(&name) {
+            let instance = self.state(terms, symbol, body, outputs);
+            return self.repeated(terms, symbol, instance);
+        }
         let is_look_up = self.graph.is_look_up(symbol);
         let mut instance = if is_look_up {
             let [account, _] = self.provider_settings(terms, symbol);
@@ -281,24 +287,59 @@ impl<'a> Inlined<'a> {
         self.repeated(terms, symbol, instance)
     }
 
+    fn state(
+        &self,
+        terms: &mut Terms,
+        symbol: &Symbol,
+        body: Term,
+        outputs: &BTreeMap<String, Value>,
+    ) -> Term {
+        let address = self.graph.address(symbol);
+        let entries = outputs.iter().map(|(name, value)| {
+            let whole = format!("{address}.outputs.{name}");
+            [
+                terms.text(name),
+                self.given(terms, symbol, (Source::Placeholder, &whole), value),
+            ]
+        });
+        let entries = entries.collect();
+        let mut outputs = terms.object(Operation::Object, entries);
+        let defaults = terms.attribute(body, "defaults");
+        if !terms.is_unset(defaults) {
+            outputs = terms.call("merge", &[defaults, outputs]);
+        }
+        let entries = OUTPUT_ATTRIBUTES.map(|it| [terms.text(it), outputs]);
+        terms.object(Operation::Object, entries.into())
+    }
+
+    /// `source` and `name` are those of whatever is unknown in it.
+    fn given(
+        &self,
+        terms: &mut Terms,
+        symbol: &Symbol,
+        (source, name): (Source, &str),
+        value: &Value,
+    ) -> Term {
+        self.reading(terms, symbol, |reader| match value {
+            Value::Text(text) => reader.terms.text(text),
+            Value::Expression(text) => reader.written(text),
+            Value::Unknown(origin) => {
+                let identity = reader.terms.text(origin);
+                reader.terms.unknown(source, name, &[identity])
+            }
+            Value::Partial(texts) => {
+                let [value, other] = texts.each_ref().map(|it| reader.written(it));
+                reader.terms.where_alike(name, value, other)
+            }
+        })
+    }
+
     fn variable(&self, terms: &mut Terms, symbol: &Symbol) -> Term {
         let name = &symbol.name["var.".len()..];
         let given = match self.graph.caller(symbol.module) {
             Some(call) => self.value(&Symbol::new(call.module, format!("{}:{name}", call.name))),
-            None => self.inputs.values.get(name).map(|value| {
-                self.reading(terms, symbol, |reader| match value {
-                    Value::Text(text) => reader.terms.text(text),
-                    Value::Expression(text) => reader.written(text),
-                    Value::Unknown(origin) => {
-                        let identity = [name, origin].map(|it| reader.terms.text(it));
-                        (reader.terms).unknown(Source::Variable, &symbol.name, &identity)
-                    }
-                    Value::Partial(texts) => {
-                        let [value, other] = texts.each_ref().map(|it| reader.written(it));
-                        reader.terms.where_alike(&symbol.name, value, other)
-                    }
-                })
-            }),
+            None => (self.inputs.values.get(name))
+                .map(|it| self.given(terms, symbol, (Source::Variable, &symbol.name), it)),
         };
         let nullable = self.argument(terms, symbol, "nullable");
         let refuses_null = nullable.is_some_and(|it| terms.literal(it) == Some("false"));

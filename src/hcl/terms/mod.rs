@@ -8,6 +8,7 @@ mod diff;
 mod expression;
 mod files;
 mod inline;
+mod parts;
 mod simplify;
 mod store;
 mod trace;
@@ -16,6 +17,7 @@ mod uses;
 pub(crate) use self::diff::Hunk;
 pub(crate) use self::files::{DataFiles, changed_files};
 pub(crate) use self::inline::{Inlined, Inputs, Value};
+pub(crate) use self::parts::UnknownPart;
 pub(crate) use self::store::{Source, Terms};
 pub(crate) use self::uses::{Use, Uses};
 

@@ -85,6 +85,8 @@ impl Check {
                 ],
             );
         }
+        document.add(Priority::High, self.transfers());
+        document.add(Priority::High, self.across_roots());
         document.add(Priority::High, table(&groups));
         document.add(Priority::High, gates(self));
         let reasons = groups
@@ -150,6 +152,7 @@ impl Check {
                 environment: None,
                 settings_entry: None,
                 seconds: 0,
+                reads: Vec::new(),
                 ..it.clone()
             })
             .ok()
@@ -409,15 +412,22 @@ fn diffs(group: &Alike, is_named: bool) -> Vec<Block> {
             folded.iter().map(listing).collect(),
         )
     });
-    let outputs = group
+    let valued = group
         .root
-        .changed_outputs
+        .output_changes
         .iter()
-        .map(|name| say!["change the output ", code(name)]);
+        .filter(|it| !it.diff.is_empty());
+    let values = valued.clone().flat_map(|it| &it.diff).join("\n");
+    let values =
+        (!values.is_empty()).then(|| Block::code("diff", &format!("@@ outputs @@\n{values}")));
+    let outputs = group.root.changed_outputs.iter();
+    let outputs = outputs.filter(|name| !valued.clone().any(|it| it.name == **name));
+    let outputs = outputs.map(|name| say!["change the output ", code(name)]);
     let blocks = open
         .iter()
         .map(listing)
         .chain(folded)
+        .chain(values)
         .chain(list(bare.into_iter().map(change).chain(outputs)))
         .collect_vec();
     let heading = (!blocks.is_empty()).then(|| {

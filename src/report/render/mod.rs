@@ -4,6 +4,7 @@ pub(crate) mod bisection;
 mod canary;
 mod check;
 mod gate;
+mod links;
 mod pins;
 mod sarif;
 mod triage;

@@ -14,12 +14,12 @@ use itertools::Itertools;
 
 use self::needs::Needs;
 pub(crate) use self::variables::{unset_variables, variable_files};
-use super::values::{ValueShape, expression};
-use crate::hcl::graph::{Graph, Symbol, symbol_name};
+use super::values::{ValueShape, expression, typed};
+use crate::hcl::graph::{Graph, OUTPUT_ATTRIBUTES, Symbol, symbol_name};
 use crate::hcl::modules::{Module, modules, quoted};
 use crate::hcl::references::provider_functions;
 use crate::hcl::{Edit, Node, Outline};
-use crate::model::{Api, Configuration, ProviderId, join};
+use crate::model::{Api, Configuration, LinkedOutputs, ProviderId, join};
 use crate::rewrite::values::varied;
 use crate::text::pattern;
 
@@ -164,7 +164,9 @@ impl Placeholders {
             module.rewrite(&mut configuration.files, |file| {
                 self.edits(graph, index, file, &names)
             });
-            let locals = here.filter_map(|symbol| self.local(graph, symbol)).join("");
+            let locals = here
+                .filter_map(|it| self.local(graph, it, original.links.get(&graph.address(it))))
+                .join("");
             if let Some(path) =
                 join(&module.folder, PLACEHOLDER_FILE).filter(|_| !locals.is_empty())
             {
@@ -174,6 +176,7 @@ impl Placeholders {
                     .insert(&file.path, file.edited(redirections(&file, &names)))?;
             }
         }
+        made_up.retain(|it, _| !graph.answered.contains(it));
         Ok(Filled {
             configuration,
             made_up,
@@ -197,10 +200,8 @@ impl Placeholders {
         {
             return Some(reason.clone());
         }
-        let remote =
-            pattern!(r"^data\.(?:terraform_remote_state|tfe_outputs)\.").is_match(&symbol.name);
-        let remote =
-            remote.then(|| "remote state is not read, so placeholders were used".to_owned());
+        let remote = (symbol.reads_a_state())
+            .then(|| "some of the outputs that it reads are made up".to_owned());
         let learnt = self.stand_in(graph, symbol).map(|it| it.reason.clone());
         let target = symbol
             .name
@@ -304,8 +305,31 @@ impl Placeholders {
         expression(&if self.is_varied { varied(guess) } else { guess })
     }
 
+    /// With a guess for each that was not built.
+    fn outputs(&self, linked: &LinkedOutputs, need: &ValueShape) -> String {
+        let mut outputs = linked.values.iter().map(|(name, output)| {
+            let guess = || {
+                self.guess(
+                    &need.fields.get(name).cloned().unwrap_or_default(),
+                    "",
+                    name,
+                )
+            };
+            let value = output
+                .as_ref()
+                .map_or_else(guess, |it| typed(&it.value, &it.kind));
+            format!("{} = {value}", quoted(name))
+        });
+        format!("{{ {} }}", outputs.join(", "))
+    }
+
     /// The line of the `locals` block that stands for an object.
-    fn local(&self, graph: &Graph, symbol: &Symbol) -> Option<String> {
+    fn local(
+        &self,
+        graph: &Graph,
+        symbol: &Symbol,
+        linked: Option<&LinkedOutputs>,
+    ) -> Option<String> {
         let is_referred_to = graph.object(symbol).is_some() || symbol.is_call();
         let (file, block) = graph
             .declarations(symbol)
@@ -324,13 +348,20 @@ impl Placeholders {
             .flat_map(|it| &it.attributes)
         {
             need.fields.entry(attribute.clone()).or_default();
-            for outputs in ["outputs", "values", "nonsensitive_values"] {
+            for outputs in OUTPUT_ATTRIBUTES {
                 if let Some(outputs) = need.fields.get_mut(outputs) {
                     outputs.fields.entry(attribute.clone()).or_default();
                 }
             }
         }
+        for name in OUTPUT_ATTRIBUTES.iter().filter(|_| linked.is_some()) {
+            need.fields.entry((*name).to_owned()).or_default();
+        }
         let mut fields = need.fields.iter().map(|(name, shape)| {
+            if let Some(linked) = linked.filter(|_| OUTPUT_ATTRIBUTES.contains(&&**name)) {
+                let (defaults, outputs) = (written("defaults"), self.outputs(linked, shape));
+                return format!("{name} = merge({}\n, {outputs})", defaults.unwrap_or("{}"));
+            }
             let guess = self.guess(shape, block.label(0), name);
             match written(name) {
                 Some(given) => format!("{} = try({given}\n, {guess})", quoted(name)),

@@ -1,19 +1,18 @@
-//! Answers for what a unit asks of an account, of its pipeline and of other units' states.
+//! Answers for what a unit asks of an account and of its pipeline.
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
+use serde_json::Value;
 
-use crate::hcl::{Edit, Node, Outline};
-use crate::model::protocol::{Rendering, WORK};
-use crate::model::{AWS_ACCOUNT, Configuration, Schemas, UNIT_FILE, is_terragrunt_file};
-use crate::rewrite::values::{ValueShape, expression};
+use super::dependencies::{NO_UNIT, answered, placeholders, settings_of};
+use crate::hcl::{Edit, Outline};
+use crate::model::protocol::Rendering;
+use crate::model::{
+    AWS_ACCOUNT, Configuration, UNIT_FILE, VALUES_FILE, VARIED_VALUES_FILE, is_terragrunt_file,
+    join,
+};
+use crate::rewrite::values::{OTHER_ACCOUNT, ValueShape, unlike_text};
 use crate::text::pattern;
-
-/// An empty unit, which every `dependency` is pointed at.
-const NO_UNIT: &str = ".tfsleuth-dependency";
-const OTHER_ACCOUNT: &str = "210987654321";
 
 /// How a second render differs from the first, whose JSON it holds.
 #[derive(Clone, Copy)]
@@ -23,7 +22,7 @@ pub(crate) struct Variation<'a> {
     pub(crate) of_variables: bool,
 }
 
-fn outlines(unit: &Configuration) -> Vec<Outline> {
+pub(crate) fn outlines(unit: &Configuration) -> Vec<Outline> {
     unit.files
         .iter()
         .filter(|(path, _)| is_terragrunt_file(path))
@@ -38,19 +37,19 @@ pub(crate) fn rendering(unit: &Configuration, variation: Option<Variation>) -> R
         variables: unit.pipeline_variables.clone(),
         account: account.to_owned(),
     };
-    let (files, outputs) = (&mut rendering.unit.files, placeholders(unit));
+    let (files, outputs) = (&mut rendering.unit.files, placeholders(&outlines(unit)));
     for file in outlines(unit) {
         let mut edits = account_calls(&file, account);
         for node in &file.nodes {
             match node.name.as_str() {
-                "dependency" => edits.push(dependency(
-                    &file,
-                    node,
+                "dependency" => edits.push(answered(
+                    (&file, node),
                     outputs.get(node.label(0)),
-                    variation,
+                    unit.links.get(&format!("dependency.{}", node.label(0))),
+                    variation.map(|it| it.first),
                 )),
-                "dependencies"
-                | "terraform_version_constraint"
+                "dependencies" => edits.push((node.span.clone(), settings_of(&file, node))),
+                "terraform_version_constraint"
                 | "terragrunt_version_constraint"
                 | "iam_role"
                 | "engine" => edits.push(file.removal(node)),
@@ -75,10 +74,15 @@ pub(crate) fn rendering(unit: &Configuration, variation: Option<Variation>) -> R
                 .map_or(Some(guess()), |it| {
                     Some(it).filter(|it| !it.contains(['[', '{', '\\', '$']))
                 })
-                .map(|it| other_text(&it, &name)),
+                .map(|it| unlike_text(&it, &name)),
             _ => default.is_none().then(guess),
         };
         rendering.variables.extend(value.map(|it| (name, it)));
+    }
+    let values =
+        [VALUES_FILE, VARIED_VALUES_FILE].map(|it| join(&unit.root, it).unwrap_or_default());
+    if let Some(varied) = unit.files.get(&values[1]).filter(|_| variation.is_some()) {
+        files.replace(&values[0], varied);
     }
     // An encrypted file has its keys in the clear, and stands for what it would decrypt to.
     for (path, content) in unit.files.iter().filter(|_| variation.is_some()) {
@@ -130,89 +134,4 @@ fn account_calls(file: &Outline, account: &str) -> Vec<Edit> {
             (call.get_match().range(), answer)
         })
         .collect()
-}
-
-/// For each dependency, the outputs that the unit reads, in the shape of their uses.
-pub(super) fn placeholders(unit: &Configuration) -> BTreeMap<String, Value> {
-    let mut needs: BTreeMap<String, ValueShape> = BTreeMap::new();
-    for file in outlines(unit) {
-        for reference in file.references() {
-            if let Some(name) = reference.target.strip_prefix("dependency.") {
-                needs.entry(name.to_owned()).or_default().add_use(
-                    reference,
-                    1,
-                    &Schemas::default(),
-                );
-            }
-        }
-    }
-    needs
-        .into_iter()
-        .filter(|(_, it)| !it.fields.is_empty())
-        .map(|(name, it)| (name.clone(), it.value("", &name, 0)))
-        .collect()
-}
-
-/// The block, with its own mock outputs laid over the placeholders, whatever the command.
-fn dependency(
-    file: &Outline,
-    block: &Node,
-    placeholders: Option<&Value>,
-    variation: Option<Variation>,
-) -> Edit {
-    let name = block.label(0);
-    let first = variation
-        .map(|it| &it.first["dependency"][name]["mock_outputs"])
-        .filter(|it| it.is_object());
-    let written = block
-        .get("mock_outputs")
-        .and_then(|it| it.value.as_ref())
-        .map_or("{}", |it| file.slice(it));
-    let outputs = match first {
-        Some(first) => expression(&other_value(first, name)),
-        None => format!(
-            "merge({}, {written}\n)",
-            expression(placeholders.unwrap_or(&json!({})))
-        ),
-    };
-    (
-        block.span.clone(),
-        format!(
-            "dependency {name:?} {{\nconfig_path = \"{WORK}/{NO_UNIT}\"\nskip_outputs = true\nmock_outputs = {outputs}\n}}"
-        ),
-    )
-}
-
-/// Of the same form, and unlike that of any other `place`. As little as can be is kept of the
-/// value, so that editing a mock does not look like reading another output.
-fn other_value(value: &Value, place: &str) -> Value {
-    match value {
-        Value::Object(fields) if !fields.is_empty() => fields
-            .iter()
-            .map(|(key, it)| (key, other_value(it, &format!("{place}.{key}"))))
-            .collect(),
-        Value::Object(_) => json!({ other_text("", place): other_text("", place) }),
-        Value::Array(items) => (0..items.len().max(4))
-            .map(|index| other_value(&value[0], &format!("{place}.{index}")))
-            .collect(),
-        Value::Bool(flag) => json!(!flag),
-        Value::Number(_) => json!(2 + u16::from(Sha256::digest(place)[0])),
-        Value::String(text) if text.starts_with("arn:") => json!(other_text(
-            &format!("arn:aws:iam:us-east-1:{OTHER_ACCOUNT}:role/a"),
-            place
-        )),
-        Value::String(text) if pattern!(r"^[\d.]+/\d+$").is_match(text) => {
-            json!(other_text("10.0.0.0/16", place))
-        }
-        _ => json!(other_text("", place)),
-    }
-}
-
-fn other_text(text: &str, place: &str) -> String {
-    let digest = Sha256::digest(place);
-    match pattern!(r"^\d+(\.\d+\.\d+\.\d+(?:/\d+)?)$").captures(text) {
-        Some(address) => format!("{}{}", 11 + digest[0] % 100, &address[1]),
-        None if matches!(text, "true" | "false") => (text == "false").to_string(),
-        None => format!("{text}{}", u16::from_be_bytes([digest[0], digest[1]])),
-    }
 }

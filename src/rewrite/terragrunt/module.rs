@@ -14,7 +14,8 @@ use crate::model::{
     relative,
 };
 use crate::rewrite::placeholders::variable_files;
-use crate::rewrite::terragrunt::guesses::placeholders;
+use crate::rewrite::terragrunt::dependencies::{Feeds, output_uses, placeholders};
+use crate::rewrite::terragrunt::outlines;
 use crate::rewrite::values::expression;
 use crate::text::pattern;
 
@@ -35,6 +36,8 @@ pub(crate) struct Renders<'a> {
     pub(crate) first: Value,
     /// With other guesses. Without it, every input counts as a guess.
     pub(crate) second: Option<Value>,
+    /// Some inputs could not be evaluated, so any blank in one is a guess.
+    pub(crate) has_blanks: bool,
 }
 
 fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
@@ -50,34 +53,41 @@ fn texts(value: &Value) -> impl Iterator<Item = &str> {
 }
 
 /// A path as Terragrunt gives it, from the top of the repository.
-fn path_from(folder: &str, path: &str) -> Option<String> {
+pub(super) fn path_from(folder: &str, path: &str) -> Option<String> {
     match path.strip_prefix(WORK) {
         Some(inside) => contained_path(inside.trim_start_matches('/')),
         None => join(folder, path),
     }
 }
 
-impl Renders<'_> {
-    pub(crate) fn source(&self) -> Source {
-        let source = self.first["terraform"]["source"].as_str().unwrap_or(".");
+impl Source {
+    /// As it is written in a file of `folder`.
+    pub(super) fn of(source: &str, folder: &str) -> Self {
         if let Some(parts) = pattern!(r"^tfr://([^?]*)(?:\?version=([^&]*))?").captures(source) {
             let version = parts.get(2).map(|it| {
                 percent_encoding::percent_decode_str(it.as_str())
                     .decode_utf8_lossy()
                     .into_owned()
             });
-            return Source::Remote {
+            return Self::Remote {
                 address: parts[1].trim_start_matches('/').to_owned(),
                 version,
             };
         }
         if source.contains(':') || pattern!(r"^[\w-]+(?:\.[\w-]+)+/").is_match(source) {
-            return Source::Remote {
+            return Self::Remote {
                 address: source.to_owned(),
                 version: None,
             };
         }
-        Source::Folder(path_from(&self.unit.root, source))
+        Self::Folder(path_from(folder, source))
+    }
+}
+
+impl Renders<'_> {
+    pub(crate) fn source(&self) -> Source {
+        let source = self.first["terraform"]["source"].as_str();
+        Source::of(source.unwrap_or("."), &self.unit.root)
     }
 
     /// Makes `module`, whose root is the source's folder, what Terragrunt would have made of it.
@@ -112,6 +122,8 @@ impl Renders<'_> {
         }
         self.pass_arguments(module);
         self.pass_inputs(module);
+        // Those are in its inputs now.
+        module.links.retain(|it, _| !it.starts_with("dependency."));
     }
 
     fn generate(&self, module: &mut Configuration) {
@@ -213,7 +225,10 @@ impl Renders<'_> {
             .flat_map(|it| entries(&it["env_vars"]))
             .filter_map(|(name, it)| Some((name.strip_prefix("TF_VAR_")?, it)))
             .collect();
-        let placeholders = placeholders(self.unit);
+        let (placeholders, hidden) = (
+            placeholders(&outlines(self.unit)),
+            self.fed_by_hidden_outputs(),
+        );
         let is_placeholder = |value: &Value| {
             placeholders
                 .values()
@@ -233,7 +248,11 @@ impl Renders<'_> {
             .filter(|it| !set.contains(*it))
         {
             let input = &self.first["inputs"][name];
+            let is_undecoded = self.has_blanks
+                && (input.to_string().contains("\"\"")
+                    || entries(&self.first["inputs"]).next().is_none());
             let other = match &self.second {
+                _ if is_undecoded => Some(String::from_utf8_lossy(&written).into_owned()),
                 Some(second) => Some(&second["inputs"][name])
                     .filter(|it| *it != input)
                     .map(Value::to_string),
@@ -257,6 +276,10 @@ impl Renders<'_> {
                     .map(|it| it.as_str().to_owned())
                     .collect::<BTreeSet<_>>()
             };
+            let is_hidden = hidden
+                .iter()
+                .any(|it| !matches!(it, Feeds::Input(other) if other != name));
+            let other = other.or((is_hidden && !input.is_null()).then(|| input.to_string()));
             module.guessed.extend(other.map(|varied| {
                 (
                     name.to_owned(),
@@ -267,6 +290,24 @@ impl Renders<'_> {
                 )
             }));
         }
+    }
+
+    /// Where those outputs of other units go that are secret, or that only stand for a new id.
+    fn fed_by_hidden_outputs(&self) -> Vec<Feeds> {
+        let files = outlines(self.unit);
+        let feeds = self.unit.links.iter().flat_map(|(address, linked)| {
+            let uses = output_uses(&files, address.trim_start_matches("dependency."));
+            let hidden = linked
+                .values
+                .iter()
+                .filter(|(_, it)| it.as_ref().is_some_and(|it| it.value != it.shown));
+            uses.into_iter().filter(move |it| {
+                hidden
+                    .clone()
+                    .any(|(name, _)| it.output.as_ref().is_none_or(|it| it == name))
+            })
+        });
+        feeds.map(|it| it.feeds).collect()
     }
 
     /// The files that inputs and generated files name by their whole path.

@@ -1,7 +1,12 @@
 //! The one generator of made-up values. The same need always gives the same values.
 
+mod literal;
 mod shape;
 mod text;
+mod unlike;
+
+pub(crate) use self::literal::{expression, typed};
+pub(crate) use self::unlike::{OTHER_ACCOUNT, unlike, unlike_text};
 
 use std::collections::BTreeMap;
 
@@ -15,7 +20,6 @@ pub(crate) use self::text::{
 };
 use self::text::{number, text};
 use crate::failure::signature::MADE_UP;
-use crate::hcl::modules::quoted;
 use crate::hcl::references::{Access, Reference, Shape, Site};
 use crate::model::BlockSchema;
 use crate::model::{GOOGLE_PROJECT, Schemas};
@@ -258,20 +262,6 @@ pub(crate) fn shape_of_use(reference: &Reference, schemas: &Schemas) -> Option<S
     reference
         .shape
         .or_else(|| shape_at(&reference.site, schemas).filter(|_| reference.is_whole))
-}
-
-/// The values are our own, but the keys are the user's.
-pub(crate) fn expression(value: &Value) -> String {
-    match value {
-        Value::Object(fields) if !fields.is_empty() => {
-            let mut fields = fields
-                .iter()
-                .map(|(name, it)| format!("{} = {}", quoted(name), expression(it)));
-            format!("{{ {} }}", fields.join(", "))
-        }
-        Value::Array(items) => format!("[{}]", items.iter().map(expression).join(", ")),
-        scalar => scalar.to_string(),
-    }
 }
 
 /// Shorter than any real name, so that an error which it draws too is not one of length.

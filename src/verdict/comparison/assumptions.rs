@@ -179,7 +179,7 @@ pub(crate) fn merged(cases: &[Case]) -> Option<Comparison> {
     }
     whole.changed_outputs = all()
         .flat_map(|it| &it.changed_outputs)
-        .unique()
+        .unique_by(|it| &it.name)
         .cloned()
         .collect();
     whole.has_state = all().all(|it| it.has_state);

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
+use serde_json::Value;
 
 use super::traced_root::TracedRoot;
 use super::values::{self, Values};
@@ -158,6 +159,10 @@ impl<'a> Describer<'a> {
             depends_on: self.unknowns(change),
             ..self.describe_as(change, false)
         }
+    }
+
+    pub(crate) fn output_diff(&self, name: &str, values: &[Value; 2]) -> Vec<String> {
+        values::output_diff(&self.values, name, values)
     }
 
     /// An `import` block that is new, for a resource that is not: only the real state says if it has one.

@@ -77,6 +77,22 @@ pub(crate) enum Doubt {
     UnitEdit {
         file: String,
     },
+    /// A block reads outputs that may change, and its run did not get them. `why` is a clause.
+    Link {
+        address: String,
+        file: Option<String>,
+        why: String,
+    },
+    /// Only a workspace can keep the root from the state of `other`.
+    SharedState {
+        other: String,
+        file: Option<String>,
+    },
+    /// A stack, or a part of one, could not be generated. `why` is a sentence.
+    Stack {
+        file: String,
+        why: String,
+    },
     /// As a sentence.
     Test(String),
 }

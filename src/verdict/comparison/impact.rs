@@ -6,6 +6,8 @@ use super::traced_root::TracedRoot;
 use crate::hcl::graph::{Graph, Symbol, Symbols};
 use crate::hcl::modules::quoted;
 use crate::hcl::terms::{DataFiles, Inlined, Inputs, Terms, Value, changed_files};
+use crate::model::LinkedOutputs;
+use crate::rewrite::values::typed;
 
 pub(crate) enum Impact {
     Everything,
@@ -61,6 +63,17 @@ pub(super) fn differing_values(
     head.graph.symbols().filter(differs).cloned().collect()
 }
 
+fn linked_values(linked: &LinkedOutputs) -> BTreeMap<String, Value> {
+    let values = linked.values.iter().map(|(name, output)| {
+        let value = match output {
+            Some(it) => Value::Partial([&it.value, &it.varied].map(|value| typed(value, &it.kind))),
+            None => Value::Unknown(format!("{} {name}", linked.producer)),
+        };
+        (name.clone(), value)
+    });
+    values.collect()
+}
+
 impl TracedRoot<'_> {
     pub(super) fn files_changed_since(&self, base: &TracedRoot) -> BTreeSet<String> {
         changed_files([base.side, self.side].map(|it| &it.configuration.files))
@@ -82,7 +95,7 @@ impl TracedRoot<'_> {
     }
 
     /// With no symbol added yet. `side` is 0 for the base, and 1 for the head.
-    pub(super) fn inlined<'a>(&'a self, changed: &'a BTreeSet<String>, side: usize) -> Inlined<'a> {
+    pub(crate) fn inlined<'a>(&'a self, changed: &'a BTreeSet<String>, side: usize) -> Inlined<'a> {
         let configuration = &self.side.configuration;
         // A variable loses only its validations, and has a term of its own if it is guessed.
         let placeholders = self.filled.made_up.keys();
@@ -96,6 +109,9 @@ impl TracedRoot<'_> {
             files,
             workspace: configuration.workspace.as_deref(),
             values: self.variable_values(),
+            links: (configuration.links.iter())
+                .map(|(address, it)| (address.clone(), linked_values(it)))
+                .collect(),
             placeholders: placeholders.cloned().collect(),
         };
         Inlined::new(&self.graph, inputs)
@@ -123,7 +139,7 @@ impl TracedRoot<'_> {
             let given = configuration.variables.get(name);
             // A guess can still differ between the commits, as where its type does.
             let guess = self.filled.configuration.variables.get(name);
-            let unknown = |origin: &str| Value::Unknown(format!("{origin} {guess:?}"));
+            let unknown = |origin: &str| Value::Unknown(format!("{name} {origin} {guess:?}"));
             let value = match (configuration.guessed.get(name), given) {
                 (Some(guess), Some(text)) if guess.varied.starts_with('"') => {
                     Value::Partial([quoted(text), guess.varied.clone()])

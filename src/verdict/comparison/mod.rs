@@ -37,8 +37,8 @@ use super::secrets;
 use crate::failure::signature::{same_error, same_panic};
 use crate::hcl::Requirements;
 use crate::model::{
-    Action, Calls, Configuration, Depth, Diagnostic, Panic, ProviderId, Severity, StepKind,
-    Subject, Toolchain, Version,
+    Action, Calls, Change, Configuration, Depth, Diagnostic, EngineKind, Panic, ProviderId,
+    Severity, StepKind, Subject, Toolchain, Version,
 };
 use crate::text::Redactor;
 use crate::verdict::comparison::moves::Move;
@@ -88,6 +88,28 @@ pub(crate) struct ComparisonInput {
     pub(crate) names: [&'static str; 2],
 }
 
+impl Side {
+    /// Only for reading: it has no releases, and its remote modules are not there.
+    pub(crate) fn unprepared(configuration: Configuration) -> Self {
+        Self {
+            configuration,
+            toolchain: Toolchain {
+                engine: EngineKind::Terraform,
+                engine_version: Version::new(0, 0, 0),
+                providers: BTreeMap::new(),
+            },
+            requirements: Requirements::default(),
+            absent: BTreeMap::new(),
+            missing_modules: BTreeMap::new(),
+            outages: BTreeMap::new(),
+            bystanders: BTreeSet::new(),
+            unedited: BTreeSet::new(),
+            substitutes: BTreeMap::new(),
+            notes: Vec::new(),
+        }
+    }
+}
+
 impl ComparisonInput {
     pub(crate) fn release(&self, subject: &Subject) -> Option<&Version> {
         self.head.toolchain.version_of(subject)
@@ -121,7 +143,9 @@ pub(crate) struct Comparison {
     pub(crate) has_state: bool,
     /// Whether the simulation alone showed a break.
     pub(crate) breaks_in_simulation: bool,
-    pub(crate) changed_outputs: Vec<String>,
+    pub(crate) changed_outputs: Vec<OutputChange>,
+    /// The creations and deletions, with their values. Those may be secret.
+    pub(crate) whole_objects: Vec<Change>,
     /// Deleted instances that look like created ones.
     pub(crate) renames: Vec<Move>,
     /// The blocks that were seen to keep those.
@@ -182,6 +206,14 @@ pub(crate) struct ResourceChange {
     pub(crate) line: Option<u32>,
 }
 
+#[derive(Clone, Debug)]
+pub(crate) struct OutputChange {
+    pub(crate) name: String,
+    /// As those of a [`ResourceChange`].
+    pub(crate) edits: Vec<String>,
+    pub(crate) diff: Vec<String>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Stage {
     Format,
@@ -216,6 +248,7 @@ impl Comparison {
         self.unverified
             .extend(unverified.filter(|it| !known.contains(&it.address)));
         (self.changes, self.possible_changes) = (judgement.changes, judgement.possible_changes);
+        self.changed_outputs = judgement.changed_outputs;
         self.unaccounted = Some(judgement.doubts);
     }
 

@@ -90,8 +90,11 @@ pub(crate) fn renames(changes: &[Change]) -> Vec<Move> {
 /// How few arguments differ, then how long an end the addresses share.
 type Likeness = (std::cmp::Reverse<usize>, usize);
 
-/// `None` if most arguments differ.
-fn likeness(old: &Change, new: &Change) -> Option<Likeness> {
+/// How many arguments the new object is known to have, and those that the old one has otherwise.
+pub(crate) fn differing_arguments<'a>(
+    old: &Change,
+    new: &'a Change,
+) -> Option<(usize, Vec<&'a str>)> {
     let is_known = |it: &serde_json::Value| {
         !it.is_null() && *it != AFTER_APPLY && it.as_array().is_none_or(|it| !it.is_empty())
     };
@@ -99,12 +102,18 @@ fn likeness(old: &Change, new: &Change) -> Option<Likeness> {
         .as_object()?
         .iter()
         .filter(|(_, it)| is_known(it));
-    let (all, differing) = arguments.fold((0, 0), |(all, differing), (name, it)| {
-        (
-            all + 1,
-            differing + usize::from(old.objects[0][name] != *it),
-        )
-    });
+    let differing = arguments
+        .clone()
+        .filter(|(name, it)| old.objects[0][name] != **it);
+    Some((
+        arguments.count(),
+        differing.map(|(name, _)| name.as_str()).collect(),
+    ))
+}
+
+/// `None` if most arguments differ.
+fn likeness(old: &Change, new: &Change) -> Option<Likeness> {
+    let (all, differing) = differing_arguments(old, new).map(|(all, it)| (all, it.len()))?;
     let shared = old
         .address
         .bytes()

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::Value;
+
 use crate::model::{Action, AttributeChange, Change, StepResult};
 
 #[derive(Debug, Default)]
@@ -19,7 +21,7 @@ impl Noise {
                 .iter()
                 .map(|it| (it.address.clone(), it.clone()))
                 .collect(),
-            outputs: plan.changed_outputs.clone(),
+            outputs: plan.changed_outputs.keys().cloned().collect(),
             possible: plan.possible_changes.clone(),
         }
     }
@@ -28,12 +30,10 @@ impl Noise {
         self.changes.is_empty()
     }
 
-    pub(crate) fn subtract_outputs(&self, plan: &StepResult) -> Vec<String> {
-        plan.changed_outputs
-            .iter()
-            .filter(|it| !self.outputs.contains(it))
-            .cloned()
-            .collect()
+    pub(crate) fn subtract_outputs(&self, plan: &StepResult) -> BTreeMap<String, [Value; 2]> {
+        let mut changed = plan.changed_outputs.clone();
+        changed.retain(|name, _| !self.outputs.contains(name));
+        changed
     }
 
     pub(crate) fn subtract_possible(&self, change: &Change) -> Option<Change> {

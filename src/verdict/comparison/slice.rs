@@ -28,26 +28,44 @@ pub(crate) struct Slice {
     pub(crate) pair: ComparisonInput,
     /// One for each module that the change reaches and that cannot be had.
     pub(crate) doubts: Vec<Doubt>,
+    /// The root's outputs that the change reaches, on either commit.
+    pub(crate) reached_outputs: BTreeSet<String>,
+}
+
+/// What a slice is cut for, besides the root's own edits.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Aim<'a> {
+    /// Whether another root's change may alter a block, by its address.
+    pub(crate) is_disturbed: Option<&'a dyn Fn(&str) -> bool>,
+    /// Keep only what these outputs need.
+    pub(crate) outputs: Option<&'a BTreeSet<String>>,
 }
 
 impl Slice {
     pub(crate) fn of(whole: &ComparisonInput) -> Result<Self> {
+        Self::aimed(whole, Aim::default())
+    }
+
+    pub(crate) fn aimed(whole: &ComparisonInput, aim: Aim) -> Result<Self> {
         let none = Placeholders::default();
         let head = TracedRoot::new(&whole.head, &none)?;
-        let Some(base) = &whole.base else {
-            let doubts = lacking(&head, |_| true).map(not_run).collect();
-            return Ok(Self {
-                pair: whole.clone(),
-                doubts,
-            });
-        };
-        let base = TracedRoot::new(base, &none)?;
-        let sides = [&base, &head];
-        let reaches = sides.map(|it| Reach::new(&it.graph));
+        let base = whole
+            .base
+            .as_ref()
+            .map(|it| TracedRoot::new(it, &none))
+            .transpose()?;
+        let sides = base.iter().chain([&head]).collect_vec();
+        let reaches = sides.iter().map(|it| Reach::new(&it.graph)).collect_vec();
 
-        let downstream = |start| on_both(sides, start, |side, it| reaches[side].downstream(it));
-        let edited = downstream(edits(&base, &head));
-        let upgraded = head.upgraded_since(&base).map(|it| head.graph.address(it));
+        let downstream = |start| on_each(&sides, start, |side, it| reaches[side].downstream(it));
+        let all = head.graph.symbols().map(|it| head.graph.address(it));
+        let mut edited: Addresses = all
+            .filter(|it| base.is_none() || aim.is_disturbed.is_some_and(|test| test(it)))
+            .collect();
+        edited.extend(base.iter().flat_map(|it| edits(it, &head)));
+        let edited = downstream(edited);
+        let upgraded = base.iter().flat_map(|it| head.upgraded_since(it));
+        let upgraded = upgraded.map(|it| head.graph.address(it));
         let reached = downstream(upgraded.chain(edited.clone()).collect());
         let doubts = sides
             .iter()
@@ -57,17 +75,21 @@ impl Slice {
         let mut pair = whole.clone();
         // A set-up's objects are found by name, and no reference leads to them.
         if whole.setup.is_none()
+            && (base.is_some() || aim.outputs.is_some())
             && sides
                 .iter()
                 .all(|it| it.graph.can_be_cut(it.side.toolchain.engine))
         {
-            let wanted = with_prerequisites(sides, reached.clone());
-            let kept = on_both(sides, wanted, |side, it| reaches[side].completed(it));
+            let wanted = match aim.outputs {
+                Some(outputs) => outputs.iter().map(|it| format!("output.{it}")).collect(),
+                None => with_prerequisites(&sides, reached.clone()),
+            };
+            let kept = on_each(&sides, wanted, |side, it| reaches[side].completed(it));
             let used: BTreeSet<_> = sides
-                .into_iter()
+                .iter()
                 .flat_map(|it| providers(it, &kept, &reached))
                 .collect();
-            for (side, traced) in pair.base.iter_mut().chain([&mut pair.head]).zip(sides) {
+            for (side, traced) in pair.base.iter_mut().chain([&mut pair.head]).zip(&sides) {
                 keep_only(
                     &mut side.configuration,
                     &traced.graph,
@@ -86,7 +108,13 @@ impl Slice {
                 }
             }
         }
-        Ok(Self { pair, doubts })
+        let outputs = reached.iter().filter_map(|it| it.strip_prefix("output."));
+        let reached_outputs = outputs.map(str::to_owned).collect();
+        Ok(Self {
+            pair,
+            doubts,
+            reached_outputs,
+        })
     }
 }
 
@@ -98,14 +126,14 @@ fn symbols(graph: &Graph, addresses: &Addresses) -> Symbols {
 }
 
 /// What only one commit had would look created or deleted, so each takes what the other adds.
-fn on_both(
-    sides: [&TracedRoot; 2],
+fn on_each(
+    sides: &[&TracedRoot],
     mut addresses: Addresses,
     extended: impl Fn(usize, Symbols) -> Symbols,
 ) -> Addresses {
     loop {
         let known = addresses.len();
-        for (index, TracedRoot { graph, .. }) in sides.into_iter().enumerate() {
+        for (index, TracedRoot { graph, .. }) in sides.iter().enumerate() {
             let more = extended(index, symbols(graph, &addresses));
             addresses.extend(more.iter().map(|it| graph.address(it)));
         }
@@ -318,10 +346,10 @@ fn may_read_files(graph: &Graph, symbol: &Symbol, has_new_data: bool) -> bool {
 }
 
 /// A resource that names another inside a document is judged by all that the root declares and uses.
-fn with_prerequisites(sides: [&TracedRoot; 2], mut reached: Addresses) -> Addresses {
+fn with_prerequisites(sides: &[&TracedRoot], mut reached: Addresses) -> Addresses {
     for prerequisite in PROVIDERS.iter().filter_map(|it| it.prerequisite.as_ref()) {
         let types = [prerequisite.declared_by, prerequisite.needed_by.0];
-        let related = sides.into_iter().flat_map(|TracedRoot { graph, .. }| {
+        let related = sides.iter().flat_map(|TracedRoot { graph, .. }| {
             let is_related = move |it: &&Symbol| {
                 graph
                     .object(it)

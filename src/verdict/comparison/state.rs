@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::noise::Noise;
-use crate::model::{Action, Change, StepResult};
+use crate::model::{Action, Change, Output, StepResult};
 
 #[derive(Default)]
 pub(crate) struct BaseState {
@@ -13,6 +13,7 @@ pub(crate) struct BaseState {
     pub(crate) planned: Option<BTreeSet<String>>,
     pub(crate) unbuilt: BTreeSet<String>,
     pub(crate) noise: Noise,
+    pub(crate) outputs: BTreeMap<String, Output>,
 }
 
 impl BaseState {

@@ -100,8 +100,23 @@ impl<'a> TracedRoot<'a> {
             Cause::Own if is_missing_file(error) && self.owner(error).is_some_and(is_unedited) => {
                 Cause::Gap(SandboxGap::File)
             }
+            Cause::Guess(_) if self.reads_a_lacking_output(error) => Cause::Own,
             cause => cause,
         }
+    }
+
+    /// That an output is gone is known, whatever is made up of the others.
+    fn reads_a_lacking_output(&self, error: &Diagnostic) -> bool {
+        let links = &self.side.configuration.links;
+        let is_named = |name: &String| {
+            error
+                .detail
+                .contains(&format!("attribute named \"{name}\""))
+        };
+        !links.is_empty()
+            && (self.provenance().behind(error).iter())
+                .filter_map(|it| links.get(&self.graph.address(it)))
+                .any(|it| it.lacking.iter().any(is_named))
     }
 
     pub(crate) fn owner(&self, diagnostic: &Diagnostic) -> Option<Symbol> {

@@ -50,9 +50,17 @@ pub(in crate::worker) fn plan(json: &str, result: &mut StepResult) -> Result<(),
     let outputs = plan.output_changes.into_iter();
     result.changed_outputs = outputs
         .filter(|(_, difference)| difference.actions != ["no-op"])
-        .map(|(name, _)| name)
+        .map(|(name, difference)| (name, difference.objects()))
         .collect();
     Ok(())
+}
+
+impl Difference {
+    fn objects(&self) -> [Value; 2] {
+        let before = masked(&self.before, &Value::Null, &self.before_sensitive);
+        let after = masked(&self.after, &self.after_unknown, &self.after_sensitive);
+        [before, after].map(crate::worker::read::state::shallow)
+    }
 }
 
 impl ResourceChange {
@@ -84,18 +92,8 @@ impl ResourceChange {
             compare(&mut Vec::new(), sides, &mut attributes);
         }
         let forcing = difference.replace_paths.iter();
-        let before = masked(
-            &difference.before,
-            &Value::Null,
-            &difference.before_sensitive,
-        );
-        let after = masked(
-            &difference.after,
-            &difference.after_unknown,
-            &difference.after_sensitive,
-        );
         Some(Change {
-            objects: [before, after].map(crate::worker::read::state::shallow),
+            objects: difference.objects(),
             address: self.address.clone(),
             action,
             moved_from,
@@ -235,7 +233,7 @@ mod tests {
         assert_eq!(result.changes[0].moved_from.as_deref(), Some("a.old"));
         assert_eq!(result.changes[3].forcing, ["rule.0.id", "set"]);
         assert_eq!(result.resources.len(), 5);
-        assert_eq!(result.changed_outputs, ["new"]);
+        assert_eq!(result.changed_outputs.keys().collect_vec(), ["new"]);
     }
 
     #[test]

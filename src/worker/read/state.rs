@@ -34,6 +34,8 @@ struct File {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct StoredOutput {
+    #[serde(default, rename = "type")]
+    kind: Value,
     value: Value,
     sensitive: bool,
 }
@@ -98,10 +100,26 @@ pub(in crate::worker) fn state(bytes: Option<&[u8]>) -> Result<State> {
         .into_iter()
         .find(|module| module.path.len() == 1);
     let outputs = root.map_or(file.outputs, |root| root.outputs).into_iter();
-    let outputs = outputs.map(|(name, StoredOutput { value, sensitive })| {
-        let value = shallow(value);
-        (name, Output { value, sensitive })
-    });
+    let outputs = outputs.map(
+        |(
+            name,
+            StoredOutput {
+                value,
+                kind,
+                sensitive,
+            },
+        )| {
+            let value = shallow(value);
+            (
+                name,
+                Output {
+                    value,
+                    kind: shallow(kind),
+                    sensitive,
+                },
+            )
+        },
+    );
     Ok(State {
         resources,
         ids,
@@ -186,6 +204,7 @@ mod tests {
             assert_eq!(state.resources, ["module.m.a.b[0]"]);
             let output = Output {
                 value: json!(["x"]),
+                kind: Value::Null,
                 sensitive: true,
             };
             assert_eq!(state.outputs, [("o".to_owned(), output)].into());

@@ -1,6 +1,7 @@
 //! `check` against the real engine's `init`, `apply` and `plan` on local state, over random edits.
 
 mod graph;
+mod linked;
 mod repository;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -44,8 +45,8 @@ fn check([base, head]: &Change, mirror: &Path) -> Value {
     serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"))
 }
 
-/// What the engine prints, if it succeeds. It has no network, and can write only in `top`.
-fn engine(top: &Path, mirror: &Path, arguments: &str) -> Option<Vec<u8>> {
+/// Waits for a program to run in `folder`. That has no network, and can write only in `top`.
+fn sandboxed(top: &Path, folder: &str) -> Command {
     let stored = stored_content("bwrap").map(|it| it.join("bin/bwrap"));
     let mut command = Command::new(stored.unwrap_or(PathBuf::from("bwrap")));
     command.args([
@@ -74,7 +75,13 @@ fn engine(top: &Path, mirror: &Path, arguments: &str) -> Option<Vec<u8>> {
         .arg("--bind")
         .args([top, top])
         .arg("--chdir")
-        .arg(top.join("envs/app"));
+        .arg(top.join(folder));
+    command
+}
+
+/// What the engine prints, if it succeeds.
+fn engine(top: &Path, mirror: &Path, arguments: &str) -> Option<Vec<u8>> {
+    let mut command = sandboxed(top, "envs/app");
     command.args([
         "--setenv",
         "TF_CLI_ARGS_init",

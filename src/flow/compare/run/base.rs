@@ -135,6 +135,7 @@ impl Run<'_> {
             noisy.collect::<Vec<_>>()
         );
         state.noise = Noise::of(&again);
+        state.outputs.clone_from(&applied.outputs);
         state.is_built = true;
         if self.pair.lives_in_its_state(self.sandbox.is_simulated()) {
             self.sandbox.take(base, &[Step::Save]).await?;

@@ -50,10 +50,10 @@ impl Run<'_> {
         self.result.depth = Depth::Plan;
         self.result.instances.clone_from(&plan.resources);
         self.result.has_state = state.is_built;
-        self.result.renames = moves::renames(&state.changes_in(&plan));
-        if state.is_built {
-            self.result.changed_outputs = state.noise.subtract_outputs(&plan);
-        }
+        let mut changes = state.changes_in(&plan);
+        self.result.renames = moves::renames(&changes);
+        changes.retain(|it| matches!(it.action, Action::Create | Action::Delete));
+        self.result.whole_objects = changes;
         let coverage = &mut self.result.coverage;
         coverage.planned = remaining(&plan).len();
         coverage.total = coverage.planned + self.head.skipped_resources().count();

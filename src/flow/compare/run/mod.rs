@@ -2,10 +2,12 @@
 
 mod base;
 mod head;
+mod outputs;
 
 use anyhow::Result;
 use itertools::Itertools;
 
+pub(in crate::flow) use self::outputs::outputs;
 use super::plan_run::PlanRun;
 use crate::flow::Context;
 use crate::hcl::graph::{Graph, without_indexes};
@@ -42,27 +44,7 @@ pub(super) async fn run(
     attempt: usize,
     is_varied: bool,
 ) -> Result<Comparison> {
-    let sandbox = PlanRun::new(context, pair, layer, attempt, is_varied).await;
-    let base = pair
-        .base
-        .as_ref()
-        .map(|side| TracedRoot::new(side, &sandbox.placeholders));
-    let (base, head) = (
-        base.transpose()?,
-        TracedRoot::new(&pair.head, &sandbox.placeholders)?,
-    );
-    let impact = base
-        .as_ref()
-        .map_or(Impact::Everything, |base| Impact::between(base, &head));
-    let mut run = Run {
-        pair,
-        progress: &context.progress,
-        sandbox,
-        base,
-        head,
-        findings: Findings::new(impact),
-        result: Comparison::default(),
-    };
+    let mut run = Run::new(context, pair, layer, attempt, is_varied).await?;
     let mut state = BaseState::default();
     if let Err(error) = Box::pin(run.steps(&mut state)).await {
         let why: Untestable = error.downcast()?;
@@ -81,7 +63,37 @@ pub(super) async fn run(
     Ok(run.conclude(&state))
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    async fn new(
+        context: &'a Context,
+        pair: &'a ComparisonInput,
+        layer: &Layer,
+        attempt: usize,
+        is_varied: bool,
+    ) -> Result<Self> {
+        let sandbox = PlanRun::new(context, pair, layer, attempt, is_varied).await;
+        let base = pair
+            .base
+            .as_ref()
+            .map(|side| TracedRoot::new(side, &sandbox.placeholders));
+        let (base, head) = (
+            base.transpose()?,
+            TracedRoot::new(&pair.head, &sandbox.placeholders)?,
+        );
+        let impact = base
+            .as_ref()
+            .map_or(Impact::Everything, |base| Impact::between(base, &head));
+        Ok(Self {
+            pair,
+            progress: &context.progress,
+            sandbox,
+            base,
+            head,
+            findings: Findings::new(impact),
+            result: Comparison::default(),
+        })
+    }
+
     fn doubt(&mut self, doubt: Doubt) {
         self.result.doubts.push(doubt);
     }
@@ -164,6 +176,7 @@ impl Run<'_> {
             state,
             head: &self.head,
             plan,
+            applied: None,
         });
         // With no state, the plan has all of the root to create or import.
         let is_reached = |it: &ResourceChange| {

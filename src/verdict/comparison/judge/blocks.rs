@@ -190,7 +190,8 @@ impl Judge<'_> {
             let is_unknown = || {
                 replaced.is_some() || (head.provenance().is_account_specific(symbol) && !waits())
             };
-            if old.is_some() && !hunks.is_empty() && is_unknown() {
+            let is_linked = head.side.configuration.links.contains_key(&address);
+            if old.is_some() && !hunks.is_empty() && !is_linked && is_unknown() {
                 self.doubts.push(Doubt::LookUp { address });
             }
         } else if symbol.kind() == "var" && symbol.module == 0 {

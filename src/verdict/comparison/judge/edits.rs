@@ -8,7 +8,6 @@ use super::Judge;
 use crate::hcl::graph::{Symbol, without_indexes};
 use crate::hcl::scanner::without_layout;
 use crate::model::{Subject, VENDORED};
-use crate::verdict::comparison::ResourceChange;
 use crate::verdict::comparison::traced_root::TracedRoot;
 
 /// Those of a block's settings that bear on all of it.
@@ -34,6 +33,9 @@ fn text(side: &TracedRoot, address: &str, arguments: &[&str]) -> Option<Vec<u8>>
             &given.or_else(|| side.own_value(name)).unwrap_or_default(),
         ));
     }
+    if let Some(linked) = side.side.configuration.links.get(address) {
+        text.extend(format!("{:?}", linked.values).bytes());
+    }
     Some(text)
 }
 
@@ -52,16 +54,16 @@ fn name(side: &TracedRoot, other: &TracedRoot, symbol: &Symbol) -> String {
 
 impl Judge<'_> {
     /// The edited blocks, values and files behind what differs; failing those, its provider's.
-    pub(super) fn edits_behind(&mut self, change: &ResourceChange) -> Vec<String> {
+    pub(super) fn edits_behind<'a>(
+        &mut self,
+        instance: &str,
+        arguments: impl IntoIterator<Item = &'a str>,
+    ) -> Vec<String> {
         let (Some(base), head) = (self.evidence.base, self.evidence.head) else {
             return Vec::new();
         };
-        let address = without_indexes(&change.address);
-        let arguments = change.forced_by.iter().chain(&change.attributes);
-        let arguments = arguments
-            .map(String::as_str)
-            .chain(["lifecycle"])
-            .collect_vec();
+        let address = without_indexes(instance);
+        let arguments = arguments.into_iter().chain(["lifecycle"]).collect_vec();
         let key = (address.clone(), arguments.join(" "));
         if let Some(known) = self.edits.get(&key) {
             return known.clone();

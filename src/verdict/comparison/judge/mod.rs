@@ -6,6 +6,7 @@
 mod blocks;
 mod edits;
 mod guesses;
+mod outputs;
 mod resource;
 #[cfg(test)]
 mod tests;
@@ -16,11 +17,12 @@ use itertools::Itertools;
 
 pub(crate) use self::guesses::Candidates;
 use self::guesses::Guesses;
+pub(crate) use self::outputs::{Applied, Outputs};
 use super::changes::Describer;
 use super::doubt::Doubt;
 use super::state::BaseState;
 use super::traced_root::TracedRoot;
-use super::{ResourceChange, Unverified};
+use super::{OutputChange, ResourceChange, Unverified};
 use crate::hcl::graph::without_indexes;
 use crate::hcl::terms::{Inlined, Term, Terms};
 use crate::model::{Action, Change, StepResult};
@@ -32,12 +34,17 @@ pub(crate) struct Evidence<'a> {
     pub(crate) head: &'a TracedRoot<'a>,
     /// The head's, if it has one.
     pub(crate) plan: Option<&'a StepResult>,
+    /// If other roots wait for its outputs.
+    pub(crate) applied: Option<Applied<'a>>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Judgement {
     pub(crate) changes: Vec<ResourceChange>,
     pub(crate) possible_changes: Vec<ResourceChange>,
+    pub(crate) changed_outputs: Vec<OutputChange>,
+    /// Of the base and of the head, if the evidence has them.
+    pub(crate) outputs: [Outputs; 2],
     pub(crate) doubts: Vec<Doubt>,
     pub(crate) unverified: Vec<Unverified>,
 }
@@ -93,6 +100,7 @@ fn judge_with(evidence: Evidence, tried: &[Candidates]) -> (Judgement, Vec<Candi
         state,
         head,
         plan,
+        applied,
     } = evidence;
     // Without the base's instances, every one of the head's would look new.
     let comparable = plan.filter(|_| base.is_none() || state.planned.is_some());
@@ -146,9 +154,21 @@ fn judge_with(evidence: Evidence, tried: &[Candidates]) -> (Judgement, Vec<Candi
     possible_changes.extend(possible.iter().map(|it| describer.describe_possible(it)));
     possible_changes.extend(comparable.iter().flat_map(|_| describer.possible_imports()));
     for change in changes.iter_mut().chain(&mut possible_changes) {
-        change.edits = judge.edits_behind(change);
+        let arguments = change.forced_by.iter().chain(&change.attributes);
+        change.edits = judge.edits_behind(&change.address, arguments.map(String::as_str));
     }
+    let outputs = plan.filter(|_| state.is_built);
+    let outputs = outputs
+        .into_iter()
+        .flat_map(|it| state.noise.subtract_outputs(it));
+    let changed_outputs = outputs.map(|(name, values)| OutputChange {
+        edits: judge.edits_behind(&format!("output.{name}"), ["value"]),
+        diff: describer.output_diff(&name, &values),
+        name,
+    });
     let judgement = Judgement {
+        changed_outputs: changed_outputs.collect(),
+        outputs: applied.map(|it| judge.outputs(it)).unwrap_or_default(),
         changes,
         possible_changes,
         doubts: judge.doubts.into_iter().dedup().collect(),

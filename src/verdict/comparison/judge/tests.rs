@@ -53,6 +53,7 @@ fn judged(texts: [&str; 2], changes: &[Change], is_built: bool) -> (Judgement, O
         state: &state,
         head: &head,
         plan: Some(&plan),
+        applied: None,
     })
 }
 

@@ -17,6 +17,7 @@ use self::origin::{Origin, UNKNOWN};
 use crate::hcl::graph::Symbol;
 use crate::model::{AFTER_APPLY, Action, Change, SENSITIVE};
 use crate::verdict::comparison::traced_root::TracedRoot;
+use crate::verdict::secrets::is_secret_name;
 
 const CONTEXT_LINES: usize = 4;
 const MOST_LINES: usize = 200;
@@ -48,6 +49,16 @@ impl<'a> Values<'a> {
             .or_insert_with(|| Origin::of(self.side, symbol, name).into())
             .clone();
         origin.show(name, value, is_certain)
+    }
+
+    /// What may be shown of one of the root's outputs.
+    pub(super) fn output(&self, name: &str, value: &Value, is_sensitive: bool) -> Value {
+        if !value.is_null() && (is_sensitive || is_secret_name(name)) {
+            return SENSITIVE.into();
+        }
+        let symbol = Symbol::new(0, format!("output.{name}"));
+        self.shown(&symbol, "value", value, true)
+            .unwrap_or_default()
     }
 }
 
@@ -158,53 +169,76 @@ pub(super) fn diff(
         let before = old
             .as_ref()
             .and_then(|(base, it)| base.shown(it, name, &change.objects[0][name], is_certain));
-        let mut sides = [
-            before,
-            head.shown(&symbol, name, &change.objects[1][name], is_certain),
-        ];
-        if let [Some(before), Some(after)] = &mut sides {
-            hide_alike(before, after);
-        }
-        let [before, after] = sides.map(|shown| {
-            let mut lines = Vec::new();
-            shown
-                .iter()
-                .for_each(|it| print(&format!("{name} = "), it, 0, &mut lines));
-            lines.truncate(MOST_COMPARED_LINES);
-            lines
-        });
-        if before == after && change.action != Action::Create {
-            lines.push(format!("! {name} changes in a value that is not shown"));
-        }
-        for (index, group) in group_diff_ops(
-            capture_diff_slices(Algorithm::Myers, &before, &after),
-            CONTEXT_LINES,
-        )
-        .iter()
-        .enumerate()
-        {
-            if group.first().is_some_and(|it| it.old_range().start > 0) {
-                lines.extend(
-                    after
-                        .first()
-                        .filter(|_| index == 0)
-                        .map(|it| format!("  {it}")),
-                );
-                lines.push("    …".to_owned());
-            }
-            let sign = |tag| match tag {
-                ChangeTag::Delete => '-',
-                ChangeTag::Insert => '+',
-                ChangeTag::Equal => ' ',
-            };
-            lines.extend(
-                group
-                    .iter()
-                    .flat_map(|it| it.iter_changes(&before, &after))
-                    .map(|it| format!("{} {}", sign(it.tag()), it.value())),
-            );
-        }
+        let after = head.shown(&symbol, name, &change.objects[1][name], is_certain);
+        lines.extend(compared(
+            name,
+            [before, after],
+            change.action == Action::Create,
+        ));
     }
+    shortened(lines)
+}
+
+pub(super) fn output_diff(
+    sides: &[Option<Values>; 2],
+    name: &str,
+    values: &[Value; 2],
+) -> Vec<String> {
+    let shown = [0, 1].map(|side| {
+        let (root, value) = (sides[side].as_ref()?, &values[side]);
+        Some(root.output(name, value, false)).filter(|it| !it.is_null())
+    });
+    shortened(compared(name, shown, false))
+}
+
+fn compared(name: &str, mut sides: [Option<Value>; 2], is_new: bool) -> Vec<String> {
+    let mut lines = Vec::new();
+    if let [Some(before), Some(after)] = &mut sides {
+        hide_alike(before, after);
+    }
+    let [before, after] = sides.map(|shown| {
+        let mut lines = Vec::new();
+        shown
+            .iter()
+            .for_each(|it| print(&format!("{name} = "), it, 0, &mut lines));
+        lines.truncate(MOST_COMPARED_LINES);
+        lines
+    });
+    if before == after && !is_new {
+        lines.push(format!("! {name} changes in a value that is not shown"));
+    }
+    for (index, group) in group_diff_ops(
+        capture_diff_slices(Algorithm::Myers, &before, &after),
+        CONTEXT_LINES,
+    )
+    .iter()
+    .enumerate()
+    {
+        if group.first().is_some_and(|it| it.old_range().start > 0) {
+            lines.extend(
+                after
+                    .first()
+                    .filter(|_| index == 0)
+                    .map(|it| format!("  {it}")),
+            );
+            lines.push("    …".to_owned());
+        }
+        let sign = |tag| match tag {
+            ChangeTag::Delete => '-',
+            ChangeTag::Insert => '+',
+            ChangeTag::Equal => ' ',
+        };
+        lines.extend(
+            group
+                .iter()
+                .flat_map(|it| it.iter_changes(&before, &after))
+                .map(|it| format!("{} {}", sign(it.tag()), it.value())),
+        );
+    }
+    lines
+}
+
+fn shortened(mut lines: Vec<String>) -> Vec<String> {
     // A secret that was cut in two would no longer be recognised.
     lines
         .iter_mut()

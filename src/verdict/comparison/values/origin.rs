@@ -86,6 +86,12 @@ impl Origin {
             origin.block_keys = Some(words.map(|it| it.as_str().to_owned()).collect());
         }
         let mut far = graph.upstream_until(start, |it| is_secret(graph, it));
+        let linked = far
+            .iter()
+            .filter_map(|it| configuration.links.get(&graph.address(it)));
+        for output in linked.flat_map(|it| it.values.values().flatten()) {
+            origin.add(&output.shown.to_string());
+        }
         far.retain(|it| !is_secret(graph, it) && !side.filled.made_up.contains_key(it));
         let declared = far
             .iter()

@@ -1,0 +1,9 @@
+unit "database" {
+  source = "git::https://127.0.0.1:1/units.git//database?ref=v1"
+  path   = "database"
+}
+
+unit "web" {
+  source = "git::https://127.0.0.1:1/units.git//web?ref=v1"
+  path   = "web"
+}
