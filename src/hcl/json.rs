@@ -25,7 +25,7 @@ pub(super) fn nodes(text: &str, blocks: bool) -> Vec<Node> {
 
 fn labels_of(kind: &str) -> usize {
     match kind {
-        "resource" | "data" | "ephemeral" => 2,
+        "resource" | "data" | "ephemeral" | "action" => 2,
         "module" | "provider" | "variable" | "output" | "check" => 1,
         _ => 0,
     }

@@ -2,6 +2,7 @@
 
 pub(crate) mod attributes;
 pub(crate) mod backend;
+pub(crate) mod dialect;
 pub(crate) mod graph;
 mod json;
 pub(crate) mod modules;

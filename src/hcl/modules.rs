@@ -24,6 +24,17 @@ pub(crate) fn local_source(call: &Node) -> Option<String> {
     local.then_some(source)
 }
 
+/// The arguments of a call that say which module it is.
+pub(crate) const ADDRESS_ARGUMENTS: [&str; 2] = ["source", "version"];
+
+/// Whether such an argument refers to a value.
+pub(crate) fn is_computed(file: &Outline, argument: &Node) -> bool {
+    match &argument.literal {
+        Some(text) => file.is_json() && text.contains("${"),
+        None => !file.references_in(&argument.span).is_empty(),
+    }
+}
+
 /// As a string in either syntax.
 pub(crate) fn quoted(text: &str) -> String {
     let escaped = text.replace("${", "$${").replace("%{", "%%{");

@@ -35,6 +35,16 @@ impl Node {
         self.get("count").or(self.get("for_each")).is_some()
     }
 
+    /// OpenTofu's `enabled`, which gives a block one instance or none.
+    pub(crate) fn switch(&self) -> Option<&Node> {
+        self.get("lifecycle")?.get("enabled")
+    }
+
+    pub(crate) fn action_triggers(&self) -> impl Iterator<Item = &Node> {
+        self.all("lifecycle")
+            .flat_map(|it| it.all("action_trigger"))
+    }
+
     /// The argument or nested block that it sets, written out or `dynamic`.
     pub(crate) fn setting(&self) -> &str {
         if self.name == "dynamic" {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::Outline;
 use super::modules::{Module, modules};
+use super::{Outline, dialect};
 use crate::model::VENDORED;
 use crate::model::{Configuration, Constraint, EngineKind, ProviderId, Version, ancestors, join};
 use crate::text::pattern;
@@ -26,14 +26,20 @@ pub(crate) const TERRAGRUNT_VERSION_FILE: &str = ".terragrunt-version";
 pub(crate) struct Requirements {
     /// From `required_version`.
     pub(crate) engine: Constraint,
+    /// The part of that, and of `compatible_with`, which OpenTofu heeds from 1.12 on.
+    recent_opentofu: Constraint,
     /// From a version file such as `.terraform-version`.
     pub(crate) engine_version: Option<Version>,
     /// Where the files show it, as `.tofu` files do.
     pub(crate) engine_kind: Option<EngineKind>,
+    /// The same without `opentofu_syntax`.
+    pub(crate) named_engine: Option<EngineKind>,
+    /// The first thing that it has and that only OpenTofu takes.
+    pub(crate) opentofu_syntax: Option<&'static str>,
     /// Declared or implied; never the built-in `terraform` provider.
     pub(crate) providers: BTreeMap<ProviderId, Constraint>,
     pub(crate) locked: BTreeMap<ProviderId, Version>,
-    /// Resource, data source and ephemeral types in use, each with its provider.
+    /// Resource, data source, ephemeral and action types in use, each with its provider.
     pub(crate) types: BTreeMap<String, ProviderId>,
     /// The constraints as written, each with its provider, or with `None` for the engine.
     pub(crate) written: Vec<(Option<ProviderId>, String)>,
@@ -50,21 +56,12 @@ pub(crate) fn requirements(configuration: &Configuration) -> Requirements {
     for module in &modules {
         found.read_module(module);
     }
-    let is_tofu = |file: &Outline| file.path.trim_end_matches(".json").ends_with(".tofu");
-    let has_tofu_tests = configuration
-        .files
-        .within(&configuration.root)
-        .any(|(path, _)| path.ends_with(".tofutest.hcl") && !path.starts_with(VENDORED));
-    if (modules
-        .iter()
-        .take(1)
-        .flat_map(|it| it.files.iter())
-        .any(is_tofu)
-        || has_tofu_tests && found.engine_kind.is_none())
-        && found.engine_kind.replace(EngineKind::OpenTofu) == Some(EngineKind::Terraform)
-    {
-        found.engine_version = None;
+    let written = configuration.engine.constraint.as_deref();
+    if let Some(constraint) = written.and_then(|it| Constraint::for_module(it).ok()) {
+        found.engine = found.engine.and(constraint.clone());
+        found.recent_opentofu = found.recent_opentofu.and(constraint);
     }
+    found.choose_engine(configuration, &modules);
     found
 }
 
@@ -74,7 +71,40 @@ impl Requirements {
         own.map(|(name, _)| name.clone()).collect()
     }
 
+    /// The constraint that this release of an engine is held to.
+    pub(crate) fn engine_constraint(&self, kind: EngineKind, release: &Version) -> &Constraint {
+        match dialect::ignores_terraforms_constraints(kind, release) {
+            true => &self.recent_opentofu,
+            false => &self.engine,
+        }
+    }
+
+    /// The lock file and the version file have had their say.
+    fn choose_engine(&mut self, configuration: &Configuration, modules: &[Module]) {
+        let mut files = modules.iter().take(1).flat_map(|it| it.files.iter());
+        let has_tofu_files = files.any(dialect::is_tofu_file);
+        let mut paths = configuration.files.within(&configuration.root);
+        let has_tofu_tests =
+            paths.any(|(path, _)| path.ends_with(".tofutest.hcl") && !path.starts_with(VENDORED));
+        let opentofu_if = |it: bool| it.then_some(EngineKind::OpenTofu);
+        let (settings, pinned) = (&configuration.engine, self.engine_kind);
+        let decided = settings.kind.or(opentofu_if(has_tofu_files));
+        let hinted = pinned.or(opentofu_if(
+            has_tofu_tests || settings.pipeline_runs_opentofu,
+        ));
+        let own = modules.iter().filter(|it| !it.folder.starts_with(VENDORED));
+        self.opentofu_syntax = own.into_iter().find_map(dialect::opentofu_syntax);
+        self.named_engine = decided.or(hinted);
+        self.engine_kind = (decided.or(opentofu_if(self.opentofu_syntax.is_some()))).or(hinted);
+        self.engine_version.take_if(|_| self.engine_kind != pinned);
+    }
+
     fn read_module(&mut self, module: &Module) {
+        for (_, node) in dialect::opentofus_constraints(module) {
+            let constraint = node.literal.as_deref().map(Constraint::for_module);
+            self.recent_opentofu = std::mem::take(&mut self.recent_opentofu)
+                .and(constraint.and_then(Result::ok).unwrap_or_default());
+        }
         for text in (module.settings("required_version")).filter_map(|it| it.literal.as_ref()) {
             let constraint = Constraint::for_module(text).unwrap_or_default();
             self.engine = std::mem::take(&mut self.engine).and(constraint);
@@ -88,7 +118,7 @@ impl Requirements {
         for (_, block) in module.blocks("provider") {
             self.require(names.named(block.label(0)), block.string("version"));
         }
-        for (file, object) in module.objects() {
+        for (file, object) in module.objects().chain(module.blocks("action")) {
             if let Some(provider) = names.of(file, object) {
                 (self.types.entry(object.label(0).to_owned())).or_insert(provider.clone());
                 self.require(Some(provider), None);

@@ -1,6 +1,6 @@
 //! What one run of a root is given.
 
-use crate::model::Version;
+use crate::model::{EngineKind, Version};
 use crate::model::{is_source, is_terragrunt_file, join};
 use std::collections::BTreeMap;
 use std::collections::BTreeSet;
@@ -33,6 +33,12 @@ pub(crate) struct Configuration {
     /// For each set of `-backend-config` arguments that the pipeline gives, the settings in it.
     #[serde(skip)]
     pub(crate) backend_configs: BTreeSet<BTreeMap<String, String>>,
+    /// What the repository says of its engine, outside the root's own files.
+    #[serde(skip)]
+    pub(crate) engine: EngineSettings,
+    /// The module calls whose `source` or `version` was computed, and is now written out.
+    #[serde(skip)]
+    pub(crate) computed_calls: Vec<ComputedCall>,
     /// The release that rendered it.
     #[serde(skip)]
     pub(crate) terragrunt: Option<Version>,
@@ -45,6 +51,24 @@ pub(crate) struct Configuration {
     /// What it may read and `files` lacks.
     #[serde(skip)]
     pub(crate) left_out: BTreeMap<String, Omission>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct EngineSettings {
+    /// It wins over all that the root's files say.
+    pub(crate) kind: Option<EngineKind>,
+    /// Terragrunt's `terraform_version_constraint`.
+    pub(crate) constraint: Option<String>,
+    /// It counts where nothing else says.
+    pub(crate) pipeline_runs_opentofu: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct ComputedCall {
+    pub(crate) file: String,
+    pub(crate) line: u32,
+    /// One that it rests on and that lacks `const = true`, which Terraform asks for.
+    pub(crate) plain_variable: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

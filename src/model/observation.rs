@@ -43,6 +43,8 @@ pub(crate) struct StepResult {
     pub(crate) changes: Vec<Change>,
     /// Of a simulated plan: those that some real state would not have, or would have less of.
     pub(crate) possible_changes: Vec<Change>,
+    /// Of a plan, by instance: the actions that are none of [`Action`], as the engine names them.
+    pub(crate) unknown_actions: BTreeMap<String, String>,
     /// Of a plan: the outputs whose value changes, each before and after as [`Change::objects`] are.
     pub(crate) changed_outputs: BTreeMap<String, [Value; 2]>,
     /// Of a plan, every managed instance that it covers; of an apply, failed or not, those in the state.
@@ -66,8 +68,8 @@ pub(crate) struct StepResult {
 pub(crate) struct Simulated {
     /// The types of the data sources whose answers were made up.
     pub(crate) made_up_look_ups: BTreeSet<String>,
-    /// Those that plan without having signed in.
-    pub(crate) unconfigured: BTreeSet<ProviderId>,
+    /// Those that plan without having signed in, each with its complaint.
+    pub(crate) unconfigured: BTreeMap<ProviderId, String>,
     /// Those of them that crashed.
     pub(crate) unusable: BTreeSet<ProviderId>,
 }
@@ -96,6 +98,17 @@ pub(crate) struct Change {
     /// The whole object before and after, with [`SENSITIVE`] and [`AFTER_APPLY`] in place of such values.
     #[serde(default)]
     pub(crate) objects: [Value; 2],
+    /// Of a replacement: the old object is forgotten, and not destroyed.
+    pub(crate) keeps_the_old: bool,
+    /// The actions that it triggers.
+    pub(crate) actions: Vec<Invocation>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Invocation {
+    pub(crate) address: String,
+    /// As `events` spells it: `after_update`.
+    pub(crate) event: String,
 }
 
 pub(crate) const SENSITIVE: &str = "(sensitive value)";
@@ -146,6 +159,8 @@ impl Change {
             attributes: Vec::new(),
             forcing: Vec::new(),
             objects: Default::default(),
+            keeps_the_old: false,
+            actions: Vec::new(),
         }
     }
 }

@@ -48,6 +48,8 @@ pub(crate) struct ServicePlan {
     pub(crate) needed: BTreeMap<String, String>,
     /// Needed or not: their variables stay the same through a reset.
     pub(crate) custom: Vec<CustomService>,
+    /// The providers whose sign-in the gateway answers, by name.
+    pub(crate) signing_in: Vec<String>,
     pub(crate) conditions: RunMode,
 }
 

@@ -23,6 +23,7 @@ use crate::model::{STACK_FILE, UNIT_FILE};
 use crate::project::roots::test_files;
 use crate::project::unit;
 use crate::text::pattern;
+use crate::verdict::module_calls;
 
 /// Reads a root and the local modules that it calls, from within its git repository or else its folder.
 /// `files` starts at the deepest folder that holds them all.
@@ -62,7 +63,40 @@ pub(crate) fn load_from(
     variable_files: &[String],
     limits: &Limits,
 ) -> Result<Configuration> {
-    let mut loader = Loader::new(tree, root, limits);
+    load_onto(Loader::new(tree, root, limits), variable_files, Vec::new())
+}
+
+/// With the modules whose folders its variables name. Where such a value is not known, with each that it might name.
+pub(super) fn with_computed_modules(
+    tree: &dyn Tree,
+    mut configuration: Configuration,
+    limits: &Limits,
+) -> Result<Configuration> {
+    loop {
+        let written = module_calls::write_out(&mut configuration);
+        if written.has_any || !written.possible_folders.is_empty() {
+            let mut loader = Loader::new(tree, &configuration.root, limits);
+            loader.files = configuration.files.clone();
+            let more = load_onto(
+                loader,
+                &configuration.variable_files,
+                written.possible_folders,
+            )?;
+            (configuration.files, configuration.left_out) = (more.files, more.left_out);
+        }
+        if !written.has_any {
+            return Ok(configuration);
+        }
+    }
+}
+
+/// Keeps the files that the loader has already. `possible_folders` may have wildcards.
+fn load_onto(
+    mut loader: Loader,
+    variable_files: &[String],
+    possible_folders: Vec<String>,
+) -> Result<Configuration> {
+    let (tree, root) = (loader.tree, loader.root);
     let mut starts = BTreeSet::from([root.to_owned()]);
     let is_unit = unit::is_unit(tree, root);
     if is_unit {
@@ -82,6 +116,10 @@ pub(crate) fn load_from(
         .iter()
         .flat_map(|it| loader.mentions(it, &folders))
         .collect();
+    mentions.extend(possible_folders.into_iter().map(|path| Mention {
+        path,
+        is_read: true,
+    }));
     let mut wanted = BTreeSet::new();
     for folder in &folders {
         wanted.extend(loader.contents(folder, false)?);

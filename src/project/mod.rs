@@ -41,8 +41,8 @@ use crate::model::folder_of;
 use crate::model::is_test_file;
 use crate::model::name_of;
 use crate::model::{
-    BadInput, Configuration, Depth, Fetched, STACK_FILE, UNIT_FILE, ancestors, bad_input, join,
-    ready, relative, shown,
+    BadInput, Configuration, Depth, EngineKind, Fetched, STACK_FILE, UNIT_FILE, ancestors,
+    bad_input, join, ready, relative, shown,
 };
 use crate::project::environments::Survey;
 use crate::project::roots::is_root;
@@ -196,6 +196,12 @@ impl Project {
         Ok(self.survey.get_or_init(|| survey))
     }
 
+    /// The engine that the repository's pipelines run, if they run only one.
+    pub(crate) fn pipeline_engine(&self) -> Result<Option<EngineKind>> {
+        let engines = self.survey()?.pipeline.engines.iter().copied();
+        Ok(engines.exactly_one().ok())
+    }
+
     /// What may stand for an environment of this root that is not checked.
     pub(crate) fn unused_inputs(&self, root: &Root) -> Result<UnusedInputs> {
         if root.is_library || self.is_pinned(&root.path) {
@@ -326,13 +332,12 @@ impl Project {
             .chain(&environment.var_files)
             .cloned()
             .collect();
-        let mut configuration = match load_from(&*self.tree, path, &files, &self.settings.limits) {
-            Ok(configuration) => configuration,
-            Err(error) if error.is::<BadInput>() => {
-                return Ok(Fetched::Unavailable(error.to_string()));
-            }
-            Err(error) => return Err(error),
+        let (tree, limits) = (&*self.tree, &self.settings.limits);
+        let readable = |loaded: Result<Configuration>| match loaded {
+            Err(error) if error.is::<BadInput>() => Ok(Fetched::Unavailable(error.to_string())),
+            loaded => loaded.map(Fetched::Ready),
         };
+        let mut configuration = ready!(readable(load_from(tree, path, &files, limits))?);
         for (name, value) in tables.iter().flat_map(|it| &it.variables) {
             let text = match value {
                 Value::String(text) => text.clone(),
@@ -344,12 +349,15 @@ impl Project {
             .last(named, |table| table.workspace.clone())
             .or(environment.workspace.clone());
         configuration.pipeline_variables = environment.variables.clone();
-        if !configuration.is_unit() {
-            let survey = self.survey()?;
-            survey.give_variables(&mut configuration);
-            configuration.backend_configs = survey.backend_configs(&*self.tree, &configuration)?;
+        configuration.engine.pipeline_runs_opentofu =
+            self.pipeline_engine()? == Some(EngineKind::OpenTofu);
+        if configuration.is_unit() {
+            return Ok(Fetched::Ready(configuration));
         }
-        Ok(Fetched::Ready(configuration))
+        let survey = self.survey()?;
+        survey.give_variables(&mut configuration);
+        configuration.backend_configs = survey.backend_configs(tree, &configuration)?;
+        readable(load::with_computed_modules(tree, configuration, limits))
     }
 
     /// The same for the root as it is now, whose variable files must be there.

@@ -6,7 +6,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde_json::Value;
 
-use crate::model::{contained_path, folder_of, name_of};
+use crate::model::{EngineKind, contained_path, folder_of, name_of};
 use crate::project::calls::Job;
 use crate::project::tree::{Resolved, Tree};
 use crate::text::{decode, pattern};
@@ -23,6 +23,8 @@ pub(super) struct Pipeline {
     /// For each job of a workflow, the variables that it sets to plain text.
     pub(super) variables: Vec<BTreeMap<String, String>>,
     pub(super) jobs: Vec<Job>,
+    /// Those that a command runs, or that a workflow installs.
+    pub(super) engines: BTreeSet<EngineKind>,
     /// The files that may name environments and cannot be read, each with the cause.
     pub(super) unreadable: Vec<(String, String)>,
 }
@@ -122,6 +124,7 @@ impl Pipeline {
 
     fn read_commands(&mut self, folder: &str, text: &str, yaml: &Value) {
         for line in &lines(text) {
+            self.engines.extend(engine_of(line));
             let var_files = var_files(line);
             if !var_files.is_empty() {
                 self.commands.push(Command {
@@ -191,6 +194,18 @@ impl Pipeline {
             );
         }
     }
+}
+
+fn engine_of(line: &str) -> Option<EngineKind> {
+    let call = pattern!(
+        r"(?:^|[\s@;&|(/])(terraform|tofu)\s+(?:-chdir=\S+\s+)?(?:init|plan|apply)\b|uses:\W*(?:hashicorp|opentofu)/setup-(terraform|opentofu)@"
+    );
+    let is_a_title = pattern!(r"^[\s-]*(?:name:|@?echo\b)").is_match(line);
+    let (_, [program]) = call.captures(line).filter(|_| !is_a_title)?.extract();
+    Some(match program {
+        "terraform" => EngineKind::Terraform,
+        _ => EngineKind::OpenTofu,
+    })
 }
 
 /// With its merge keys applied.

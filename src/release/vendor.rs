@@ -6,8 +6,8 @@ use anyhow::Result;
 use sha2::{Digest, Sha256};
 
 use super::Releases;
-use crate::hcl::Node;
-use crate::hcl::modules::{Module, local_source, quoted};
+use crate::hcl::modules::{ADDRESS_ARGUMENTS, Module, is_computed, local_source, quoted};
+use crate::hcl::{Node, Outline};
 use crate::model::{BadInput, Configuration, EngineKind, Fetched, Files, VENDORED, join, relative};
 
 /// Modules that call each other by ever new addresses must end somewhere.
@@ -45,7 +45,7 @@ pub(crate) async fn vendor_modules(
         for file in module.files.iter() {
             let mut edits = Vec::new();
             for call in file.nodes.iter().filter(|node| node.name == "module") {
-                let Some(copy) = vendor.copy(call, &mut configuration.files).await? else {
+                let Some(copy) = vendor.copy((file, call), &mut configuration.files).await? else {
                     continue;
                 };
                 let source = call.get("source").and_then(|source| source.value.clone());
@@ -71,11 +71,29 @@ struct Vendor<'a> {
 
 impl Vendor<'_> {
     /// The folder of the copy. `None` for a local module and for one that cannot be had.
-    async fn copy(&mut self, call: &Node, files: &mut Files) -> Result<Option<String>> {
+    async fn copy(
+        &mut self,
+        (file, call): (&Outline, &Node),
+        files: &mut Files,
+    ) -> Result<Option<String>> {
+        let mut arguments = ADDRESS_ARGUMENTS.iter().filter_map(|it| call.get(it));
+        if let Some(computed) = arguments.find(|it| is_computed(file, it)) {
+            let why = format!(
+                "the {} of module.{} rests on a value that is not known here",
+                computed.name,
+                call.label(0)
+            );
+            let source = call.get("source").map_or("", |it| file.bare(it));
+            self.uncopied.missing.insert(source.to_owned(), why);
+            return Ok(None);
+        }
         let (Some(source), None) = (call.string("source"), local_source(call)) else {
             return Ok(None);
         };
-        let version = call.string("version");
+        let version = call
+            .get("version")
+            .map(|it| file.bare(it))
+            .filter(|it| *it != "null");
         let key = (source.to_owned(), version.map(str::to_owned));
         if !self.copies.contains_key(&key) {
             let (source, mut copy) = (source.to_owned(), None);

@@ -161,11 +161,21 @@ pub(crate) struct ResourceChange {
     /// Empty if `check.values` is false.
     #[serde(default)]
     pub(crate) lost: Vec<String>,
+    /// The actions that it triggers. None was run.
+    #[serde(default)]
+    pub(crate) actions: Vec<Invocation>,
     /// Its values, as lines that start with `+`, `-`, `!` or a space. Empty if `check.values` is false.
     #[serde(default)]
     pub(crate) diff: Vec<String>,
     pub(crate) file: Option<String>,
     pub(crate) line: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Invocation {
+    pub(crate) address: String,
+    /// As `events` spells it: `after_update`.
+    pub(crate) event: String,
 }
 
 #[derive(

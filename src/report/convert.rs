@@ -23,10 +23,10 @@ macro_rules! publish {
             }
         }
     };
-    ($from:ty => struct $to:ident: $($field:ident)*) => {
+    ($from:ty => struct $to:ident: $($field:ident)* $(; $($list:ident)*)?) => {
         impl From<$from> for $to {
             fn from(it: $from) -> Self {
-                Self { $($field: it.$field.into()),* }
+                Self { $($field: it.$field.into(),)* $($($list: all(it.$list),)*)? }
             }
         }
     };
@@ -50,7 +50,8 @@ publish!(comparison::source::EditedBlock => struct EditedBlock: address edit);
 publish!(comparison::OutputChange => struct OutputChange: name edits diff);
 publish!(comparison::Unverified => struct Unverified: address reason);
 publish!(comparison::ResourceChange => struct ResourceChange:
-    address action moved_from attributes forced_by unverified depends_on when caused_by edits lost diff file line);
+    address action moved_from attributes forced_by unverified depends_on when caused_by edits lost diff file line; actions);
+publish!(model::Invocation => struct Invocation: address event);
 
 fn all<T: Into<U>, U>(items: Vec<T>) -> Vec<U> {
     items.into_iter().map_into().collect()

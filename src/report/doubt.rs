@@ -91,6 +91,8 @@ impl From<Cause> for Doubt {
                 Self::new("unset-variable", reason, "Give it a default or a value. If the pipeline has one, put an example in `variables` of `[[roots]]`.").at(Some(format!("var.{name}")), None)
             }
             Cause::UnknownBlock { address } => Self::unseen("unknown-block", address, "tfsleuth does not run that kind of block", READ_THE_PLAN),
+            Cause::UnknownAction { address, actions } => Self::unseen("unknown-action", address, &format!("the engine plans `{actions}`, which tfsleuth does not know"), READ_THE_PLAN),
+            Cause::Engine { syntax } => Self::new("engine", format!("Only OpenTofu takes {syntax}, and nothing says which engine this root is run with."), "Name it in `engine` of tfsleuth.toml, or in a version file."),
             Cause::Release(subject) => Self::new("release", format!("The change asks for a release of {subject} that could not be run."), "Use a source that has that release."),
             Cause::TooLarge { file } => {
                 let reason = format!("`{file}` changed, and does not fit in limits.config_size or limits.config_files.");

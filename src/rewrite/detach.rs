@@ -36,6 +36,7 @@ fn removals(file: &Outline) -> Vec<Edit> {
     for block in &file.nodes {
         match block.name.as_str() {
             "provider" => ties.extend(block.get("version")),
+            "language" => ties.extend(block.all("compatible_with")),
             "terraform" => ties.extend(block.children.iter().flat_map(ties_in_setting)),
             _ => {}
         }
@@ -65,6 +66,16 @@ pub(crate) fn remove_provisioners(configuration: &mut Configuration) {
                 .flat_map(|it| it.all("provisioner"))
                 .map(|it| file.removal(it))
                 .collect()
+        });
+    }
+}
+
+/// An action does what no plan or state records, so a check runs none.
+pub(crate) fn remove_action_triggers(configuration: &mut Configuration) {
+    for module in modules(configuration) {
+        module.rewrite(&mut configuration.files, |file| {
+            let triggers = file.nodes.iter().flat_map(Node::action_triggers);
+            triggers.map(|it| file.removal(it)).collect()
         });
     }
 }

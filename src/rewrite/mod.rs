@@ -10,6 +10,6 @@ pub(crate) mod terragrunt;
 pub(crate) mod values;
 
 pub(crate) use self::adapt::{adapt, add_required_blocks};
-pub(crate) use self::detach::{detach, remove_provisioners};
+pub(crate) use self::detach::{detach, remove_action_triggers, remove_provisioners};
 pub(crate) use self::leave_out::keep_only;
 pub(crate) use self::minimise::{Grain, minimise};

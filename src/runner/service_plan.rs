@@ -61,6 +61,11 @@ pub(crate) fn service_plan(
     ServicePlan {
         needed,
         custom: custom.to_vec(),
+        signing_in: (providers
+            .iter()
+            .filter(|it| has_servers && !it.facts().replies.is_empty()))
+        .map(|it| it.name.clone())
+        .collect(),
         conditions: conditions.clone(),
     }
 }

@@ -145,6 +145,7 @@ mod tests {
             address: "a.b".into(),
             action: Action::Delete,
             moved_from: None,
+            actions: Vec::new(),
             attributes: vec![],
             forced_by: vec![],
             unverified,

@@ -8,7 +8,8 @@ use anyhow::Result;
 use tokio::process::Command;
 
 use super::environment::Environment;
-use super::host::{Host, Launch, Types};
+use super::host::{Host, Types};
+use super::launch::Launch;
 use super::process::Finished;
 use super::workspace::Workspace;
 use super::{log, plugins, process, read, untestable};
@@ -39,15 +40,15 @@ pub(super) struct Engine<'a> {
 
 impl WorkerState {
     pub(super) fn launch(&self, workspace: &Workspace) -> Launch {
-        let mut variables = workspace.variables();
-        variables.extend(self.environment.variables());
+        let mut launch = self.environment.launch();
+        launch.folder = workspace.root().to_owned();
+        for (name, value) in workspace.variables() {
+            launch.shared.entry(name).or_insert(value);
+        }
         if let Some(name) = workspace.name() {
-            variables.insert("TF_WORKSPACE".to_owned(), name.to_owned());
+            (launch.shared).insert("TF_WORKSPACE".to_owned(), name.to_owned());
         }
-        Launch {
-            folder: workspace.root().to_owned(),
-            variables,
-        }
+        launch
     }
 }
 
@@ -73,7 +74,8 @@ impl Engine<'_> {
             });
         }
         let folder = self.workspace.private("plugins");
-        plugins::lay_out(&folder, self.toolchain, &self.worker.config)?;
+        let launch = self.worker.launch(self.workspace);
+        plugins::lay_out(&folder, self.toolchain, &self.worker.config, &launch)?;
         let folder = format!("-plugin-dir={}", folder.display());
         self.run(&["init", "-no-color", "-input=false", &folder])
             .await
@@ -118,7 +120,7 @@ impl Engine<'_> {
             .args(arguments.iter().map(AsRef::as_ref))
             .current_dir(self.folder)
             .env_clear()
-            .envs(&launch.variables)
+            .envs(launch.of_engine())
             .env("TF_DATA_DIR", &self.data);
         let attachment = match self.hosted {
             Some(types) => Some(host.attach(self.toolchain, &launch, types)?),

@@ -4,6 +4,7 @@ pub(crate) mod channel;
 mod engine;
 mod environment;
 mod host;
+mod launch;
 mod log;
 mod plugins;
 mod process;

@@ -25,6 +25,8 @@ fn planning(action: Action, path: &str) -> StepResult {
         address: "kv_pair.a[0]".into(),
         action,
         moved_from: None,
+        keeps_the_old: false,
+        actions: Vec::new(),
         attributes: vec![AttributeChange {
             path: path.into(),
             before: json!(1),

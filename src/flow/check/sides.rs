@@ -7,13 +7,14 @@ use anyhow::Result;
 use super::Commits;
 use crate::flow::terragrunt::{self, Unit};
 use crate::flow::{Context, compare};
-use crate::model::{Configuration, Fetched, LinkedOutputs, ready};
+use crate::model::{Configuration, EngineKind, Fetched, LinkedOutputs, ready};
 use crate::project::affected::Work;
 use crate::project::{Project, Root};
 use crate::rewrite::terragrunt::Dependency;
 use crate::verdict::check::doubt_one_sided_values;
 use crate::verdict::comparison::ComparisonInput;
 use crate::verdict::comparison::doubt::Doubt;
+use crate::verdict::engine;
 use crate::verdict::unit::{self, Unrendered};
 
 /// On the base and on the head, what other roots give it, by the address of the block that reads each.
@@ -84,6 +85,18 @@ impl Sides {
             if let Some(doubt) = units.filter(|_| old == new) {
                 (sides.is_same, sides.unseen) = (doubt.is_none(), doubt);
             }
+        }
+        if let Some(Fetched::Ready(new)) = &mut sides.now
+            && commits.base.is_some()
+            && context.settings.engine.is_none()
+            && !is_unedited
+        {
+            let old = match &mut sides.before {
+                Some(Fetched::Ready(old)) => Some(old),
+                _ => None,
+            };
+            let runs_terraform = commits.head.pipeline_engine()? == Some(EngineKind::Terraform);
+            sides.unseen = engine::settle(old, new, runs_terraform).or(sides.unseen);
         }
         if undecoded.is_some() {
             (sides.is_same, sides.unseen) = (false, undecoded);

@@ -11,6 +11,7 @@ use crate::model::{
     Toolchain, Untestable, errors,
 };
 use crate::rewrite::placeholders::Placeholders;
+use crate::rewrite::remove_action_triggers;
 use crate::runner::Session;
 use crate::verdict::attribution::SandboxGap;
 use crate::verdict::comparison::ComparisonInput;
@@ -124,7 +125,10 @@ impl<'a> PlanRun<'a> {
         steps: &[Step],
     ) -> Result<StepResult> {
         let mut toolchain = root.side.toolchain.clone();
-        let configuration = root.filled.configuration.clone();
+        let mut configuration = root.filled.configuration.clone();
+        if !self.is_simulated() && steps.iter().any(Step::reaches_services) {
+            remove_action_triggers(&mut configuration);
+        }
         let earlier = self.current.take();
         // The state may hold resources of a provider that this side no longer has.
         for (provider, version) in self.pair.base.iter().flat_map(|it| &it.toolchain.providers) {
@@ -211,8 +215,9 @@ impl<'a> PlanRun<'a> {
             let result = self.take(root, &[self.planning()]).await?;
             let unusable = self.simulated.unusable.iter();
             let unusable = unusable.filter(|it| {
-                self.placeholders
-                    .replace_provider(it, &SandboxGap::Provider((*it).clone()).reason())
+                let mut reason = SandboxGap::Provider((*it).clone()).reason();
+                reason.extend((self.simulated.unconfigured.get(it)).map(|it| format!(" ({it})")));
+                self.placeholders.replace_provider(it, &reason)
             });
             if unusable.count() > 0 || root.note_refusals(&result) {
                 continue;

@@ -12,6 +12,7 @@ use crate::model::{
 use crate::project::Project;
 use crate::search::{Basis, ReleaseRequest};
 use crate::verdict::comparison::{ComparisonInput, Side, Substitute};
+use crate::verdict::module_calls;
 use crate::{hcl, release};
 
 /// Where the configuration leaves a choice, takes the release that `like` has.
@@ -23,7 +24,15 @@ pub(in crate::flow) async fn prepare(
     let mut configuration = ready!(configuration);
     let claimed = hcl::requirements(&configuration).engine_kind;
     let engine = context.engine(claimed.or(like.map(|it| it.engine))).await?;
-    let uncopied = release::vendor_modules(&mut configuration, engine, &context.releases).await?;
+    module_calls::write_out(&mut configuration);
+    let uncopied = loop {
+        let uncopied =
+            release::vendor_modules(&mut configuration, engine, &context.releases).await?;
+        // A copy may compute the sources of its own modules.
+        if !module_calls::write_out(&mut configuration).has_any {
+            break uncopied;
+        }
+    };
     let missing_modules = uncopied
         .missing
         .into_iter()
@@ -73,16 +82,22 @@ pub(in crate::flow) async fn prepare(
         anyhow::Ok(Fetched::<_>::Ready(choice.version))
     };
     let pinned = requirements.engine_version.as_ref().filter(|it| {
-        claimed == Some(engine) && (it.is_prerelease() || requirements.engine.allows(it))
+        let allowed = requirements.engine_constraint(engine, it);
+        claimed == Some(engine) && (it.is_prerelease() || allowed.allows(it))
     });
-    let engine_version = match context
-        .settings
-        .engine
-        .as_ref()
-        .and_then(|it| it.version.clone())
-    {
+    let asked = context.settings.engine.as_ref();
+    let engine_version = match asked.and_then(|it| it.version.clone()) {
         Some(version) => version,
-        None => ready!(choose(Subject::Engine(engine), pinned, &requirements.engine).await?),
+        None => {
+            let subject = Subject::Engine(engine);
+            let releases = ready!(context.versions(engine, &subject).await?);
+            let is_allowed = |it: &&Version| requirements.engine_constraint(engine, it).allows(it);
+            let allowed = (pinned.or(releases.iter().rfind(is_allowed)))
+                .map_or(&requirements.engine, |it| {
+                    requirements.engine_constraint(engine, it)
+                });
+            ready!(choose(subject, pinned, allowed).await?)
+        }
     };
     let (mut providers, mut absent) = (BTreeMap::new(), BTreeMap::new());
     for (provider, allowed) in &requirements.providers {

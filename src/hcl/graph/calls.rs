@@ -63,7 +63,9 @@ impl Graph {
         let calls = self
             .declarations(&call)
             .filter(|_| call.is_call() && !is_there);
-        calls.filter_map(|(_, it)| it.string("source")).last()
+        calls
+            .filter_map(|(file, it)| Some(file.bare(it.get("source")?)))
+            .last()
     }
 
     pub(crate) fn caller(&self, module: usize) -> Option<&Symbol> {

@@ -1,6 +1,7 @@
 //! What refers to what, across modules.
 
 mod calls;
+mod imports;
 mod reach;
 mod states;
 
@@ -46,7 +47,7 @@ pub(crate) struct Graph {
     pub(crate) answered: Symbols,
 }
 
-const CALL_SETTINGS: [&str; 4] = ["source", "count", "for_each", "providers"];
+const CALL_SETTINGS: [&str; 5] = ["source", "count", "for_each", "lifecycle", "providers"];
 
 impl Symbol {
     pub(crate) fn new(module: usize, name: impl Into<String>) -> Self {
@@ -146,13 +147,9 @@ impl Graph {
         if let Some((call, _)) = symbol.name.split_once(':') {
             needs.insert(Symbol::new(symbol.module, call));
         }
-        let import = Symbol::new(0, format!("import.{}", self.address(symbol)));
-        needs.extend(self.declared.contains_key(&import).then_some(import));
+        needs.extend(self.import_of(symbol));
         // Whether an import has a target rests on what decides the target's instances.
-        let target = symbol
-            .name
-            .strip_prefix("import.")
-            .and_then(|it| self.find(it));
+        let target = self.imported(symbol);
         needs.extend(target.iter().flat_map(|it| self.mentioned_by(it, &[])));
         for call in &self.callers[symbol.module] {
             needs.insert(match symbol.name.strip_prefix("var.") {
@@ -321,6 +318,9 @@ impl Graph {
                 if arguments.contains(&name) || matches!(name, "count" | "for_each") {
                     start.extend(self.mentioned(symbol.module, file.references_in(&part.span)));
                 }
+            }
+            if let Some(switch) = block.switch() {
+                start.extend(self.mentioned(symbol.module, file.references_in(&switch.span)));
             }
         }
         start

@@ -156,12 +156,7 @@ fn named_in(graph: &Graph, symbol: &Symbol) -> Symbols {
             named.extend(names.map(|it| Symbol::new(symbol.module, it)));
         }
     }
-    named.extend(
-        symbol
-            .name
-            .strip_prefix("import.")
-            .and_then(|it| graph.find(it)),
-    );
+    named.extend(graph.imported(symbol));
     if symbol.kind() == "data" {
         let checks = graph.modules[symbol.module].blocks("check");
         let mut checks = checks.filter(|(_, it)| {

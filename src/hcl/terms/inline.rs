@@ -41,6 +41,8 @@ pub(crate) struct Inlined<'a> {
     bodies: BTreeMap<Symbol, Term>,
     /// The keys of each repeated block's instances, and what `each.value` is.
     repetitions: BTreeMap<Symbol, [Term; 2]>,
+    /// The `enabled` of each block that has one.
+    switches: BTreeMap<Symbol, Term>,
 }
 
 /// The block that an expression is written in.
@@ -83,6 +85,7 @@ impl<'a> Inlined<'a> {
             values: BTreeMap::new(),
             bodies: BTreeMap::new(),
             repetitions: BTreeMap::new(),
+            switches: BTreeMap::new(),
         }
     }
 
@@ -104,7 +107,10 @@ impl<'a> Inlined<'a> {
     /// The keys of a block's instances, and those of each repeated call that leads to it.
     pub(crate) fn instances(&self, terms: &mut Terms, symbol: &Symbol) -> Term {
         let outward = self.graph.outward(symbol);
-        let keys = outward.filter_map(|it| Some(self.repetitions.get(it)?[0]));
+        let keys = outward.filter_map(|it| {
+            let keys = self.repetitions.get(it).map(|[keys, _]| keys);
+            keys.or(self.switches.get(it)).copied()
+        });
         terms.make(Operation::List, &keys.collect_vec())
     }
 
@@ -217,6 +223,16 @@ impl<'a> Inlined<'a> {
     }
 
     fn add_repetition(&mut self, terms: &mut Terms, symbol: &Symbol) {
+        let switches = self.graph.declarations(symbol);
+        if let Some((file, node)) = switches
+            .filter_map(|(file, it)| Some((file, it.switch()?)))
+            .last()
+        {
+            let switch = self.reading(terms, symbol, |it| it.value(file, node));
+            let count = [switch, terms.scalar(1), terms.scalar(0)];
+            self.switches
+                .insert(symbol.clone(), terms.conditional(count));
+        }
         let repetition = if let Some(collection) = self.argument(terms, symbol, "for_each") {
             [terms.keys(collection), terms.element(collection)]
         } else if let Some(count) = self.argument(terms, symbol, "count") {

@@ -119,6 +119,13 @@ impl Check {
         for group in &groups {
             document.add(Priority::Normal, diffs(group, groups.len() > 1));
         }
+        let actions = groups
+            .iter()
+            .flat_map(|group| actions(group.root).map(|it| say![lead(group), it]));
+        document.add(
+            Priority::High,
+            Block::headed_list("Actions that applying it runs", actions),
+        );
         let possible = groups.iter().flat_map(|group| {
             group
                 .root
@@ -356,6 +363,23 @@ fn destruction(root: &RootCheck) -> impl Iterator<Item = Line> {
                 loss(it)
             ]
         })
+}
+
+fn actions(root: &RootCheck) -> impl Iterator<Item = Line> {
+    let certain = root.changes.iter().map(|it| (it, None));
+    let possible = (root.possible_changes.iter()).map(|it| (it, Some(", if that happens")));
+    certain.chain(possible).flat_map(|(change, caveat)| {
+        change.actions.iter().map(move |it| {
+            say![
+                code(&it.address),
+                ", on ",
+                code(&it.event),
+                " of ",
+                code(&change.address),
+                caveat
+            ]
+        })
+    })
 }
 
 fn loss(change: &ResourceChange) -> Option<Line> {

@@ -61,7 +61,7 @@ impl Provider<'_> {
     /// Kept apart from the main provider's, or objects of one name in two accounts would collide.
     fn other_account(&self, home: Option<&str>) -> Option<String> {
         let account = account(self.file, self.block)?;
-        let is_other = self.facts.is_account_setting("assume_role")
+        let is_other = self.facts.has_accounts()
             && self.block.get("alias").is_some()
             && Some(account.as_str()) != home;
         is_other.then_some(account)
@@ -169,7 +169,7 @@ fn home_account(root: &Module) -> Option<String> {
         .filter(|(_, block)| {
             names
                 .named(block.label(0))
-                .is_some_and(|provider| provider.facts().is_account_setting("assume_role"))
+                .is_some_and(|provider| provider.facts().has_accounts())
         })
         .min_by_key(|(_, block)| block.get("alias").is_some())?;
     account(file, block)

@@ -203,10 +203,7 @@ impl Placeholders {
         let remote = (symbol.reads_a_state())
             .then(|| "some of the outputs that it reads are made up".to_owned());
         let learnt = self.stand_in(graph, symbol).map(|it| it.reason.clone());
-        let target = symbol
-            .name
-            .strip_prefix("import.")
-            .and_then(|it| graph.find(it));
+        let target = graph.imported(symbol);
         // The host makes up an object for an id, but has no identities.
         let is_answered = || {
             self.is_simulated
@@ -378,7 +375,10 @@ impl Placeholders {
             (_, Some(each)) => format!(
                 "{{ for each in try([for k, v in {each}\n : {{ key = k, value = v }}], []) : each.key => {object} }}"
             ),
-            _ => object,
+            _ => match block.switch() {
+                Some(switch) => format!("({}\n) ? {object} : null", file.native(switch)),
+                None => object,
+            },
         };
         Some(format!("  {} = {value}\n", local_name(&symbol.name)))
     }
@@ -388,11 +388,6 @@ pub(crate) fn needs_an_account(graph: &Graph, resource: &Symbol) -> bool {
     graph
         .provider(resource)
         .is_some_and(|it| it.facts().api != Api::None)
-}
-
-/// The `import` blocks that bring in a resource, if there are any.
-pub(crate) fn import_of(graph: &Graph, resource: &Symbol) -> Option<Symbol> {
-    graph.find(&format!("import.{}", graph.address(resource)))
 }
 
 /// So that a plan shows what `prevent_destroy` refuses.

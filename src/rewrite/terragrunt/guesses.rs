@@ -14,6 +14,10 @@ use crate::model::{
 use crate::rewrite::values::{OTHER_ACCOUNT, ValueShape, unlike_text};
 use crate::text::pattern;
 
+/// Terragrunt would hold its stand-in engine to `terraform_version_constraint`. This attribute is
+/// inherited in the same way, and does nothing without a role.
+pub(super) const CONSTRAINT_CARRIER: &str = "iam_assume_role_session_name";
+
 /// How a second render differs from the first, whose JSON it holds.
 #[derive(Clone, Copy)]
 pub(crate) struct Variation<'a> {
@@ -49,10 +53,13 @@ pub(crate) fn rendering(unit: &Configuration, variation: Option<Variation>) -> R
                     variation.map(|it| it.first),
                 )),
                 "dependencies" => edits.push((node.span.clone(), settings_of(&file, node))),
-                "terraform_version_constraint"
-                | "terragrunt_version_constraint"
-                | "iam_role"
-                | "engine" => edits.push(file.removal(node)),
+                "terraform_version_constraint" => edits.push((
+                    node.span.clone(),
+                    format!("{CONSTRAINT_CARRIER} = {}", file.native(node)),
+                )),
+                CONSTRAINT_CARRIER | "terragrunt_version_constraint" | "iam_role" | "engine" => {
+                    edits.push(file.removal(node))
+                }
                 _ => {}
             }
         }

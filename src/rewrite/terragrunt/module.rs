@@ -10,11 +10,12 @@ use crate::hcl::requirements::{LOCK_FILE, VERSION_FILES};
 use crate::hcl::scanner::without_layout;
 use crate::model::protocol::WORK;
 use crate::model::{
-    Configuration, GuessedInput, UNIT_FILE, ancestors, contained_path, is_terragrunt_file, join,
-    relative,
+    Configuration, EngineKind, GuessedInput, UNIT_FILE, ancestors, contained_path,
+    is_terragrunt_file, join, name_of, relative,
 };
 use crate::rewrite::placeholders::variable_files;
 use crate::rewrite::terragrunt::dependencies::{Feeds, output_uses, placeholders};
+use crate::rewrite::terragrunt::guesses::CONSTRAINT_CARRIER;
 use crate::rewrite::terragrunt::outlines;
 use crate::rewrite::values::expression;
 use crate::text::pattern;
@@ -120,10 +121,22 @@ impl Renders<'_> {
         {
             module.files.remove(path);
         }
+        self.name_engine(module);
         self.pass_arguments(module);
         self.pass_inputs(module);
         // Those are in its inputs now.
         module.links.retain(|it, _| !it.starts_with("dependency."));
+    }
+
+    fn name_engine(&self, module: &mut Configuration) {
+        let given = |name: &str| self.first[name].as_str().filter(|it| !it.is_empty());
+        let program = given("terraform_binary");
+        module.engine.kind = program.and_then(|it| match name_of(it) {
+            name if name.contains("tofu") => Some(EngineKind::OpenTofu),
+            name if name.contains("terraform") => Some(EngineKind::Terraform),
+            _ => None,
+        });
+        module.engine.constraint = given(CONSTRAINT_CARRIER).map(str::to_owned);
     }
 
     fn generate(&self, module: &mut Configuration) {

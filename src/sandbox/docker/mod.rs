@@ -7,7 +7,7 @@ mod host;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
 
@@ -23,7 +23,8 @@ use crate::model::{Limits, bad_input};
 use crate::release::Installed;
 use crate::text::pattern;
 
-const DEFAULT_IMAGE: &str = concat!("tfsleuth:", env!("CARGO_PKG_VERSION"));
+const BUILT_IMAGE: &str = concat!("tfsleuth:", env!("CARGO_PKG_VERSION"));
+const PUBLISHED_IMAGE: &str = concat!("ghcr.io/tfsleuth/tfsleuth:v", env!("CARGO_PKG_VERSION"));
 const IMAGE_EXECUTABLE: &str = "/usr/local/bin/tfsleuth";
 /// The kernel refuses a higher limit on a control group's tasks.
 const MOST_TASKS: u64 = 1 << 22;
@@ -59,17 +60,25 @@ impl Docker {
                 std::env::current_exe().is_ok_and(|path| path == Path::new(IMAGE_EXECUTABLE))
             })
             .map(|container| container.image.clone());
-        let image = image
-            .or(own_image)
-            .unwrap_or_else(|| DEFAULT_IMAGE.to_owned());
-        if !pattern!(r"^[A-Za-z0-9][A-Za-z0-9_.:/@-]*$").is_match(&image) {
-            bail!(bad_input(format!("{image:?} is not the name of an image")));
+        let names = match image.or(own_image) {
+            Some(image) => vec![image],
+            None => vec![PUBLISHED_IMAGE.to_owned(), BUILT_IMAGE.to_owned()],
+        };
+        let mut present = None;
+        for image in &names {
+            if !pattern!(r"^[A-Za-z0-9][A-Za-z0-9_.:/@-]*$").is_match(image) {
+                bail!(bad_input(format!("{image:?} is not the name of an image")));
+            }
+            let found: Option<IgnoredAny> =
+                containers.daemon.get(&format!("/images/{image}/json"))?;
+            present = found.map(|_| image.clone()).or(present);
         }
-        let found: Option<IgnoredAny> = containers.daemon.get(&format!("/images/{image}/json"))?;
-        ensure!(
-            found.is_some(),
-            "there is no image {image}: pull it, name another with --image, or run `docker build --tag {image} .` in tfsleuth's source"
-        );
+        let Some(image) = present else {
+            let image = &names[0];
+            bail!(
+                "there is no image {image}: run `docker pull {image}`, name another with --image, or run `docker build --tag {image} .` in tfsleuth's source"
+            );
+        };
         Ok(Self {
             image,
             containers,

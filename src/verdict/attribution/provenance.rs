@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use crate::hcl::graph::{Graph, Symbol, Symbols};
 use crate::hcl::{Node, Outline};
 use crate::model::{Api, Configuration, Diagnostic, ProviderFacts, ProviderId, Subject, join};
-use crate::rewrite::placeholders::{import_of, needs_an_account, variable_files};
+use crate::rewrite::placeholders::{needs_an_account, variable_files};
 use crate::text::pattern;
 
 pub(crate) struct Provenance<'a> {
@@ -166,7 +166,7 @@ impl<'a> Provenance<'a> {
 
     /// From the real account.
     pub(crate) fn is_imported(&self, symbol: &Symbol) -> bool {
-        import_of(self.graph, symbol).is_some() && self.is_in_the_cloud(symbol)
+        self.graph.import_of(symbol).is_some() && self.is_in_the_cloud(symbol)
     }
 
     /// Whether every object that a resource names is one that this run builds.

@@ -10,7 +10,6 @@ use super::values::{self, Values};
 use super::{ResourceChange, Unverified};
 use crate::hcl::graph::{Symbol, without_indexes};
 use crate::model::{Action, Change};
-use crate::rewrite::placeholders::import_of;
 
 pub(crate) struct Describer<'a> {
     base: Option<&'a TracedRoot<'a>>,
@@ -23,6 +22,22 @@ pub(crate) struct Describer<'a> {
     values: [Option<Values<'a>>; 2],
     /// The changes so far that the real plan may not have.
     pub(crate) unverified: Vec<Unverified>,
+}
+
+/// A replacement that destroys nothing is two changes: the old object is forgotten, and a new one is created.
+pub(crate) fn in_two(replacement: ResourceChange) -> [ResourceChange; 2] {
+    let created = ResourceChange {
+        action: Action::Create,
+        lost: Vec::new(),
+        ..replacement
+    };
+    let forgotten = ResourceChange {
+        action: Action::Forget,
+        actions: Vec::new(),
+        diff: Vec::new(),
+        ..created.clone()
+    };
+    [forgotten, created]
 }
 
 impl<'a> Describer<'a> {
@@ -55,9 +70,7 @@ impl<'a> Describer<'a> {
     /// It is only possible if it `rests_on` any guess.
     pub(crate) fn describe(&mut self, change: &Change, rests_on: Vec<String>) -> ResourceChange {
         let symbol = self.head.graph.find(&change.address);
-        let import = symbol
-            .as_ref()
-            .and_then(|it| import_of(&self.head.graph, it));
+        let import = symbol.as_ref().and_then(|it| self.head.graph.import_of(it));
         let is_left_out = import.is_some_and(|it| self.head.filled.made_up.contains_key(&it));
         let is_imported =
             change.action == Action::Import || (change.action == Action::Create && is_left_out);
@@ -140,6 +153,7 @@ impl<'a> Describer<'a> {
             diff: values::diff(&self.values, change, &shown, is_certain),
             lost: values::lost(self.values[0].as_ref(), change),
             edits: Vec::new(),
+            actions: change.actions.clone(),
             caused_by: self.causes(change, if replaces { &forced_by } else { &attributes }),
             address: change.address.clone(),
             action: change.action,
@@ -167,16 +181,19 @@ impl<'a> Describer<'a> {
 
     /// An `import` block that is new, for a resource that is not: only the real state says if it has one.
     pub(crate) fn possible_imports(&self) -> Vec<ResourceChange> {
+        let graph = &self.head.graph;
         let is_new = |it: &&Symbol| {
             self.base
-                .is_some_and(|base| base.graph.find(&it.name).is_none())
+                .is_some_and(|base| base.graph.find(&graph.address(it)).is_none())
         };
-        let new = self.head.graph.symbols().filter(is_new);
-        let targets = new.filter_map(|it| it.name.strip_prefix("import."));
-        let unchanged = targets.filter(|it| !self.changing.contains(*it));
+        let targets = graph
+            .symbols()
+            .filter(is_new)
+            .filter_map(|it| graph.imported_address(it));
+        let unchanged = targets.filter(|it| !self.changing.contains(it));
         let described = unchanged.map(|address| ResourceChange {
-            depends_on: vec![address.to_owned()],
-            ..self.describe_as(&Change::bare(address, Action::Import), false)
+            depends_on: vec![address.clone()],
+            ..self.describe_as(&Change::bare(&address, Action::Import), false)
         });
         described.collect()
     }

@@ -61,6 +61,15 @@ pub(crate) enum Doubt {
     UnknownBlock {
         address: String,
     },
+    /// The plan does to it what tfsleuth has no name for.
+    UnknownAction {
+        address: String,
+        actions: String,
+    },
+    /// The change brings in what only OpenTofu takes, and nothing says that OpenTofu is in use.
+    Engine {
+        syntax: &'static str,
+    },
     Release(Subject),
     TooLarge {
         file: String,

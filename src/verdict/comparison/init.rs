@@ -6,6 +6,7 @@ use itertools::Itertools;
 use super::doubt::Doubt;
 use super::{Comparison, ComparisonInput, Finding, Side, Stage};
 use crate::hcl::backend::{backends, is_override, state_address};
+use crate::hcl::dialect::{ignores_terraforms_constraints, opentofus_constraints};
 use crate::hcl::graph::Graph;
 use crate::hcl::modules::{Module, modules};
 use crate::hcl::requirements::LOCK_FILE;
@@ -99,13 +100,21 @@ fn refusals(side: &Side) -> Vec<Diagnostic> {
     links
         .chain(of_constraints(side, &modules))
         .chain(of_backends(side, &modules[0]))
+        .chain(of_computed_calls(side))
         .collect()
 }
 
 /// Each with its provider, or with `None` for the engine.
-fn constraints(module: &Module) -> Vec<(Option<ProviderId>, (&Outline, &Node))> {
+fn constraints<'a>(
+    side: &Side,
+    module: &'a Module,
+) -> Vec<(Option<ProviderId>, (&'a Outline, &'a Node))> {
     let names = module.provider_names();
-    let mut found = Vec::new();
+    let meant =
+        (side.requirements.engine_version.as_ref()).unwrap_or(&side.toolchain.engine_version);
+    let is_recent_opentofu = ignores_terraforms_constraints(side.toolchain.engine, meant);
+    let of_opentofu = opentofus_constraints(module).filter(|_| is_recent_opentofu);
+    let mut found = of_opentofu.map(|it| (None, it)).collect_vec();
     for (file, block) in module.nodes() {
         let mut add = |name: &str, node| {
             found.extend(
@@ -121,7 +130,10 @@ fn constraints(module: &Module) -> Vec<(Option<ProviderId>, (&Outline, &Node))> 
                 for entry in block.all("required_providers").flat_map(|it| &it.children) {
                     add(&entry.name, entry.get("version").or(Some(entry)));
                 }
-                found.extend(block.all("required_version").map(|it| (None, (file, it))));
+                let required = block
+                    .all("required_version")
+                    .filter(|_| !is_recent_opentofu);
+                found.extend(required.map(|it| (None, (file, it))));
             }
             _ => {}
         }
@@ -139,7 +151,7 @@ fn constraints(module: &Module) -> Vec<(Option<ProviderId>, (&Outline, &Node))> 
 fn of_constraints(side: &Side, modules: &[Module]) -> Vec<Diagnostic> {
     let by_subject = modules
         .iter()
-        .flat_map(constraints)
+        .flat_map(|it| constraints(side, it))
         .into_group_map()
         .into_iter();
     let refusals =
@@ -218,4 +230,29 @@ fn of_backends(side: &Side, root: &Module) -> Vec<Diagnostic> {
             ))
         });
     extra.chain(computed).collect()
+}
+
+fn of_computed_calls(side: &Side) -> impl Iterator<Item = Diagnostic> {
+    let toolchain = &side.toolchain;
+    side.configuration.computed_calls.iter().filter_map(|call| {
+        let detail = match toolchain.engine {
+            EngineKind::OpenTofu if toolchain.is_at_least(1, 8, 0) => return None,
+            EngineKind::Terraform if toolchain.is_at_least(1, 15, 0) => {
+                format!(
+                    "{} needs `const = true` for that.",
+                    call.plain_variable.as_ref()?
+                )
+            }
+            _ => "That needs Terraform 1.15 or OpenTofu 1.8.".to_owned(),
+        };
+        let place = Some((call.file.clone(), call.line));
+        let (file, line) = place.filter(|(it, _)| !it.starts_with(VENDORED)).unzip();
+        Some(Diagnostic {
+            summary: "A module's source or version refers to a value".to_owned(),
+            detail,
+            file,
+            line,
+            ..Diagnostic::default()
+        })
+    })
 }

@@ -7,7 +7,7 @@ use super::traced_root::is_guards;
 use super::{Comparison, ComparisonInput, Finding, Side, Stage};
 use crate::hcl::attributes::referenced_attributes;
 use crate::hcl::graph::{Graph, Symbol};
-use crate::hcl::modules::modules;
+use crate::hcl::modules::{Module, modules};
 use crate::model::{Action, Api, Depth, ProviderId, ReferencedAttributes, StepKind};
 
 /// How the base gets its state.
@@ -38,7 +38,15 @@ impl ComparisonInput {
                 .all(|(name, it)| it.facts().api == Api::None && !it.facts().is_slow(name))
                 && !has_provisioner()
         };
-        self.setup.is_some() || (self.depth == Depth::Apply && self.sides().all(is_quick))
+        self.setup.is_some()
+            || (self.depth == Depth::Apply && self.sides().all(is_quick) && !self.has_actions())
+    }
+
+    /// Only a simulation can plan those and run none.
+    pub(crate) fn has_actions(&self) -> bool {
+        let has_trigger =
+            |it: &Module| it.objects().any(|(_, it)| it.action_triggers().count() > 0);
+        modules(&self.head.configuration).iter().any(has_trigger)
     }
 
     /// Whether building the base leaves nothing behind but a state: no file, and no object in a service.

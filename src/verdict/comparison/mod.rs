@@ -37,8 +37,8 @@ use super::secrets;
 use crate::failure::signature::{same_error, same_panic};
 use crate::hcl::Requirements;
 use crate::model::{
-    Action, Calls, Change, Configuration, Depth, Diagnostic, EngineKind, Panic, ProviderId,
-    Severity, StepKind, Subject, Toolchain, Version,
+    Action, Calls, Change, Configuration, Depth, Diagnostic, EngineKind, Invocation, Panic,
+    ProviderId, Severity, StepKind, Subject, Toolchain, Version,
 };
 use crate::text::Redactor;
 use crate::verdict::comparison::moves::Move;
@@ -200,6 +200,7 @@ pub(crate) struct ResourceChange {
     pub(crate) edits: Vec<String>,
     /// Of an object that is destroyed, the arguments that tell which it is: `name = "orders"`.
     pub(crate) lost: Vec<String>,
+    pub(crate) actions: Vec<Invocation>,
     /// Lines that start with `+`, `-`, `!` or a space.
     pub(crate) diff: Vec<String>,
     pub(crate) file: Option<String>,

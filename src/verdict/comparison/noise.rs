@@ -112,6 +112,8 @@ mod tests {
                 Action::Replace
             },
             moved_from: None,
+            keeps_the_old: false,
+            actions: Vec::new(),
             attributes: attributes.iter().map(attribute).collect(),
             forcing: forcing.iter().map(|it| (*it).to_owned()).collect(),
         }

@@ -16,7 +16,7 @@ use crate::hcl::references::provider_functions;
 use crate::hcl::requirements;
 use crate::hcl::scanner::without_layout;
 use crate::hcl::terms::changed_files;
-use crate::model::{PROVIDERS, ProviderId, is_source, is_variable_file};
+use crate::model::{PROVIDERS, ProviderId, folder_of, is_source, is_variable_file};
 use crate::rewrite::keep_only;
 use crate::rewrite::placeholders::Placeholders;
 use crate::text::pattern;
@@ -205,10 +205,16 @@ fn edits(base: &TracedRoot, head: &TracedRoot) -> Addresses {
     let data = changed_files(files);
     let sources = files.iter().flat_map(|it| it.iter()).map(|(path, _)| path);
     let sources = sources.filter(|it| is_source(it) && files[0].get(it) != files[1].get(it));
+    let sources = sources.collect_vec();
+    // A call whose source is not known may lead to such a file.
+    let has_stray_source = sources.iter().any(|path| {
+        let mut modules = [base, head].into_iter().flat_map(|it| &it.graph.modules);
+        !modules.any(|it| it.folder == folder_of(path))
+    });
     let changed = data
         .iter()
         .cloned()
-        .chain(sources.map(str::to_owned))
+        .chain(sources.into_iter().map(str::to_owned))
         .collect();
     let has_new_data = data.iter().any(|it| !is_variable_file(it));
 
@@ -226,6 +232,7 @@ fn edits(base: &TracedRoot, head: &TracedRoot) -> Addresses {
     let is_a_default_provider =
         |it: &Symbol| it.kind() == "provider" && it.name.matches('.').count() == 1;
     let may_reach_any_module = moves_a_release
+        || has_stray_source
         || [base, head].iter().any(|it| {
             symbols(&it.graph, &edited)
                 .iter()

@@ -7,6 +7,7 @@ use futures_util::future::BoxFuture;
 
 use super::google::StandIn;
 use super::services::Instance;
+use crate::model::{CannedReply, ProviderFacts, ServicePlan};
 use crate::system::lock;
 use crate::wire::gap::{Answer, Gap};
 use crate::wire::message::{Request, Response};
@@ -21,8 +22,16 @@ pub(super) trait Backend: Send + Sync {
 }
 
 /// A process comes first, so that it can take a host from a stand-in.
-pub(super) fn backends(instances: &[Arc<Instance>], is_simulated: bool) -> Vec<Arc<dyn Backend>> {
-    let stand_ins: [Arc<dyn Backend>; 4] = [
+pub(super) fn backends(
+    instances: &[Arc<Instance>],
+    service_plan: &ServicePlan,
+) -> Vec<Arc<dyn Backend>> {
+    let is_simulated = service_plan.conditions.simulation.is_some();
+    let replies = (service_plan.signing_in.iter())
+        .flat_map(|it| ProviderFacts::of(it).replies)
+        .filter(|it| is_simulated || !it.is_only_simulated);
+    let stand_ins: [Arc<dyn Backend>; 5] = [
+        Arc::new(CannedReplies(replies.collect())),
         Arc::new(Mutex::<StandIn>::default()),
         Arc::new(AwsSignIn { is_simulated }),
         Arc::new(AzureSignIn { is_simulated }),
@@ -59,6 +68,25 @@ impl Backend for Mutex<azure_stand_in::StandIn> {
 
     fn answer<'a>(&'a self, request: &'a Request, _: bool) -> BoxFuture<'a, Answer> {
         async move { lock(self).answer(request) }.boxed()
+    }
+}
+
+struct CannedReplies(Vec<&'static CannedReply>);
+
+impl Backend for CannedReplies {
+    fn answers(&self, host: &str, _: u16) -> bool {
+        self.0.iter().any(|it| it.is_for_host(host))
+    }
+
+    fn answer<'a>(&'a self, request: &'a Request, _: bool) -> BoxFuture<'a, Answer> {
+        async {
+            let mut replies = self.0.iter();
+            replies
+                .find(|it| it.is_for_host(&request.host) && it.is_for_path(request.path()))
+                .map(|it| Response::new(it.status, "application/json", it.body))
+                .ok_or_else(|| Gap::of_host(&request.host))
+        }
+        .boxed()
     }
 }
 

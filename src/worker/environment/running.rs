@@ -11,14 +11,15 @@ use futures_util::future::{join_all, select_all};
 use super::authority::Authority;
 use super::gateway::{Gateway, Listeners, ProxyPorts};
 use super::services::{Instance, Site, known};
-use crate::model::{PROVIDERS, Record, ServiceCheck, ServicePlan};
+use crate::model::{Record, ServiceCheck, ServicePlan};
+use crate::worker::launch::{Launch, Variables};
 
 /// Dropping it stops the services.
 pub(crate) struct Environment {
     site: Arc<Site>,
     gateway: Arc<Gateway>,
     listeners: Listeners,
-    variables: BTreeMap<String, String>,
+    launch: Launch,
 }
 
 impl Environment {
@@ -38,18 +39,18 @@ impl Environment {
         });
         let gateway = assemble(service_plan, &site, Vec::new()).await;
         let listeners = Listeners::open(&gateway, None).await?;
-        let variables = variables(service_plan, &site, listeners.ports)?;
+        let launch = launch(service_plan, &site, listeners.ports)?;
         Ok(Self {
             site,
             gateway,
             listeners,
-            variables,
+            launch,
         })
     }
 
-    /// For the engine and the providers. They stay the same through `reset`.
-    pub(crate) fn variables(&self) -> BTreeMap<String, String> {
-        self.variables.clone()
+    /// With no folder. It stays the same through `reset`.
+    pub(in crate::worker) fn launch(&self) -> Launch {
+        self.launch.clone()
     }
 
     /// Starts the services in the background, because an apply is coming.
@@ -144,21 +145,22 @@ async fn assemble(
     Arc::new(Gateway::new(service_plan, site, instances))
 }
 
-fn variables(
-    service_plan: &ServicePlan,
-    site: &Site,
-    ports: ProxyPorts,
-) -> Result<BTreeMap<String, String>> {
+fn launch(service_plan: &ServicePlan, site: &Site, ports: ProxyPorts) -> Result<Launch> {
     let certificate = site.write("authority.pem", &site.authority.pem())?;
-    let mut variables = BTreeMap::from([("SSL_CERT_FILE".to_owned(), certificate)]);
+    let mut launch = Launch {
+        shared: Variables::from([("SSL_CERT_FILE".to_owned(), certificate)]),
+        ..Launch::default()
+    };
     for (name, port) in [("HTTPS_PROXY", ports.secure), ("HTTP_PROXY", ports.plain)] {
-        variables.insert(name.to_owned(), format!("http://127.0.0.1:{port}"));
+        (launch.shared).insert(name.to_owned(), format!("http://127.0.0.1:{port}"));
     }
-    let credentials = PROVIDERS.iter().flat_map(|provider| provider.variables);
-    variables.extend(credentials.map(|&(name, value)| (name.to_owned(), value.to_owned())));
-    // The user's come last here, and so win.
     for service in known(&service_plan.custom).iter().rev() {
+        let name = service.name();
+        let variables = match service_plan.custom.iter().any(|it| it.name == name) {
+            true => &mut launch.shared,
+            false => launch.of_services.entry(name.to_owned()).or_default(),
+        };
         variables.extend(service.variables(site)?);
     }
-    Ok(variables)
+    Ok(launch)
 }

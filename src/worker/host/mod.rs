@@ -26,6 +26,7 @@ use self::pool::Pool;
 use self::shim::Shim;
 pub(super) use self::simulation::Simulation;
 use self::simulation::Simulator;
+use super::launch::Launch;
 use super::process::Finished;
 use super::{log, plugins, untestable, workspace};
 use crate::model::protocol::{Description, WorkerConfig, release_name};
@@ -34,13 +35,6 @@ use crate::system::lock;
 
 /// The engine suggests a type whose name is nearer than this to one that it cannot find.
 const SUGGESTION_DISTANCE: usize = 3;
-
-/// Where a provider runs, and what it inherits.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Launch {
-    pub(super) folder: PathBuf,
-    pub(super) variables: BTreeMap<String, String>,
-}
 
 pub(super) struct Host {
     config: Arc<WorkerConfig>,

@@ -17,9 +17,10 @@ use tokio::process::{Child, Command};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
+use super::grpc;
 use super::grpc::Reply;
-use super::{Launch, grpc};
 use crate::system::process_group::Group;
+use crate::worker::launch::Variables;
 use crate::worker::process::Finished;
 use crate::worker::untestable;
 
@@ -54,14 +55,14 @@ impl Plugin {
     pub(super) async fn start(
         name: &str,
         executable: &Path,
-        launch: &Launch,
+        (folder, variables): (&Path, &Variables),
         heap: Option<u64>,
     ) -> Result<Self> {
         let mut command = Command::new(executable);
         command
-            .current_dir(&launch.folder)
+            .current_dir(folder)
             .env_clear()
-            .envs(&launch.variables)
+            .envs(variables)
             .env("TF_PLUGIN_MAGIC_COOKIE", COOKIE)
             .env("PLUGIN_PROTOCOL_VERSIONS", "5,6");
         command.envs(heap.into_iter().flat_map(crate::worker::host::roomy_heap));

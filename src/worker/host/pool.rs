@@ -9,12 +9,13 @@ use bytes::Bytes;
 use prost::Message as _;
 use tokio::sync::OnceCell;
 
+use super::grpc;
 use super::grpc::Reply;
 use super::messages::{ConfigureRequest, ValidateSettingsReply};
 use super::plugin::{Death, Plugin};
-use super::{Launch, grpc};
 use crate::model::{ProviderId, Version};
 use crate::system::lock;
+use crate::worker::launch::Launch;
 use crate::worker::{log, plugins};
 
 /// A root with an alias for every region must not need more memory than it does the ordinary way.
@@ -22,6 +23,7 @@ const ROOMY_INSTANCES: usize = 2;
 
 pub(super) struct Pool {
     pub(super) name: String,
+    pub(super) release: (ProviderId, Version),
     executable: PathBuf,
     heap: u64,
     pub(super) is_reconfigurable: bool,
@@ -55,6 +57,7 @@ impl Pool {
     ) -> Self {
         Self {
             name: plugins::file_name(provider, version),
+            release: (provider.clone(), version.clone()),
             executable: executable.to_owned(),
             heap,
             is_reconfigurable: provider.is_official() && provider.facts().is_reconfigurable,
@@ -199,27 +202,33 @@ impl Pool {
     }
 
     async fn started(&self, slot: &Slot) -> Result<Arc<Plugin>> {
-        let start = async || {
-            let (launch, heap) = {
-                let state = lock(&self.state);
-                let launch = state.launch.clone().context("the pool is not open")?;
-                (
-                    launch,
-                    (state.instances.len() <= ROOMY_INSTANCES).then_some(self.heap),
-                )
-            };
-            let begun = std::time::Instant::now();
-            let plugin = Plugin::start(&self.name, &self.executable, &launch, heap).await?;
-            if let Some(call) = self.first_call.get() {
-                plugin.call(call, grpc::framed(&[])).await?;
-            }
-            log::note(format!(
-                "starting {} took {:.2?}",
-                self.name,
-                begun.elapsed()
-            ));
-            anyhow::Ok(Arc::new(plugin))
+        let started = slot.get_or_try_init(|| self.start_without(&[])).await;
+        started.cloned()
+    }
+
+    /// A new process that lacks these variables, for the caller to keep.
+    pub(super) async fn start_without(&self, withheld: &[&str]) -> Result<Arc<Plugin>> {
+        let (launch, heap) = {
+            let state = lock(&self.state);
+            let launch = state.launch.clone().context("the pool is not open")?;
+            (
+                launch,
+                (state.instances.len() <= ROOMY_INSTANCES).then_some(self.heap),
+            )
         };
-        slot.get_or_try_init(start).await.cloned()
+        let mut variables = launch.of_provider(&self.release.0, &self.release.1);
+        variables.retain(|name, _| !withheld.contains(&name.as_str()));
+        let begun = std::time::Instant::now();
+        let place = (&*launch.folder, &variables);
+        let plugin = Plugin::start(&self.name, &self.executable, place, heap).await?;
+        if let Some(call) = self.first_call.get() {
+            plugin.call(call, grpc::framed(&[])).await?;
+        }
+        log::note(format!(
+            "starting {} took {:.2?}",
+            self.name,
+            begun.elapsed()
+        ));
+        Ok(Arc::new(plugin))
     }
 }

@@ -8,13 +8,30 @@ use serde_json::Value;
 
 use crate::model::AFTER_APPLY;
 use crate::model::SENSITIVE;
-use crate::model::{Action, AttributeChange, Change, StepResult, Untestable};
+use crate::model::{Action, AttributeChange, Change, Invocation, StepResult, Untestable};
+use crate::text::pattern;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Plan {
     resource_changes: Vec<ResourceChange>,
     output_changes: BTreeMap<String, Difference>,
+    action_invocations: Vec<ActionInvocation>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ActionInvocation {
+    address: String,
+    lifecycle_action_trigger: Trigger,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Trigger {
+    triggering_resource_address: String,
+    /// Such as `AfterUpdate`.
+    action_trigger_event: String,
 }
 
 #[derive(Deserialize)]
@@ -46,7 +63,23 @@ pub(in crate::worker) fn plan(json: &str, result: &mut StepResult) -> Result<(),
             .filter(|it| it.mode == "managed")
     };
     result.resources = managed().map(|it| it.address.clone()).unique().collect();
-    result.changes = managed().filter_map(ResourceChange::to_change).collect();
+    let mut invocations = (plan.action_invocations.iter())
+        .into_group_map_by(|it| &it.lifecycle_action_trigger.triggering_resource_address);
+    (result.changes, result.unknown_actions) = Default::default();
+    for planned in managed() {
+        let address = &planned.address;
+        match planned.action() {
+            Ok(action) => result.changes.extend(action.map(|action| {
+                Change {
+                    actions: (invocations.remove(address).into_iter().flatten())
+                        .map(ActionInvocation::to_invocation)
+                        .collect(),
+                    ..planned.to_change(action)
+                }
+            })),
+            Err(actions) => drop(result.unknown_actions.insert(address.clone(), actions)),
+        }
+    }
     let outputs = plan.output_changes.into_iter();
     result.changed_outputs = outputs
         .filter(|(_, difference)| difference.actions != ["no-op"])
@@ -63,23 +96,40 @@ impl Difference {
     }
 }
 
+impl ActionInvocation {
+    fn to_invocation(&self) -> Invocation {
+        let event = &self.lifecycle_action_trigger.action_trigger_event;
+        Invocation {
+            address: self.address.clone(),
+            event: pattern!(r"\B[A-Z]")
+                .replace_all(event, "_$0")
+                .to_lowercase(),
+        }
+    }
+}
+
 impl ResourceChange {
-    fn to_change(&self) -> Option<Change> {
-        let difference = &self.change;
-        let moved_from = self
-            .previous_address
-            .clone()
-            .filter(|from| *from != self.address);
-        let actions: Vec<&str> = difference.actions.iter().map(String::as_str).collect();
-        let action = match actions[..] {
-            [_, _] => Action::Replace,
+    fn moved_from(&self) -> Option<String> {
+        (self.previous_address.clone()).filter(|from| *from != self.address)
+    }
+
+    /// `None` if it is left alone. The error is a list of actions that is not known here.
+    fn action(&self) -> Result<Option<Action>, String> {
+        let actions: Vec<&str> = self.change.actions.iter().map(String::as_str).collect();
+        Ok(Some(match actions[..] {
+            ["delete" | "forget", "create"] | ["create", "delete" | "forget"] => Action::Replace,
             ["create"] => Action::Create,
             ["delete"] => Action::Delete,
             ["forget"] => Action::Forget,
-            _ if difference.importing.is_some() => Action::Import,
-            ["no-op" | "read"] => moved_from.as_ref().map(|_| Action::Move)?,
-            _ => Action::Update,
-        };
+            ["update" | "no-op"] if self.change.importing.is_some() => Action::Import,
+            ["update"] => Action::Update,
+            ["no-op" | "read"] => return Ok(self.moved_from().map(|_| Action::Move)),
+            _ => return Err(actions.join(", ")),
+        }))
+    }
+
+    fn to_change(&self, action: Action) -> Change {
+        let difference = &self.change;
         let mut attributes = Vec::new();
         if matches!(action, Action::Update | Action::Replace | Action::Import) {
             let sides = [
@@ -92,14 +142,17 @@ impl ResourceChange {
             compare(&mut Vec::new(), sides, &mut attributes);
         }
         let forcing = difference.replace_paths.iter();
-        Some(Change {
+        Change {
+            keeps_the_old: action == Action::Replace
+                && !difference.actions.iter().any(|it| it == "delete"),
+            actions: Vec::new(),
             objects: difference.objects(),
             address: self.address.clone(),
             action,
-            moved_from,
+            moved_from: self.moved_from(),
             attributes,
             forcing: forcing.map(|path| dotted(path)).sorted().dedup().collect(),
-        })
+        }
     }
 }
 

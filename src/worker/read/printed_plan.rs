@@ -40,6 +40,8 @@ fn change(symbol: &str, address: &str) -> Option<Change> {
         address: address.to_owned(),
         action,
         moved_from: None,
+        keeps_the_old: false,
+        actions: Vec::new(),
         attributes: Vec::new(),
         forcing: Vec::new(),
     })

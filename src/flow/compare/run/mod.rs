@@ -246,18 +246,28 @@ impl<'a> Run<'a> {
         let needed = self.findings.impact.with_its_needs(&self.head.graph);
         for symbol in &needed {
             if self.head.graph.object(symbol).is_some_and(|it| {
-                it.name == "data" && simulated.made_up_look_ups.contains(it.label(0))
+                it.name != "resource" && simulated.made_up_look_ups.contains(it.label(0))
             }) {
                 self.findings
                     .mark_unverified(&self.head.graph.address(symbol), "its answer is made up");
             }
         }
-        self.result.notes.extend(
-            simulated
-                .unconfigured
-                .difference(&simulated.unusable)
-                .map(|it| format!("{it} could not sign in, so it planned without a client.")),
-        );
+        for (provider, complaint) in &simulated.unconfigured {
+            let outcome = match simulated.unusable.contains(provider) {
+                true => "it could not plan",
+                false => "it planned without a client",
+            };
+            (self.result.notes).push(format!(
+                "{provider} could not sign in, so {outcome}. It said: {complaint}."
+            ));
+        }
+        if !self.sandbox.is_simulated()
+            && self.pair.depth > Depth::Validate
+            && self.pair.has_actions()
+        {
+            let note = "It was not simulated, so the actions that it triggers are not listed.";
+            self.result.notes.push(note.to_owned());
+        }
         self.result.suspects = self.suspects(state);
         let made_up = self.head.filled.made_up.iter();
         for (symbol, reason) in made_up.filter(|(it, _)| needed.contains(it)) {

@@ -11,7 +11,8 @@ use crate::hcl::scanner::without_layout;
 use crate::verdict::comparison::doubt::Doubt;
 
 /// The kinds of symbol whose effect a plan shows.
-const KNOWN: &str = "check data ephemeral import local module moved output provider removed var";
+const KNOWN: &str =
+    "action check data ephemeral import language local module moved output provider removed var";
 /// The settings of a `terraform` block that a run either keeps or checks in `init`'s place.
 const KNOWN_SETTINGS: &str =
     "backend cloud experiments provider_meta required_providers required_version";

@@ -18,7 +18,7 @@ use itertools::Itertools;
 pub(crate) use self::guesses::Candidates;
 use self::guesses::Guesses;
 pub(crate) use self::outputs::{Applied, Outputs};
-use super::changes::Describer;
+use super::changes::{Describer, in_two};
 use super::doubt::Doubt;
 use super::state::BaseState;
 use super::traced_root::TracedRoot;
@@ -144,6 +144,15 @@ fn judge_with(evidence: Evidence, tried: &[Candidates]) -> (Judgement, Vec<Candi
     judge.provider_behaviours();
     let candidates = judge.candidates();
 
+    let unknown = plan.iter().flat_map(|it| it.unknown_actions.clone());
+    (judge.doubts)
+        .extend(unknown.map(|(address, actions)| Doubt::UnknownAction { address, actions }));
+
+    let kept = changes
+        .iter()
+        .chain(&possible)
+        .filter(|it| it.keeps_the_old);
+    let kept: BTreeSet<_> = kept.map(|it| it.address.clone()).collect();
     let mut describer = Describer::new(base, head, state.is_built, &changes);
     let described = changes.iter().map(|it| {
         let rests_on = judge.rests_on.remove(it.address.as_str());
@@ -156,6 +165,12 @@ fn judge_with(evidence: Evidence, tried: &[Candidates]) -> (Judgement, Vec<Candi
     for change in changes.iter_mut().chain(&mut possible_changes) {
         let arguments = change.forced_by.iter().chain(&change.attributes);
         change.edits = judge.edits_behind(&change.address, arguments.map(String::as_str));
+    }
+    for list in [&mut changes, &mut possible_changes] {
+        let forgets =
+            |it: &mut ResourceChange| it.action == Action::Replace && kept.contains(&it.address);
+        let replacements = list.extract_if(.., forgets).collect_vec();
+        list.extend(replacements.into_iter().flat_map(in_two));
     }
     let outputs = plan.filter(|_| state.is_built);
     let outputs = outputs

@@ -52,7 +52,7 @@ impl Gateway {
         instances: Vec<Arc<Instance>>,
     ) -> Self {
         Self {
-            backends: backends(&instances, service_plan.conditions.simulation.is_some()),
+            backends: backends(&instances, service_plan),
             instances,
             site: Arc::clone(site),
             fault: service_plan.conditions.fault,

@@ -30,7 +30,7 @@ impl Running {
         let environment = Environment::start(service_plan, &programs, scratch.path())
             .await
             .unwrap();
-        let variables = environment.variables();
+        let variables = environment.launch().shared;
         let authority = std::fs::read(&variables["SSL_CERT_FILE"]).unwrap();
         let client = reqwest::Client::builder()
             .proxy(reqwest::Proxy::https(&variables["HTTPS_PROXY"]).unwrap())
@@ -64,7 +64,7 @@ impl Running {
     }
 
     async fn tunnel(&self, authority: &str) -> String {
-        let proxy = self.environment.variables()["HTTPS_PROXY"].replace("http://", "");
+        let proxy = self.environment.launch().shared["HTTPS_PROXY"].replace("http://", "");
         let mut stream = TcpStream::connect(proxy).await.unwrap();
         stream
             .write_all(format!("CONNECT {authority} HTTP/1.1\r\n\r\n").as_bytes())

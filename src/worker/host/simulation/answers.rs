@@ -12,7 +12,7 @@ use super::ids::IdForm;
 use super::message::{Message, TYPE_NAME, packed};
 use super::schema::Type;
 use super::synthetic::Origin;
-use super::{Instance, Simulator, call, filling, schema};
+use super::{Instance, Simulator, call, charts, filling, schema};
 use crate::model::{Api, IdStyle};
 use crate::rewrite::values::is_guess;
 use crate::wire::gap;
@@ -24,6 +24,24 @@ const PATIENCE: Duration = Duration::from_secs(4);
 
 /// The private state of an object that stands for one in the real account.
 const MADE_UP_IMPORT: &[u8] = br#"{"tfsleuth":"import"}"#;
+
+/// Where a kind of look-up has its schemas, and the fields of its reply.
+struct LookUpFields {
+    schemas: u32,
+    answer: u32,
+    diagnostics: u32,
+}
+
+const DATA_SOURCE: LookUpFields = LookUpFields {
+    schemas: schema::DATA_SOURCES,
+    answer: 1,
+    diagnostics: 2,
+};
+const EPHEMERAL: LookUpFields = LookUpFields {
+    schemas: schema::EPHEMERAL_RESOURCES,
+    answer: 3,
+    diagnostics: 1,
+};
 
 /// The error for a refusal that is the simulation's doing.
 fn refusal(reply: Message, diagnostics: u32) -> Message {
@@ -126,7 +144,18 @@ impl Simulator {
                 .await?
                 .without(2));
         }
-        let reply = instance.call(path, &request).await?.without(7);
+        let mut reply = instance.call(path, &request).await?;
+        if self
+            .provider
+            .facts()
+            .fetches_a_chart(&request.text(TYPE_NAME))
+            && reply
+                .errors(DIAGNOSTICS)
+                .is_some_and(|it| gap::is_gap_message(&it))
+        {
+            reply = charts::plan_with_an_empty_chart(instance, path, &request).await?;
+        }
+        let reply = reply.without(7);
         if reply.errors(DIAGNOSTICS).is_some() {
             let is_cured = match self.masked(request, &[3, 4])? {
                 Some(masked) => instance
@@ -208,6 +237,25 @@ impl Simulator {
         path: &str,
         request: Message,
     ) -> Result<Message> {
+        self.answer_of(&DATA_SOURCE, instance, path, request).await
+    }
+
+    pub(super) async fn open(
+        &self,
+        instance: &Instance,
+        path: &str,
+        request: Message,
+    ) -> Result<Message> {
+        self.answer_of(&EPHEMERAL, instance, path, request).await
+    }
+
+    async fn answer_of(
+        &self,
+        fields: &LookUpFields,
+        instance: &Instance,
+        path: &str,
+        request: Message,
+    ) -> Result<Message> {
         let (type_name, facts) = (request.text(TYPE_NAME), self.provider.facts());
         if !facts.is_look_up(&type_name) {
             return instance.call(path, &request).await;
@@ -217,17 +265,16 @@ impl Simulator {
             match timeout(PATIENCE, instance.call(path, &request)).await {
                 Ok(reply) => {
                     let reply = reply?;
-                    if reply.errors(2).is_none() && !reply.value(1)?.is_nil() {
+                    if reply.errors(fields.diagnostics).is_none()
+                        && !reply.value(fields.answer)?.is_nil()
+                    {
                         return Ok(reply);
                     }
                 }
                 Err(_) => drop(lock(&self.simulation.unanswered_types).insert(type_name.clone())),
             }
         }
-        let (kind, mut state) = (
-            self.kind(schema::DATA_SOURCES, &type_name)?,
-            request.value(2)?,
-        );
+        let (kind, mut state) = (self.kind(fields.schemas, &type_name)?, request.value(2)?);
         // A later release may have more arguments, and must get the same answer.
         let given = state
             .as_map()
@@ -244,7 +291,7 @@ impl Simulator {
         lock(&self.simulation.report)
             .made_up_look_ups
             .insert(type_name);
-        Ok(Message::default().with_value(1, &state))
+        Ok(Message::default().with_value(fields.answer, &state))
     }
 
     /// Returns the paths that were unknown.

@@ -2,6 +2,7 @@
 //! The real provider still validates, plans and upgrades state.
 
 mod answers;
+mod charts;
 mod filling;
 mod ids;
 mod message;
@@ -27,6 +28,8 @@ use super::plugin::Plugin;
 use super::pool::Pool;
 use crate::model::{ProviderId, ReferencedAttributes, Simulated};
 use crate::worker::host::lock;
+
+const ACTION_COMPLETED: u32 = 2;
 
 /// Values that are each worked out once, however many calls wait for them.
 type Cells<K, V> = Mutex<HashMap<K, Arc<OnceCell<V>>>>;
@@ -161,7 +164,7 @@ impl Simulator {
     /// Whether a crash comes of running with no client. If so, it is noted as that.
     pub(super) fn explains_a_crash(&self) -> bool {
         let mut report = lock(&self.simulation.report);
-        let has_no_client = report.unconfigured.contains(&self.provider);
+        let has_no_client = report.unconfigured.contains_key(&self.provider);
         report
             .unusable
             .extend(has_no_client.then(|| self.provider.clone()));
@@ -188,7 +191,7 @@ impl Simulator {
             // An identity would have to be made up too, and no plan depends on one.
             "GetResourceIdentitySchemas" | "Stop" | "StopProvider" => Message::default(),
             "PrepareProviderConfig" | "ValidateProviderConfig"
-                if self.provider.facts().names.is_empty() || attached.initialized() =>
+                if !self.provider.facts().has_checked_settings || attached.initialized() =>
             {
                 Message::default()
             }
@@ -220,6 +223,11 @@ impl Simulator {
             "PlanResourceChange" => self.plan(instance()?, path, request).await?,
             "ApplyResourceChange" => self.apply(instance()?, path, request).await?,
             "ReadDataSource" => self.look_up(instance()?, path, request).await?,
+            "OpenEphemeralResource" => self.open(instance()?, path, request).await?,
+            "RenewEphemeralResource" | "CloseEphemeralResource" => Message::default(),
+            // Planning an action may look for its program or its target already.
+            "PlanAction" => Message::default(),
+            "InvokeAction" => Message::default().and(ACTION_COMPLETED, Bytes::new()),
             _ => return process().await?.call(path, body).await,
         };
         Ok(reply.reply())

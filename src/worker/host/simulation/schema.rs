@@ -33,6 +33,7 @@ pub(super) struct Attribute {
 pub(super) const PROVIDER: u32 = 1;
 pub(super) const RESOURCES: u32 = 2;
 pub(super) const DATA_SOURCES: u32 = 3;
+pub(super) const EPHEMERAL_RESOURCES: u32 = 8;
 
 const BLOCK: u32 = 2;
 const ATTRIBUTES: u32 = 2;
