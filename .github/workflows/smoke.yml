@@ -58,3 +58,19 @@ jobs:
           gh release download --pattern "tfsleuth-$(uname -m)-linux.tar.gz" --output - | tar -xz tfsleuth
           ./tfsleuth triage examples/reports/random-password.md --engine "$ENGINE" --format json >report.json
           jq --exit-status '.bisection.first_bad == "3.5.0"' report.json
+
+  # One resource on the newest release of each provider in docs/environments.md.
+  providers:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - name: Plan each with the released binary
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+          gh release download --pattern "tfsleuth-$(uname -m)-linux.tar.gz" --output - | tar -xz tfsleuth
+          .ci/providers ./tfsleuth

@@ -194,3 +194,37 @@ pub(crate) fn pinned_terragrunt(unit: &Configuration) -> Option<Version> {
                 .ok()
         })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn recent_opentofu_heeds_only_the_constraints_that_are_meant_for_it() {
+        let mut configuration = Configuration::default();
+        for (path, text) in [
+            ("a.tf", "terraform {\n  required_version = \">= 1.14\"\n}\n"),
+            (
+                "b.tofu",
+                "terraform {\n  required_version = \"< 1.20\"\n}\n",
+            ),
+            (
+                "c.tf",
+                "language {\n  compatible_with {\n    opentofu = \"!= 1.12.1\"\n  }\n}\n",
+            ),
+        ] {
+            configuration.files.put(path, text);
+        }
+        let required = requirements(&configuration);
+        let allows = |(engine, release): (EngineKind, &str)| {
+            let release = release.parse().unwrap();
+            required
+                .engine_constraint(engine, &release)
+                .allows(&release)
+        };
+        let opentofu =
+            ["1.11.5", "1.12.0", "1.12.1", "1.20.0"].map(|it| (EngineKind::OpenTofu, it));
+        assert_eq!(opentofu.map(allows), [false, true, false, false]);
+        assert!(!allows((EngineKind::Terraform, "1.12.0")));
+    }
+}

@@ -85,6 +85,21 @@ pub(crate) fn write_out(configuration: &mut Configuration) -> Written {
     written
 }
 
+/// Once the calls are written out, `const` only makes every command ask for the value of a required variable.
+pub(crate) fn drop_const(configuration: &mut Configuration) {
+    let modules = modules(configuration);
+    let mut variables = modules.iter().take(1).flat_map(|it| it.blocks("variable"));
+    if variables.any(|(_, it)| it.get("const").is_some() && it.get("default").is_none()) {
+        for module in &modules {
+            module.rewrite(&mut configuration.files, |file| {
+                let variables = file.nodes.iter().filter(|it| it.name == "variable");
+                let flags = variables.filter_map(|it| it.get("const"));
+                flags.map(|it| file.removal(it)).collect()
+            });
+        }
+    }
+}
+
 fn plain_variable(graph: &Graph, argument: &Symbol) -> Option<String> {
     let is_const = |it: &Symbol| {
         let mut flags = graph.declarations(it);

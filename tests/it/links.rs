@@ -637,3 +637,27 @@ fn a_new_vpc_replaces_another_roots_subnet_and_a_new_tag_does_not() {
         ["network passed replace", "service passed replace"]
     );
 }
+
+#[test]
+fn a_new_root_is_not_what_an_unchanged_reader_may_have_read() {
+    let reader =
+        "variable \"key\" {}\n".to_owned() + &state("key = var.key", "") + &disk("up.zone");
+    let repository = Repository::with(&[
+        ("network/main.tf", &network(&output("zone", "1"))),
+        ("service/main.tf", &reader),
+    ]);
+    let new = backend("other") + &output("zone", "2");
+    let report = repository.commit(&[("other/main.tf", &new)]).check(0);
+    assert_eq!(results(&report), ["other passed"]);
+}
+
+#[test]
+fn units_in_buckets_that_are_named_for_their_accounts_share_no_state() {
+    let unit = "remote_state {\n  backend = \"s3\"\n  config = {\n    bucket = \"states-${get_aws_account_id()}\"\n    key    = \"queue\"\n  }\n}\n";
+    let repository =
+        Repository::with(&[("prod/terragrunt.hcl", unit), ("prod/main.tf", &disk("1"))]);
+    let report = repository
+        .commit(&[("test/terragrunt.hcl", unit), ("test/main.tf", &disk("2"))])
+        .check(0);
+    assert_eq!(results(&report), ["test passed create"]);
+}

@@ -7,7 +7,8 @@ use itertools::Itertools;
 
 use crate::flow::context::Context;
 use crate::model::{
-    Configuration, Constraint, Fetched, Omission, Subject, Toolchain, Version, bad_input, ready,
+    Configuration, Constraint, EngineKind, Fetched, Omission, Subject, Toolchain, Version,
+    bad_input, ready,
 };
 use crate::project::Project;
 use crate::search::{Basis, ReleaseRequest};
@@ -112,6 +113,9 @@ pub(in crate::flow) async fn prepare(
         engine_version,
         providers,
     };
+    if engine == EngineKind::Terraform && toolchain.is_at_least(1, 15, 0) {
+        module_calls::drop_const(&mut configuration);
+    }
     Ok(Fetched::Ready(Side {
         configuration,
         toolchain,

@@ -23,3 +23,34 @@ impl Graph {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Configuration;
+
+    #[test]
+    fn an_import_names_its_target_from_its_own_module() {
+        let import = |to: &str| format!("import {{\n  to = {to}\n  id = \"1\"\n}}\n");
+        let resources =
+            ["own", "outer", "new"].map(|it| format!("resource \"a_b\" \"{it}\" {{}}\n"));
+        let mut configuration = Configuration::default();
+        let call = "module \"m\" {\n  source = \"./m\"\n}\nresource \"a_b\" \"own\" {}\n";
+        (configuration.files).put("main.tf", import("module.m.a_b.outer[0]") + call);
+        (configuration.files).put("m/main.tf", import("a_b.own") + &resources.concat());
+        let graph = Graph::new(&configuration);
+        let is_imported = |address: &str| {
+            let resource = graph.find(address).unwrap();
+            graph
+                .import_of(&resource)
+                .is_some_and(|it| graph.imported(&it) == Some(resource))
+        };
+        let addresses = [
+            "module.m.a_b.own",
+            "module.m.a_b.outer",
+            "module.m.a_b.new",
+            "a_b.own",
+        ];
+        assert_eq!(addresses.map(is_imported), [true, true, false, false]);
+    }
+}

@@ -261,10 +261,42 @@ pub(crate) const PROVIDERS: &[ProviderFacts] = &[
         ..SIGNED_IN_ONLY
     },
     ProviderFacts {
+        names: &["gitlab"],
+        account_settings: "token cacert_file client_cert client_key config_file context",
+        behaviour_settings: "early_auth_check",
+        sign_in: &[SignIn {
+            settings: &[("early_auth_check", "false")],
+            ..SignIn::variables(&[("GITLAB_TOKEN", TOKEN)])
+        }],
+        ..SIGNED_IN_ONLY
+    },
+    ProviderFacts {
+        names: &["grafana"],
+        account_settings: "auth *_token tls_key tls_cert ca_cert",
+        behaviour_settings: "store_dashboard_sha256",
+        sign_in: &[SignIn::variables(&[
+            ("GRAFANA_URL", "https://tfsleuth.grafana.net"), ("GRAFANA_AUTH", TOKEN),
+            ("GRAFANA_CLOUD_ACCESS_POLICY_TOKEN", TOKEN), ("GRAFANA_SM_ACCESS_TOKEN", TOKEN),
+        ])],
+        ..SIGNED_IN_ONLY
+    },
+    ProviderFacts {
         names: &["hcloud"],
         account_settings: "token endpoint*",
         behaviour_settings: "poll_*",
         sign_in: &[SignIn::variables(&[("HCLOUD_TOKEN", LONG_TOKEN)])],
+        ..SIGNED_IN_ONLY
+    },
+    ProviderFacts {
+        names: &["keycloak"],
+        account_settings: "client_secret username password access_token jwt_* tls_client_* root_ca_certificate",
+        behaviour_settings: "initial_login",
+        sign_in: &[SignIn {
+            settings: &[("initial_login", "false")],
+            ..SignIn::variables(&[
+                ("KEYCLOAK_URL", "https://keycloak.example.com"), ("KEYCLOAK_CLIENT_ID", "tfsleuth"), ("KEYCLOAK_CLIENT_SECRET", TOKEN),
+            ])
+        }],
         ..SIGNED_IN_ONLY
     },
     ProviderFacts {
@@ -286,6 +318,16 @@ pub(crate) const PROVIDERS: &[ProviderFacts] = &[
         account_settings: "api_token access_token client_id private_key* scopes http_proxy",
         behaviour_settings: "backoff *_wait_seconds parallelism log_level max_api_capacity",
         sign_in: &[SignIn::variables(&[("OKTA_ORG_NAME", "tfsleuth"), ("OKTA_BASE_URL", "okta.com"), ("OKTA_ACCESS_TOKEN", TOKEN)])],
+        ..SIGNED_IN_ONLY
+    },
+    ProviderFacts {
+        names: &["openstack"],
+        account_settings: "cloud token user_* password application_credential_* cacert_file cert key",
+        behaviour_settings: "delayed_auth allow_reauth enable_logging",
+        sign_in: &[SignIn {
+            settings: &[("delayed_auth", "true")],
+            ..SignIn::variables(&[("OS_AUTH_URL", "https://openstack.example.com/v3"), ("OS_AUTH_TOKEN", TOKEN)])
+        }],
         ..SIGNED_IN_ONLY
     },
     ProviderFacts {

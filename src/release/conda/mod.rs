@@ -260,11 +260,16 @@ fn is_public(subject: &Subject) -> bool {
     !matches!(subject, Subject::Provider(ProviderId { host: Some(_), .. }))
 }
 
-/// OpenTofu rebuilds HashiCorp's providers, which once lived under `terraform-providers`.
+/// OpenTofu rebuilds HashiCorp's providers. Those of `terraform-providers` went to HashiCorp or to their vendors.
 fn is_published_by(provider: &ProviderId, publisher: Option<&str>) -> bool {
+    const RENAMED: [(&str, &str); 2] = [("gitlab-org", "gitlabhq"), ("mrparkers", "keycloak")];
+    let (namespace, name) = (provider.namespace.as_str(), provider.name.as_str());
     match publisher {
-        None | Some("hashicorp" | "terraform-providers") => provider.is_official(),
-        Some(publisher) => publisher == provider.namespace,
+        None | Some("hashicorp") => provider.is_official(),
+        Some("terraform-providers") => {
+            provider.is_official() || namespace.trim_start_matches("terraform-provider-") == name
+        }
+        Some(publisher) => publisher == namespace || RENAMED.contains(&(publisher, namespace)),
     }
 }
 
@@ -313,7 +318,7 @@ fn unpack(
 
 /// The owner of the source that was built. A package's folders say `hashicorp` whoever that is.
 fn publisher_in(recipe: &str) -> Option<String> {
-    pattern!(r#"(?m)^[\s-]*(?:git_)?url:\s*["']?https://github\.com/([\w-]+)/terraform-provider-"#)
+    pattern!(r#"(?m)^[\s-]*(?:git_)?url:\s*["']?https://git(?:hub|lab)\.com/([\w-]+)/terraform-provider-"#)
         .captures(recipe)
         .map(|parts| parts[1].to_ascii_lowercase())
 }

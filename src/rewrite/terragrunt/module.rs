@@ -10,7 +10,7 @@ use crate::hcl::requirements::{LOCK_FILE, VERSION_FILES};
 use crate::hcl::scanner::without_layout;
 use crate::model::protocol::WORK;
 use crate::model::{
-    Configuration, EngineKind, GuessedInput, UNIT_FILE, ancestors, contained_path,
+    AWS_ACCOUNT, Configuration, EngineKind, GuessedInput, UNIT_FILE, ancestors, contained_path,
     is_terragrunt_file, join, name_of, relative,
 };
 use crate::rewrite::placeholders::variable_files;
@@ -172,7 +172,16 @@ impl Renders<'_> {
         if let Some(backend) = state["backend"].as_str() {
             let settings = entries(&state["config"])
                 .filter(|(name, it)| it.is_string() && pattern!(r"^[a-z_]+$").is_match(name))
-                .map(|(name, it)| format!("{name} = {}\n", expression(it)))
+                .map(|(name, it)| {
+                    let other = self
+                        .second
+                        .as_ref()
+                        .map(|it| &it["remote_state"]["config"][name]);
+                    format!(
+                        "{name} = {}\n",
+                        expression(&with_guess_marked(it, other).into())
+                    )
+                })
                 .join("");
             write(
                 BACKEND_FILE,
@@ -332,6 +341,24 @@ impl Renders<'_> {
             .skip(1)
             .filter_map(|it| contained_path(it.split(['"', '\\']).next()?.trim_start_matches('/')))
             .collect()
+    }
+}
+
+/// A backend's setting, with the part that another guess alters written as a pipeline's own variable would be.
+fn with_guess_marked(value: &Value, other: Option<&Value>) -> String {
+    let text = value.as_str().unwrap_or_default();
+    let other = other
+        .and_then(Value::as_str)
+        .map_or_else(|| text.replace(AWS_ACCOUNT, ""), str::to_owned);
+    let word = pattern!(r"[[:alnum:]]+");
+    let shared: BTreeSet<_> = word.find_iter(&other).map(|it| it.as_str()).collect();
+    let marked = word.replace_all(text, |it: &regex::Captures| match shared.contains(&it[0]) {
+        true => it[0].to_owned(),
+        false => format!("__{}__", &it[0]),
+    });
+    match marked == text && text != other {
+        true => format!("{text}__guess__"),
+        false => marked.into_owned(),
     }
 }
 

@@ -21,7 +21,9 @@ impl TracedRoot<'_> {
             let gentler = |from: &Placeholders| self.mend_guess(error, &mut from.clone());
             learnt |= match &cause {
                 Cause::Gap(SandboxGap::Provider(provider)) => {
-                    placeholders.replace_provider(provider, &reason)
+                    let complaint = self.concealed(error.clone()).summary;
+                    let complaint = complaint.lines().next().unwrap_or_default();
+                    placeholders.replace_provider(provider, &format!("{reason} ({complaint})"))
                 }
                 Cause::Guess(Guess::Value(_)) if gentler(&before) => {
                     self.mend_guess(error, placeholders)

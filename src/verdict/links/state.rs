@@ -106,7 +106,7 @@ impl State {
                 backend = "remote";
                 let name = match (given("workspaces.name"), given("workspaces.prefix")) {
                     (Some(name), _) => name.to_owned(),
-                    _ if is_default => HOLE.to_owned(),
+                    (None, prefix) if is_default => format!("{}{HOLE}", prefix.unwrap_or_default()),
                     (None, prefix) => format!("{}{workspace}", prefix.unwrap_or_default()),
                 };
                 vec![needed("organization"), name]

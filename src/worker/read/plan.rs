@@ -261,6 +261,30 @@ mod tests {
     }
 
     #[test]
+    fn forgetting_with_a_new_object_destroys_nothing_and_a_new_action_is_taken_for_no_other() {
+        let planned = |address: &str, actions: &[&str]| json!({"address": address, "mode": "managed", "change": {"actions": actions}});
+        let result = read(&json!([
+            planned("a.terraform", &["create", "forget"]),
+            planned("a.opentofu", &["forget", "create"]),
+            planned("a.replaced", &["delete", "create"]),
+            planned("a.one", &["archive"]),
+            planned("a.two", &["update", "restart"]),
+        ]));
+        let changes = result
+            .changes
+            .iter()
+            .map(|it| (it.action, it.keeps_the_old));
+        assert_eq!(
+            changes.collect_vec(),
+            [true, true, false].map(|it| (Action::Replace, it))
+        );
+        assert_eq!(
+            result.unknown_actions.into_values().collect_vec(),
+            ["archive", "update, restart"]
+        );
+    }
+
+    #[test]
     fn every_kind_of_change_is_named() {
         let managed = |address: &str, change: Value| json!({"address": address, "mode": "managed", "change": change});
         let mut moved = managed("a.moved", json!({"actions": ["no-op"]}));

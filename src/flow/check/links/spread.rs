@@ -12,6 +12,7 @@ use petgraph::unionfind::UnionFind;
 use super::Roots;
 use crate::flow::check::sides::{Sides, pair};
 use crate::model::{Fetched, OutputNames, ready};
+use crate::project::affected::Work;
 use crate::report::Shard;
 use crate::rewrite::terragrunt::Feeds;
 use crate::verdict::comparison::slice::{Aim, Slice};
@@ -155,16 +156,29 @@ impl Roots<'_> {
                 .iter()
                 .filter(|it| it.read.address == link.read.address)
                 .collect_vec();
+            // What it read before cannot have been the state of a root that is only now added.
+            let candidates = |it: &Link| {
+                let is_too_new = |producer: &usize| {
+                    matches!(self.members[*producer].work, Work::Added(_))
+                        && matches!(it.producer, Producer::Unsure(_))
+                        && !before.is_empty()
+                };
+                let all = it.producer.candidates().iter().copied();
+                all.filter(|it| !is_too_new(it)).collect_vec()
+            };
             let is_alike = |it: &&Link| {
-                it.producer == link.producer
+                (it.producer == link.producer
+                    || (matches!(link.producer, Producer::Unsure(_))
+                        && it.producer.one().is_none()
+                        && candidates(it) == candidates(link)))
                     && (link.producer.one().is_some() || it.read.unit() == link.read.unit())
             };
             if !before.is_empty() && !before.iter().any(is_alike) {
                 disturbed.insert(link.read.address.clone(), link.read.outputs.clone());
                 continue;
             }
-            for producer in link.producer.candidates() {
-                let mut moved = self.members[*producer]
+            for producer in candidates(link) {
+                let mut moved = self.members[producer]
                     .moved_outputs
                     .borrow()
                     .shared_with(&link.read.outputs);

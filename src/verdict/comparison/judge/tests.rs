@@ -261,7 +261,7 @@ fn what_no_simulated_plan_can_show_is_a_doubt() {
         (ignoring("all"), ignoring("[tags]"), "NoLongerIgnored"),
         (
             String::new(),
-            "action \"x_y\" \"a\" {}".into(),
+            "policy \"x_y\" \"a\" {}".into(),
             "UnknownBlock",
         ),
         (
@@ -312,4 +312,17 @@ fn long_chains_cycles_and_values_that_double_are_judged_in_little_time_and_stack
         let is_cycle = step.contains("l599");
         assert!(!doubts(&old, &new).is_empty() || is_cycle, "{step}");
     }
+}
+
+#[test]
+fn a_replacement_that_keeps_the_old_object_destroys_nothing() {
+    let kept = Change {
+        keeps_the_old: true,
+        ..change(Action::Replace)
+    };
+    let texts = [block("size = \"one\""), block("size = \"two\"")];
+    let (judgement, _) = judged(texts.each_ref().map(String::as_str), &[kept], true);
+    let actions = judgement.changes.iter().map(|it| it.action).collect_vec();
+    assert_eq!(actions, [Action::Forget, Action::Create]);
+    assert_eq!(judgement.doubts, []);
 }

@@ -245,3 +245,54 @@ async fn bodies_beyond_the_budget_are_refused() {
     assert!(running.environment.take_record().gaps[0].contains("too large"));
     running.create_topic().await;
 }
+
+#[tokio::test]
+async fn a_sign_in_is_answered_only_for_the_providers_in_use_and_other_calls_are_gaps() {
+    let mut service_plan = ServicePlan {
+        signing_in: ["github", "datadog", "tfe", "databricks"]
+            .map(str::to_owned)
+            .into(),
+        ..ServicePlan::default()
+    };
+    let monitor = "https://api.datadoghq.com/api/v1/monitor/7/validate";
+    let mut running = Running::start(&service_plan).await;
+    for (url, status, said) in [
+        (
+            "https://api.github.com/orgs/acme",
+            200,
+            r#""type": "Organization""#,
+        ),
+        ("https://api.github.com/users/acme", 200, r#""id": 1"#),
+        ("https://api.github.com/orgs/acme/teams", 400, "TfsleuthGap"),
+        (
+            "https://api.datadoghq.com/api/v1/validate",
+            200,
+            r#""valid": true"#,
+        ),
+        (monitor, 400, "TfsleuthGap"),
+        (
+            "https://app.terraform.io/.well-known/terraform.json",
+            200,
+            "tfe.v2.2",
+        ),
+        ("https://app.terraform.io/api/v2/ping", 204, ""),
+        (
+            "https://adb-1.azuredatabricks.net/.well-known/databricks-config",
+            404,
+            "",
+        ),
+    ] {
+        let reply = running.get(url).await;
+        assert!(
+            reply.0 == status && reply.1.contains(said),
+            "{url}: {reply:?}"
+        );
+    }
+    assert!(is_gap_message(
+        &running.tunnel("api.pagerduty.com:443").await
+    ));
+
+    service_plan.conditions.simulation = Some(Default::default());
+    running.environment.reset(&service_plan).await.unwrap();
+    assert_eq!(running.get(monitor).await.0, 200);
+}
