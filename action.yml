@@ -22,6 +22,20 @@ inputs:
     description: Files or folders of saved reports, one a line. Posts them and runs nothing.
   on_schedule:
     description: What a scheduled run does, one of both (the default), canary and recheck.
+  snapshot:
+    description: A root that this job has just applied. Makes its snapshot, uploads it for pull requests, and runs nothing else.
+  state:
+    description: With snapshot, a file that holds the state. By default the Action runs `state pull` in the root.
+  var_files:
+    description: With snapshot, the apply's -var-file arguments, one a line. TF_VAR_ variables and automatic files are read too.
+  variables:
+    description: With snapshot, the apply's -var arguments, one NAME=VALUE a line.
+  workspace:
+    description: With snapshot, the workspace that was applied. TF_WORKSPACE or the selected one by default.
+  snapshots:
+    description: A folder of snapshots to plan on. By default those that the default branch's runs have uploaded.
+  plans:
+    description: A folder to write each root's plan to, as `terraform show -json` prints it.
   provider_binary:
     description: NS/NAME=PATH, one a line. On a pull request, tries this build on each issue that the pull request says it fixes.
   reproductions:
@@ -74,6 +88,9 @@ outputs:
   report:
     description: The path of the JSON report.
     value: ${{ steps.commits.outputs.report || steps.run.outputs.report }}
+  snapshot:
+    description: The path of the snapshot that was made.
+    value: ${{ steps.run.outputs.snapshot }}
   sarif:
     description: The path of the SARIF report of a pull request's check.
     value: ${{ steps.run.outputs.sarif }}
@@ -133,6 +150,21 @@ runs:
         INPUT_PROVIDER_BINARY: ${{ inputs.provider_binary }}
         INPUT_REPRODUCTIONS: ${{ inputs.reproductions }}
         INPUT_BUILD: ${{ inputs.build }}
+        INPUT_SNAPSHOT: ${{ inputs.snapshot }}
+        INPUT_STATE: ${{ inputs.state }}
+        INPUT_VAR_FILES: ${{ inputs.var_files }}
+        INPUT_VARIABLES: ${{ inputs.variables }}
+        INPUT_WORKSPACE: ${{ inputs.workspace }}
+        INPUT_SNAPSHOTS: ${{ inputs.snapshots }}
+        INPUT_PLANS: ${{ inputs.plans }}
+
+    - name: Upload the snapshot
+      if: steps.run.outputs.snapshot != ''
+      uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
+      with:
+        name: ${{ steps.run.outputs.artifact }}
+        path: ${{ steps.run.outputs.snapshot }}
+        overwrite: true
 
     - name: Try the commits
       id: commits

@@ -13,6 +13,7 @@ Examples:
   tfsleuth bisect ./broken --provider hashicorp/aws --expect 'ValidationException'
   tfsleuth verify report.md --provider-binary hashicorp/aws=./terraform-provider-aws
   tfsleuth check --base origin/main
+  terraform state pull | tfsleuth snapshot . --state - --output snapshots
   tfsleuth canary infra
 
 A flag beats its TFSLEUTH_* variable (TFSLEUTH_SOURCE, ...), which beats tfsleuth.toml.
@@ -88,7 +89,15 @@ pub(super) enum Command {
         /// Take only part I of N of the roots, for a job matrix
         #[arg(long, value_name = "I/N")]
         shard: Option<Shard>,
+        /// Plan on the snapshots in this folder, for the roots that have one
+        #[arg(long, value_name = "DIR")]
+        snapshots: Option<PathBuf>,
+        /// Write each root's plan to this folder, as `terraform show -json` prints it
+        #[arg(long, value_name = "DIR")]
+        plans: Option<PathBuf>,
     },
+    /// Write what a pull request may know of a root's real state
+    Snapshot(SnapshotFlags),
     /// Try newer provider releases over state written by the locked ones
     Canary {
         /// Where to look for root modules
@@ -97,6 +106,9 @@ pub(super) enum Command {
         /// Take only part I of N of the roots, for a job matrix
         #[arg(long, value_name = "I/N")]
         shard: Option<Shard>,
+        /// Plan on the snapshots in this folder, for the roots that have one
+        #[arg(long, value_name = "DIR")]
+        snapshots: Option<PathBuf>,
     },
     /// Merge saved JSON reports and post them where the GitHub event points
     Publish {
@@ -119,6 +131,28 @@ pub(super) enum Command {
     },
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct SnapshotFlags {
+    /// The root module or Terragrunt unit, at the commit that was applied
+    #[arg(value_name = "ROOT")]
+    pub(super) directory: PathBuf,
+    /// The output of `terraform state pull`; - for standard input
+    #[arg(long, value_name = "FILE|-")]
+    pub(super) state: PathBuf,
+    /// The folder to write the snapshot to
+    #[arg(long, value_name = "DIR")]
+    pub(super) output: PathBuf,
+    /// A variable, as the apply's -var gave it. TF_VAR_* and *.auto.tfvars are read too
+    #[arg(long = "var", value_name = "NAME=VALUE")]
+    pub(super) variables: Vec<String>,
+    /// A variable file, as the apply's -var-file gave it
+    #[arg(long = "var-file", value_name = "FILE")]
+    pub(super) var_files: Vec<PathBuf>,
+    /// The workspace that was applied [default: TF_WORKSPACE, or the selected one]
+    #[arg(long, value_name = "NAME")]
+    pub(super) workspace: Option<String>,
 }
 
 #[derive(Debug, clap::Args)]

@@ -6,9 +6,10 @@ use anyhow::{Result, anyhow};
 use clap::CommandFactory;
 
 use super::arguments::CommitFlags;
-use super::arguments::{Arguments, Command, Format};
+use super::arguments::{Arguments, Command, Format, SnapshotFlags};
 use super::{Status, cache, doctor, output};
 use crate::flow::commits::Commits;
+use crate::flow::snapshot::Snapshots;
 use crate::flow::verify::Input;
 use crate::flow::{self, Context};
 use crate::github;
@@ -66,22 +67,32 @@ pub(super) async fn run(arguments: Arguments, progress: Progress) -> Result<Stat
             directory,
             base,
             shard,
+            snapshots,
+            plans,
         } => {
             let context = common.trusted(&directory)?;
             let request = flow::check::Request {
                 directory,
                 base,
                 shard,
+                plans,
+                snapshots: Snapshots::on(snapshots),
                 ..Default::default()
             };
             stop::answer_first();
             Report::Check(flow::check::run(&context, &request).await?)
         }
-        Command::Canary { directory, shard } => {
+        Command::Snapshot(flags) => return common.snapshot(flags).await,
+        Command::Canary {
+            directory,
+            shard,
+            snapshots,
+        } => {
             let context = common.trusted(&directory)?;
             let request = flow::canary::Request {
                 directory,
                 shard,
+                snapshots: Snapshots::on(snapshots),
                 ..Default::default()
             };
             Report::Canary(flow::canary::run(&context, &request).await?)
@@ -150,6 +161,21 @@ impl Common {
         let context = Context::new(settings, Trust::Untrusted, self.progress)?;
         stop::answer_first();
         Ok(Report::Triage(flow::triage::run(&context, &request).await?))
+    }
+
+    async fn snapshot(self, flags: SnapshotFlags) -> Result<Status> {
+        let context = self.trusted(&flags.directory)?;
+        let limit = context.settings.limits.state_bytes;
+        let request = flow::snapshot::Request {
+            state: input::read_named(flags.state, limit, flow::snapshot::STATE_LIMIT_OF).await?,
+            directory: flags.directory,
+            output: flags.output,
+            variables: flags.variables,
+            var_files: flags.var_files,
+            workspace: flags.workspace,
+        };
+        let made = flow::snapshot::make(&context, request).await?;
+        output::print(format!("{}\n", made.display())).map(|()| Status::Done)
     }
 
     fn settings_of_reproduction(&self, directory: &Path, flags: BisectFlags) -> Result<Settings> {
@@ -254,12 +280,10 @@ async fn read_report(origin: &Path, settings: &Settings) -> Result<flow::triage:
             "{name} is a folder: triage reads a report, and `tfsleuth bisect` runs a folder"
         )));
     }
-    // A pipe can stay silent for ever, and signals must still be heard.
-    let read = tokio::task::spawn_blocking(move || match path.to_str() {
-        Some("-") => input::read(std::io::stdin(), "standard input", limit, LIMIT_OF),
-        _ => input::read_file(&path, limit, LIMIT_OF),
-    });
-    Ok(request(read.await??, None))
+    Ok(request(
+        input::read_named(path, limit, LIMIT_OF).await?,
+        None,
+    ))
 }
 
 fn completions(shell: clap_complete::Shell) -> Result<Status> {

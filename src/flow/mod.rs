@@ -10,6 +10,7 @@ pub(crate) mod folder;
 mod minimise;
 mod probe;
 mod reproduce;
+pub(crate) mod snapshot;
 mod stacks;
 mod terragrunt;
 pub(crate) mod triage;

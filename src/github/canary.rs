@@ -61,6 +61,7 @@ async fn run(job: &Job, settings: &Settings, on_default_branch: bool) -> Result<
     let request = flow::canary::Request {
         directory: job.folder(),
         shard: job.inputs.shard,
+        snapshots: super::snapshots::shelf(job),
         remembered: known
             .map(|(provider, (_, memory))| (provider, memory))
             .collect(),

@@ -12,6 +12,7 @@ mod labels;
 mod marker;
 mod publish;
 mod pull;
+mod snapshots;
 
 use std::path::PathBuf;
 
@@ -46,6 +47,9 @@ async fn respond(job: &Job) -> Result<Option<Report>> {
         return publish::run(job, &reports, &job.settings()?)
             .await
             .map(Some);
+    }
+    if let Some(root) = &job.inputs.snapshot {
+        return snapshots::make(job, root).await.map(|()| None);
     }
     if let Some(handover) = &job.inputs.handover {
         return issue::commits::search(job, handover).await.map(Some);

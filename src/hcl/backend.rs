@@ -13,7 +13,7 @@ pub(crate) const ADDRESS_SETTINGS: &str = "address bucket conn_str container_nam
     workspace_key_prefix workspaces";
 
 /// Equal for two roots that use the same state, as far as their files say.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, serde::Serialize)]
 pub(crate) struct StateAddress {
     backend: String,
     settings: BTreeMap<String, Vec<u8>>,

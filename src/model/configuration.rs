@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Files, LinkedOutputs};
+use super::{Files, History, LinkedOutputs};
 
 /// One root module, with everything that it reads.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,6 +39,9 @@ pub(crate) struct Configuration {
     /// The module calls whose `source` or `version` was computed, and is now written out.
     #[serde(skip)]
     pub(crate) computed_calls: Vec<ComputedCall>,
+    /// Its snapshot, if it has one.
+    #[serde(skip)]
+    pub(crate) history: Option<History>,
     /// The release that rendered it.
     #[serde(skip)]
     pub(crate) terragrunt: Option<Version>,
@@ -89,6 +92,8 @@ pub(crate) struct GuessedInput {
     pub(crate) varied: String,
     /// The words of that which come from the guesses.
     pub(crate) unknowns: BTreeSet<String>,
+    /// It is the real value, but for a snapshot's stand-ins.
+    pub(crate) is_stand_in: bool,
 }
 
 /// What the calls of the engine give one variable.

@@ -40,6 +40,13 @@ impl<T, Why> From<Result<T, Why>> for Fetched<T, Why> {
 }
 
 impl<T, Why: Into<String>> Fetched<T, Why> {
+    pub(crate) fn as_ready_mut(&mut self) -> Option<&mut T> {
+        match self {
+            Self::Ready(it) => Some(it),
+            Self::Unavailable(_) => None,
+        }
+    }
+
     pub(crate) fn as_ready(&self) -> Option<&T> {
         match self {
             Self::Ready(value) => Some(value),

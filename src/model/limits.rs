@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Limits {
     pub(crate) report_bytes: u64,
+    pub(crate) state_bytes: u64,
     pub(crate) config_files: usize,
     pub(crate) config_bytes: u64,
     pub(crate) config_nesting: usize,
@@ -26,6 +27,7 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             report_bytes: 32 << 20,
+            state_bytes: 64 << 20,
             config_files: 5_000,
             config_bytes: 64 << 20,
             config_nesting: 128,

@@ -45,6 +45,8 @@ pub(crate) struct StepResult {
     pub(crate) possible_changes: Vec<Change>,
     /// Of a plan, by instance: the actions that are none of [`Action`], as the engine names them.
     pub(crate) unknown_actions: BTreeMap<String, String>,
+    /// Of a plan, if the conditions ask for it: the output of `show -json`. It holds secrets.
+    pub(crate) plan_json: Option<String>,
     /// Of a plan: the outputs whose value changes, each before and after as [`Change::objects`] are.
     pub(crate) changed_outputs: BTreeMap<String, [Value; 2]>,
     /// Of a plan, every managed instance that it covers; of an apply, failed or not, those in the state.
@@ -68,6 +70,8 @@ pub(crate) struct StepResult {
 pub(crate) struct Simulated {
     /// The types of the data sources whose answers were made up.
     pub(crate) made_up_look_ups: BTreeSet<String>,
+    /// The types of those that a snapshot did not answer.
+    pub(crate) unrecorded_look_ups: BTreeSet<String>,
     /// Those that plan without having signed in, each with its complaint.
     pub(crate) unconfigured: BTreeMap<ProviderId, String>,
     /// Those of them that crashed.

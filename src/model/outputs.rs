@@ -13,6 +13,9 @@ pub(crate) struct LinkedOutputs {
     pub(crate) values: BTreeMap<String, Option<OutputValue>>,
     /// Those that are read, or that the base has, and that its state has not.
     pub(crate) lacking: BTreeSet<String>,
+    /// They come from a snapshot or the settings, and so are the same whatever the block asks for.
+    /// Of any other look-up than a state's, they are some of its attributes.
+    pub(crate) is_recorded: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -52,6 +52,8 @@ pub(crate) enum Step {
     State,
     /// Gives the state, so that a later run can start from it. Services' objects and files are no part of it.
     Save,
+    /// Puts this file in place of the state.
+    Load(String),
     /// Puts back what `Save` gave.
     Restore(Box<SavedState>),
 }
@@ -122,6 +124,7 @@ impl Step {
             | Self::Upgrade(_)
             | Self::ForgetState
             | Self::Save
+            | Self::Load(_)
             | Self::Restore(_)
             | Self::State => None,
         }

@@ -11,6 +11,12 @@ pub(crate) struct RunMode {
     pub(crate) fault: Option<Fault>,
     /// Set if the provider host answers apply and read.
     pub(crate) simulation: Option<ReferencedAttributes>,
+    /// By type, what look-ups found in the real account. `None` if there is no snapshot.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) look_ups: Option<BTreeMap<String, Vec<serde_json::Value>>>,
+    /// Whether each plan comes back as the engine prints it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) keeps_plans: bool,
 }
 
 /// What a configuration may read of any object, by name alone. Nothing else is worth making up.

@@ -17,7 +17,7 @@ pub(crate) mod tree;
 mod unit;
 pub(crate) mod unread;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::OnceLock;
@@ -138,6 +138,45 @@ impl Project {
         };
         let tree = completed(working.clone());
         Ok([base, Self { tree, ..head }])
+    }
+
+    /// The whole repository as `HEAD` has it, with no file that is only on disk; and the path of `directory` in it.
+    pub(crate) fn committed(settings: &Settings, directory: &Path) -> Result<(Self, String)> {
+        let on_disk = Self::open(settings, directory)?;
+        let git = Repository::at(&Disk::around(directory)?.0.0);
+        let Some((git, hash)) = git.zip(on_disk.commit.clone()) else {
+            let directory = directory.display();
+            return Err(bad_input(format!(
+                "a snapshot records its commit, and {directory} is in no git repository with one"
+            )));
+        };
+        let commit = Arc::new(Commit::open(&git, &hash)?);
+        let working = Arc::new(WorkingTree::open(&git, commit.clone())?);
+        let path = on_disk.within.clone();
+        let project = Self {
+            tree: Arc::new(WithIgnoredModules {
+                tree: commit,
+                working,
+            }),
+            within: String::new(),
+            ..on_disk
+        };
+        Ok((project, path))
+    }
+
+    pub(crate) fn is_root(&self, path: &str) -> bool {
+        is_root(&*self.tree, path)
+    }
+
+    pub(crate) fn has_file(&self, path: &str) -> bool {
+        matches!(self.tree.resolve(path), Resolved::File(..))
+    }
+
+    /// By address, what the tables of the root at `path` write for its look-ups.
+    pub(crate) fn look_ups(&self, path: &str) -> BTreeMap<String, Value> {
+        let all = self.tables(path).into_iter().flat_map(|it| &it.look_ups);
+        all.map(|(address, it)| (address.trim().to_owned(), Value::from_iter(it.clone())))
+            .collect()
     }
 
     /// Those found and those that the settings name, less those that they ignore. Sorted.

@@ -78,6 +78,8 @@ pub(crate) struct RootCheck {
     pub(crate) doubts: Vec<Doubt>,
     /// What the change was planned on.
     pub(crate) state: StateKind,
+    /// Set if `state` is `snapshot`.
+    pub(crate) snapshot: Option<SnapshotFacts>,
     /// The run ended or broke before this root had a result.
     pub(crate) unreached: bool,
     /// The deepest step that ran.
@@ -115,6 +117,26 @@ pub(crate) enum StateKind {
     /// What the base commit builds from empty.
     #[default]
     Simulated,
+    /// The real state, without its secrets.
+    Snapshot,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct SnapshotFacts {
+    /// The commit that was applied.
+    pub(crate) commit: String,
+    /// In RFC 3339.
+    pub(crate) made_at: String,
+    /// Whole hours from then to the check.
+    pub(crate) age_hours: u64,
+    /// What the base itself plans on it, within the slice. None of it is the change's doing.
+    pub(crate) unapplied: Vec<Unapplied>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Unapplied {
+    pub(crate) address: String,
+    pub(crate) action: ChangeAction,
 }
 
 /// In managed resource instances.

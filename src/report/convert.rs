@@ -206,6 +206,23 @@ impl From<comparison::Finding> for Finding {
     }
 }
 
+impl From<comparison::history::PlannedOn> for SnapshotFacts {
+    fn from(it: comparison::history::PlannedOn) -> Self {
+        let unapplied = it.unapplied.into_iter();
+        Self {
+            commit: it.commit,
+            made_at: it.made_at.to_string(),
+            age_hours: it.age_hours,
+            unapplied: unapplied
+                .map(|(address, it)| Unapplied {
+                    address,
+                    action: it.into(),
+                })
+                .collect(),
+        }
+    }
+}
+
 impl RootCheck {
     pub(crate) fn new(
         toolchain: Option<&model::Toolchain>,
@@ -229,6 +246,11 @@ impl RootCheck {
             verdict,
             reason,
             doubts,
+            state: it
+                .snapshot
+                .as_ref()
+                .map_or(StateKind::Simulated, |_| StateKind::Snapshot),
+            snapshot: it.snapshot.map(Into::into),
             depth: it.depth.into(),
             coverage: it.coverage.into(),
             unverified: all(it.unverified),

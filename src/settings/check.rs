@@ -64,6 +64,9 @@ pub(crate) struct RootSettings {
     pub(crate) var_files: Vec<String>,
     #[serde(default)]
     pub(crate) variables: BTreeMap<String, Value>,
+    /// By the address of a data source, some of its attributes.
+    #[serde(default)]
+    pub(crate) look_ups: BTreeMap<String, BTreeMap<String, Value>>,
     pub(crate) workspace: Option<String>,
     #[serde(default, deserialize_with = "any_case")]
     pub(crate) depth: Option<Depth>,

@@ -14,6 +14,7 @@ const DEEPEST_NESTING: usize = 1_000;
 #[serde(default, deny_unknown_fields)]
 pub(super) struct LimitsTable {
     report_size: Option<Size>,
+    state_size: Option<Size>,
     config_files: Option<Count>,
     config_size: Option<Size>,
     config_nesting: Option<Count>,
@@ -35,6 +36,7 @@ impl LimitsTable {
         let default = Limits::default();
         let limits = Limits {
             report_bytes: size(self.report_size, default.report_bytes),
+            state_bytes: size(self.state_size, default.state_bytes),
             config_files: count(self.config_files, default.config_files),
             config_bytes: size(self.config_size, default.config_bytes),
             config_nesting: count(self.config_nesting, default.config_nesting),

@@ -61,9 +61,11 @@ fn with_a_mirror_the_engine_comes_from_the_path() {
 fn every_limit_can_be_set_in_human_units() {
     let text = "[limits]\nreport_size = '1 KiB'\nconfig_files = 2\nconfig_size = 3\nconfig_nesting = 4\n\
         probe_time = '1h 30m'\nprobe_memory = '1.5gib'\nprobe_tasks = 5\nprobe_scratch = '2MB'\n\
-        probe_output = '6 B'\nrun_time = '2 Days'\nsearch_probes = '7'\nbuild_time = '8m'";
+        probe_output = '6 B'\nrun_time = '2 Days'\nsearch_probes = '7'\nbuild_time = '8m'\n\
+        state_size = 9";
     let expected = Limits {
         report_bytes: 1024,
+        state_bytes: 9,
         config_files: 2,
         config_bytes: 3,
         config_nesting: 4,

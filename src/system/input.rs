@@ -1,7 +1,7 @@
 //! Reads the text files that a user names, up to a size.
 
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use bytesize::ByteSize;
@@ -14,6 +14,19 @@ pub(crate) fn read_file(path: &Path, limit: u64, limit_of: &str) -> Result<Strin
     let name = path.display().to_string();
     let file = std::fs::File::open(path).map_err(|error| unreadable(&name, &error))?;
     read(file, &name, limit, limit_of)
+}
+
+/// The same, with `-` for standard input. A pipe can stay silent for ever, and signals must still be heard.
+pub(crate) async fn read_named(
+    path: PathBuf,
+    limit: u64,
+    limit_of: &'static str,
+) -> Result<String> {
+    let reading = tokio::task::spawn_blocking(move || match path.to_str() {
+        Some("-") => read(std::io::stdin(), "standard input", limit, limit_of),
+        _ => read_file(&path, limit, limit_of),
+    });
+    reading.await?
 }
 
 pub(crate) fn read(reader: impl Read, name: &str, limit: u64, limit_of: &str) -> Result<String> {

@@ -9,6 +9,7 @@ use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::redact::redact;
+use super::words;
 
 /// Anything shorter would be found in ordinary words.
 const SHORTEST: usize = 4;
@@ -23,6 +24,8 @@ pub(crate) struct Redactor {
     secrets: BTreeSet<String>,
     /// The words of the sources. A gap in one that holds a secret by chance would give the secret away.
     public: HashSet<String>,
+    /// The words of snapshots that are not the real ones, in lower case.
+    stand_ins: HashSet<String>,
     finder: OnceLock<Option<AhoCorasick>>,
 }
 
@@ -72,6 +75,12 @@ impl Redactor {
     pub(crate) fn extend(&mut self, other: Self) {
         other.secrets().for_each(|it| self.add(it));
         self.public.extend(other.public);
+        self.stand_ins.extend(other.stand_ins);
+    }
+
+    /// A shorter one is as likely to be meant as it stands.
+    pub(crate) fn add_stand_ins(&mut self, words: impl Iterator<Item = String>) {
+        self.stand_ins.extend(words.filter(|it| it.len() > 2));
     }
 
     pub(crate) fn secrets(&self) -> impl Iterator<Item = &str> {
@@ -107,7 +116,13 @@ impl Redactor {
             }
             done = done.max(span.end);
         }
-        redact(&(clean + &text[done..]))
+        let clean = redact(&(clean + &text[done..]));
+        if self.stand_ins.is_empty() {
+            return clean;
+        }
+        words::replace(&clean, |span, _| {
+            (self.stand_ins.contains(&clean[span].to_lowercase())).then(|| "(unknown)".to_owned())
+        })
     }
 
     /// Whether this part of the text is only a piece of one of the sources' words.

@@ -6,6 +6,7 @@ mod known;
 pub(crate) mod pattern;
 pub(crate) mod redact;
 mod stand_in;
+pub(crate) mod words;
 
 pub(crate) use self::decode::decode;
 pub(crate) use self::known::{Redactor, is_distinctive};

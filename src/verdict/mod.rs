@@ -10,4 +10,5 @@ pub(crate) mod links;
 pub(crate) mod module_calls;
 pub(crate) mod reproduction;
 pub(crate) mod secrets;
+pub(crate) mod snapshot;
 pub(crate) mod unit;

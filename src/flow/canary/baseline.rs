@@ -21,7 +21,7 @@ use crate::verdict::comparison::ComparisonInput;
 /// What earlier runs found safe in one root.
 pub(super) struct History<'a> {
     context: &'a Context,
-    request: &'a Request,
+    request: &'a Request<'a>,
     pub(super) root: &'a str,
 }
 
@@ -34,7 +34,7 @@ struct LastRun {
 }
 
 impl<'a> History<'a> {
-    pub(super) fn of(context: &'a Context, request: &'a Request, root: &'a str) -> Self {
+    pub(super) fn of(context: &'a Context, request: &'a Request<'a>, root: &'a str) -> Self {
         Self {
             context,
             request,

@@ -12,6 +12,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 
 use self::baseline::History;
+use super::snapshot::Snapshots;
 use super::{Context, without_secrets};
 use crate::flow::compare::{self, compare};
 use crate::flow::terragrunt;
@@ -23,16 +24,18 @@ use crate::system::secrets;
 use crate::verdict::canary::judgement::judge;
 use crate::verdict::canary::upgrade::Upgrade;
 use crate::verdict::comparison::{ComparisonInput, Side};
+use crate::verdict::snapshot::attach::add_written_answers;
 
-#[derive(Debug, Default)]
-pub(crate) struct Request {
+#[derive(Default)]
+pub(crate) struct Request<'a> {
+    pub(crate) snapshots: Snapshots<'a>,
     pub(crate) directory: PathBuf,
     pub(crate) shard: Option<Shard>,
     /// From each provider's issue, open or closed.
     pub(crate) remembered: BTreeMap<String, CanaryMemory>,
 }
 
-pub(crate) async fn run(context: &Context, request: &Request) -> Result<Canary> {
+pub(crate) async fn run(context: &Context, request: &Request<'_>) -> Result<Canary> {
     let project = Project::open(&context.settings, &request.directory)?;
     let project = super::stacks::generate(context, project).await?;
     project.refuse_stray_settings(&[])?;
@@ -69,7 +72,7 @@ pub(crate) async fn run(context: &Context, request: &Request) -> Result<Canary> 
 /// One root's part of the report.
 async fn examine(
     context: &Context,
-    request: &Request,
+    request: &Request<'_>,
     project: &Project,
     path: &str,
 ) -> Result<Canary> {
@@ -82,9 +85,16 @@ async fn examine(
         let chosen = environments
             .min_by_key(|it| it.environment.name().is_none_or(|it| !it.contains("prod")))
             .unwrap_or_default();
-        let head = terragrunt::render(context, project.load_strictly(&chosen)?)
+        let mut head = terragrunt::render(context, project.load_strictly(&chosen)?)
             .await?
             .or_reason();
+        if let Some(head) = head.as_ready_mut() {
+            add_written_answers(head, &project.look_ups(path));
+            request
+                .snapshots
+                .attach(context, &chosen, head, None)
+                .await?;
+        }
         let pair = compare::pair(context, project, path, head).await?.result();
         match pair.and_then(|it| it.head.lacks_a_module().map_or(Ok(it), Err)) {
             Ok(mut pair) => {

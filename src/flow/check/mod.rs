@@ -5,12 +5,13 @@ mod format;
 mod links;
 mod module_tests;
 mod moves;
+mod plans;
 mod root;
 mod sides;
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -18,6 +19,7 @@ use itertools::Itertools;
 
 use self::links::Roots;
 use self::root::Checked;
+use super::snapshot::Snapshots;
 use super::{Context, stacks, without_secrets};
 use crate::hcl::graph::without_indexes;
 use crate::model::{bad_input, shown};
@@ -30,24 +32,29 @@ use crate::verdict::comparison::doubt::Doubt;
 use crate::verdict::comparison::{Comparison, Finding, Stage};
 use crate::verdict::links::transfers::transfers;
 
-#[derive(Debug, Default)]
-pub(crate) struct Request {
+#[derive(Default)]
+pub(crate) struct Request<'a> {
     pub(crate) directory: PathBuf,
     pub(crate) base: Option<String>,
     /// The commit to name in the report, if not `HEAD`: a pull request is checked out as a merge.
     pub(crate) commit: Option<String>,
     pub(crate) shard: Option<Shard>,
     pub(crate) acceptances: Vec<Acceptance>,
+    pub(crate) snapshots: Snapshots<'a>,
+    /// The folder for the roots' plans.
+    pub(crate) plans: Option<PathBuf>,
 }
 
 /// The two sides of a change. Without a base, every root is new.
-struct Commits {
+struct Commits<'a> {
     base: Option<Project>,
     head: Project,
+    snapshots: &'a Snapshots<'a>,
+    plans: Option<&'a Path>,
 }
 
-impl Commits {
-    async fn open(context: &Context, request: &Request) -> Result<Self> {
+impl<'a> Commits<'a> {
+    async fn open(context: &Context, request: &'a Request<'a>) -> Result<Self> {
         let (settings, directory) = (&context.settings, &request.directory);
         let (base, head) = match &request.base {
             Some(base) => {
@@ -59,6 +66,8 @@ impl Commits {
         Ok(Self {
             base,
             head: stacks::generate(context, head).await?,
+            snapshots: &request.snapshots,
+            plans: request.plans.as_deref(),
         })
     }
 
@@ -98,7 +107,10 @@ impl Commits {
     }
 }
 
-pub(crate) async fn run(context: &Context, request: &Request) -> Result<Check> {
+pub(crate) async fn run(context: &Context, request: &Request<'_>) -> Result<Check> {
+    if let Some(folder) = &request.plans {
+        fs_err::create_dir_all(folder).map_err(|error| bad_input(format!("--plans: {error}")))?;
+    }
     let commits = Box::pin(Commits::open(context, request)).await?;
     let (edited, others) = affected::find(commits.base.as_ref(), &commits.head)?;
     let lost = commits.lost_stacks();

@@ -9,15 +9,15 @@ use itertools::Itertools;
 use crate::flow::Context;
 use crate::flow::check::links::{Linked, Roots};
 use crate::flow::check::sides::{self, Sides};
-use crate::flow::check::{Commits, bump, format, module_tests, moves};
+use crate::flow::check::{Commits, bump, format, module_tests, moves, plans};
 use crate::flow::compare::{self, compare};
 use crate::hcl::requirements::VERSION_FILES;
 use crate::model::{
     BadInput, Bisection, Change, Configuration, Depth, Fetched, Toolchain, ancestors, join, ready,
     shown,
 };
+use crate::project::Root;
 use crate::project::affected::{Work, changed_but_left_out};
-use crate::project::{Project, Root};
 use crate::report::{EditedBlock, RootCheck};
 use crate::system::secrets::declare;
 use crate::system::stop;
@@ -38,7 +38,7 @@ pub(super) struct Checked {
 /// One that breaks tfsleuth costs the others nothing, and is reported as not reached.
 pub(super) async fn check(
     context: &Context,
-    commits: &Commits,
+    commits: &Commits<'_>,
     roots: &Roots<'_>,
     index: usize,
 ) -> Result<Option<Checked>> {
@@ -87,7 +87,7 @@ pub(super) async fn check(
 
 async fn examine(
     context: &Context,
-    commits: &Commits,
+    commits: &Commits<'_>,
     roots: &Roots<'_>,
     index: usize,
 ) -> Result<Option<Checked>> {
@@ -130,6 +130,9 @@ async fn examine(
         .collect();
     let certain: BTreeSet<_> = comparison.changes.iter().map(|it| &it.address).collect();
     whole_objects.retain(|it| certain.contains(&it.address) && !renamed.contains(&it.address));
+    if let Some((folder, plan)) = commits.plans.zip(comparison.plan.take()) {
+        plans::write(folder, member.work.root(), plan)?;
+    }
     let decision = decide(&comparison);
     let root = RootCheck {
         blocks,
@@ -151,7 +154,12 @@ struct Outcome {
     blocks: Vec<EditedBlock>,
 }
 
-async fn run(context: &Context, commits: &Commits, work: &Work, sides: &Sides) -> Result<Outcome> {
+async fn run(
+    context: &Context,
+    commits: &Commits<'_>,
+    work: &Work,
+    sides: &Sides,
+) -> Result<Outcome> {
     let [before, now] = sides.ready();
     let blocks = commits
         .base
@@ -180,7 +188,7 @@ async fn run(context: &Context, commits: &Commits, work: &Work, sides: &Sides) -
         (before, Some(now)) => {
             changed_on_a_trusted_engine(
                 context,
-                &commits.head,
+                commits,
                 work.root(),
                 before.clone(),
                 now.clone().or_reason(),
@@ -279,12 +287,12 @@ type Compared = Fetched<(ComparisonInput, Comparison, Option<Bisection>)>;
 /// An error on the engine of a version file that the repository itself disregards proves nothing.
 async fn changed_on_a_trusted_engine(
     context: &Context,
-    project: &Project,
+    commits: &Commits<'_>,
     root: &Root,
     mut before: Option<Fetched<Configuration>>,
     mut now: Fetched<Configuration>,
 ) -> Result<Compared> {
-    let first = ready!(changed(context, project, root, before.clone(), now.clone()).await?);
+    let first = ready!(changed(context, commits, root, before.clone(), now.clone()).await?);
     let (
         Side {
             requirements,
@@ -297,7 +305,7 @@ async fn changed_on_a_trusted_engine(
     let is_suspect = requirements.engine_version.as_ref() == Some(engine)
         && findings.iter().any(Finding::is_new_error);
     let Some(other) = is_suspect
-        .then(|| project.refuses_pin(&root.path, engine))
+        .then(|| commits.head.refuses_pin(&root.path, engine))
         .transpose()?
         .flatten()
     else {
@@ -311,7 +319,7 @@ async fn changed_on_a_trusted_engine(
                 .for_each(|it| files.remove(&it));
         }
     }
-    let mut second = ready!(changed(context, project, root, before, now).await?);
+    let mut second = ready!(changed(context, commits, root, before, now).await?);
     second.1.notes.push(format!(
         "A version file has the engine at {engine}, which `{}` refuses. It was passed over.",
         shown(&other)
@@ -321,13 +329,13 @@ async fn changed_on_a_trusted_engine(
 
 async fn changed(
     context: &Context,
-    project: &Project,
+    commits: &Commits<'_>,
     root: &Root,
     before: Option<Fetched<Configuration>>,
     now: Fetched<Configuration>,
 ) -> Result<Compared> {
     let (mut pair, lost_base) =
-        ready!(sides::pair(context, project, root, before.clone(), now.clone()).await?);
+        ready!(sides::pair(context, &commits.head, root, before.clone(), now.clone()).await?);
     declare(pair.redactor());
     if root.is_library {
         let mut comparison = Comparison::default();
@@ -339,6 +347,10 @@ async fn changed(
     }
     ready!(Fetched::from(pair.note_missing_modules()));
     let slice = Slice::of(&pair)?;
+    let exporting = ComparisonInput {
+        exports: commits.plans.is_some(),
+        ..slice.pair.clone()
+    };
     let formatting = async {
         let Some(now) = now.as_ready().filter(|_| context.settings.check.format) else {
             return Ok(Vec::new());
@@ -346,8 +358,7 @@ async fn changed(
         let before = before.as_ref().and_then(Fetched::as_ready);
         format::findings(context, &pair.head.toolchain, before, now).await
     };
-    let (mut comparison, unformatted) =
-        tokio::try_join!(compare(context, &slice.pair), formatting)?;
+    let (mut comparison, unformatted) = tokio::try_join!(compare(context, &exporting), formatting)?;
     let bisection = bump::blame(context, &slice.pair, &comparison).await?;
     comparison.moves = moves::proven(context, &slice.pair, &comparison).await?;
     comparison.doubts.extend(slice.doubts);
@@ -374,6 +385,7 @@ async fn removed(context: &Context, before: Fetched<Configuration>) -> Result<Co
         depth: Depth::Plan,
         time: context.settings.check.root_time.0,
         time_limit: "check.root_time",
+        exports: false,
         names: ["The base", "The change"],
     };
     declare(pair.redactor());

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Commits;
 use crate::flow::terragrunt::{self, Unit};
 use crate::flow::{Context, compare};
-use crate::model::{Configuration, EngineKind, Fetched, LinkedOutputs, ready};
+use crate::model::{Configuration, EngineKind, Fetched, LinkedOutputs, ready, shown};
 use crate::project::affected::Work;
 use crate::project::{Project, Root};
 use crate::rewrite::terragrunt::Dependency;
@@ -15,6 +15,7 @@ use crate::verdict::check::doubt_one_sided_values;
 use crate::verdict::comparison::ComparisonInput;
 use crate::verdict::comparison::doubt::Doubt;
 use crate::verdict::engine;
+use crate::verdict::snapshot::attach::add_written_answers;
 use crate::verdict::unit::{self, Unrendered};
 
 /// On the base and on the head, what other roots give it, by the address of the block that reads each.
@@ -35,7 +36,7 @@ pub(super) struct Sides {
 impl Sides {
     pub(super) async fn load(
         context: &Context,
-        commits: &Commits,
+        commits: &Commits<'_>,
         work: &Work,
         given: Given,
     ) -> Result<Self> {
@@ -91,17 +92,43 @@ impl Sides {
             && context.settings.engine.is_none()
             && !is_unedited
         {
-            let old = match &mut sides.before {
-                Some(Fetched::Ready(old)) => Some(old),
-                _ => None,
-            };
+            let old = sides.before.as_mut().and_then(Fetched::as_ready_mut);
             let runs_terraform = commits.head.pipeline_engine()? == Some(EngineKind::Terraform);
             sides.unseen = engine::settle(old, new, runs_terraform).or(sides.unseen);
         }
         if undecoded.is_some() {
             (sides.is_same, sides.unseen) = (false, undecoded);
         }
+        sides.recall(context, commits, work).await?;
         Ok(sides)
+    }
+
+    /// Adds what the settings and the snapshot know of the real account.
+    async fn recall(
+        &mut self,
+        context: &Context,
+        commits: &Commits<'_>,
+        work: &Work,
+    ) -> Result<()> {
+        let (mut old, mut new) = (
+            self.before.as_mut().and_then(Fetched::as_ready_mut),
+            self.now.as_mut().and_then(Fetched::as_ready_mut),
+        );
+        let answers = commits.head.look_ups(&work.root().path);
+        let sides = old.as_deref_mut().into_iter().chain(new.as_deref_mut());
+        let strays = sides
+            .map(|it| add_written_answers(it, &answers))
+            .reduce(|one, other| &one & &other);
+        for address in strays.into_iter().flatten() {
+            let root = shown(&work.root().path);
+            context.progress.note(format!(
+                "[[roots]] gives {address}, which is no data source of {root} or its local modules."
+            ));
+        }
+        if let Some((old, root)) = old.zip(work.sides()[0]) {
+            commits.snapshots.attach(context, root, old, new).await?;
+        }
+        Ok(())
     }
 
     pub(super) fn ready(&self) -> [Option<&Configuration>; 2] {

@@ -114,7 +114,12 @@ async fn in_every_case(
         cases.extend(case);
         runs += 1;
     }
-    Ok(merged(&cases).unwrap_or(first))
+    // In the first run's plan, what the cases assume is unknown.
+    let plan = first.plan.clone();
+    Ok(Comparison {
+        plan,
+        ..merged(&cases).unwrap_or(first)
+    })
 }
 
 /// An error that rests on a guess counts once a second run, and a control if need be, bear it out.

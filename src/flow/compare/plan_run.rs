@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use itertools::Itertools;
 use tokio::time::{Instant, timeout_at};
 
 use crate::flow::Context;
+use crate::hcl::graph::Graph;
 use crate::model::{
     Configuration, Depth, Observation, RunMode, Scenario, Simulated, Step, StepKind, StepResult,
     Toolchain, Untestable, errors,
@@ -15,6 +17,7 @@ use crate::rewrite::remove_action_triggers;
 use crate::runner::Session;
 use crate::verdict::attribution::SandboxGap;
 use crate::verdict::comparison::ComparisonInput;
+use crate::verdict::comparison::history::look_ups;
 use crate::verdict::comparison::layers::Layer;
 use crate::verdict::comparison::stages::{stage, waits_for_apply};
 use crate::verdict::comparison::traced_root::TracedRoot;
@@ -51,7 +54,23 @@ impl<'a> PlanRun<'a> {
             Layer::Simulation => (Some(pair.reads()), Vec::new()),
             Layer::RealApply(targets) => (None, targets.clone()),
         };
+        let history = pair
+            .history()
+            .zip(pair.base.as_ref())
+            .filter(|_| simulation.is_some());
+        let look_ups = history.map(|(history, base)| {
+            let answers = look_ups(history, &Graph::new(&base.configuration))
+                .into_values()
+                .flatten();
+            answers
+                .map(|(kind, it)| (kind.to_owned(), it.clone()))
+                .into_group_map()
+                .into_iter()
+                .collect()
+        });
         let conditions = RunMode {
+            keeps_plans: look_ups.is_some() || (pair.exports && targets.is_empty()),
+            look_ups,
             simulation,
             ..RunMode::default()
         };

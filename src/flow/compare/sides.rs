@@ -160,6 +160,7 @@ pub(in crate::flow) async fn pair(
         depth: project.depth(path),
         time: context.settings.check.root_time.0,
         time_limit: "check.root_time",
+        exports: false,
         names: ["The base", "The change"],
     }))
 }

@@ -122,6 +122,16 @@ impl Client {
         self.send(Method::GET, path, None).await
     }
 
+    /// A body that is not JSON.
+    pub(in crate::github) async fn download(&self, path: &str) -> Result<Bytes> {
+        let call = Call {
+            method: Method::GET,
+            path,
+            body: None,
+        };
+        Ok(self.repeat(&call).await?.body)
+    }
+
     /// For a request that does no harm if it takes effect twice.
     pub(in crate::github) async fn send<T: DeserializeOwned>(
         &self,

@@ -51,6 +51,16 @@ impl Job {
         self.set_outputs(vec![("handover", save("handover", text)?)])
     }
 
+    /// Its file's name is its artifact's too.
+    pub(in crate::github) fn record_snapshot(&self, file: &Path) -> Result<()> {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        self.progress.note(format!("Made {name}."));
+        self.set_outputs(vec![
+            ("snapshot", file.display().to_string()),
+            ("artifact", name.into_owned()),
+        ])
+    }
+
     fn set_outputs(&self, outputs: Vec<(&str, String)>) -> Result<()> {
         let end = Uuid::new_v4();
         let entry = |(name, value)| format!("{name}<<{end}\n{value}\n{end}\n");

@@ -52,6 +52,14 @@ pub(in crate::github) struct Inputs {
     provider_binary: Option<String>,
     pub(in crate::github) reproductions: Option<String>,
     pub(in crate::github) build: Option<String>,
+    pub(in crate::github) snapshot: Option<String>,
+    #[serde(default)]
+    pub(in crate::github) variables: String,
+    #[serde(default)]
+    pub(in crate::github) var_files: String,
+    pub(in crate::github) workspace: Option<String>,
+    pub(in crate::github) snapshots: Option<PathBuf>,
+    pub(in crate::github) plans: Option<PathBuf>,
     /// What an earlier step of the Action left for the step that builds.
     pub(in crate::github) handover: Option<PathBuf>,
 }

@@ -15,6 +15,7 @@ use super::comment::Sticky;
 use super::event::{CommentEvent, MergeGroup};
 use super::job::Job;
 use super::marker::Marker;
+use super::snapshots;
 use crate::flow;
 use crate::report::{Acceptance, Check, Report};
 use crate::settings::{Settings, Trust};
@@ -114,6 +115,8 @@ async fn check(
         commit: Some(target.commit.to_string()),
         shard: job.inputs.shard,
         acceptances,
+        snapshots: snapshots::shelf(job),
+        plans: (job.inputs.plans.as_ref()).map(|it| job.runner.workspace.join(it)),
     };
     let check = flow::check::run(&job.context(settings, trust)?, &request).await?;
     let report = Report::Check(check.clone());

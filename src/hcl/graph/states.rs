@@ -40,7 +40,7 @@ impl Graph {
     /// The readers that are given a plain value for all that is read of them. They look nothing up.
     pub(super) fn answered_readers(&self, configuration: &Configuration) -> Symbols {
         let answered = configuration.links.iter().filter_map(|(address, linked)| {
-            let reader = self.find(address)?;
+            let reader = self.find(address).filter(Symbol::reads_a_state)?;
             let read = self.outputs_read(&reader);
             let mut values = linked.values.iter().filter(|(it, _)| read.includes(it));
             let is_plain = values.all(|(_, it)| it.as_ref().is_some_and(|it| it.is_plain()));

@@ -279,7 +279,8 @@ impl<'a> Inlined<'a> {
             return body;
         };
         let (kind, name) = (terms.text(block.label(0)), self.graph.address(symbol));
-        if let Some(outputs) = self.inputs.links.get(&name) {
+        let given = self.inputs.links.get(&name);
+        if let Some(outputs) = given.filter(|_| symbol.reads_a_state()) {
             let instance = self.state(terms, symbol, body, outputs);
             return self.repeated(terms, symbol, instance);
         }
@@ -299,6 +300,15 @@ impl<'a> Inlined<'a> {
         };
         if self.inputs.placeholders.contains(symbol) {
             instance = terms.unknown(Source::Placeholder, &name, &[instance]);
+        }
+        if let Some(attributes) = given {
+            let source = (Source::Placeholder, &*name);
+            let entries = attributes
+                .iter()
+                .map(|(it, value)| [terms.text(it), self.given(terms, symbol, source, value)]);
+            let entries = entries.collect();
+            let given = terms.object(Operation::Object, entries);
+            instance = terms.call("merge", &[instance, given]);
         }
         self.repeated(terms, symbol, instance)
     }

@@ -192,9 +192,20 @@ impl Terms {
                     self.element(innermost.unwrap_or(parts[0]))
                 }
                 ("merge", Some(_)) => {
-                    let arms = parts.iter().rev().map(|it| self.part(*it, key));
-                    let mut arms = arms.collect_vec();
-                    arms.retain(|it| *self.operation(*it) != Operation::Absent);
+                    let mut arms = Vec::new();
+                    for &whole in parts.iter().rev() {
+                        let arm = self.part(whole, key);
+                        let found = self.operation(arm);
+                        if *found == Operation::Absent {
+                            continue;
+                        }
+                        arms.push(arm);
+                        // An object that is written out with the key hides those before it.
+                        if *self.operation(whole) == Operation::Object && *found != Operation::Pick
+                        {
+                            break;
+                        }
+                    }
                     self.first_of(&arms)
                 }
                 ("merge" | "concat" | "toset" | "values" | "distinct" | "sort", None) => {

@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::bisection::short_name;
 use super::gate::gates;
+use super::snapshot::snapshot;
 use crate::hcl::graph::without_indexes;
 use crate::report::document::{
     Block, Document, Line, Priority, Tone, code, count, joined, say, status, strong, text,
@@ -137,6 +138,9 @@ impl Check {
             Priority::Normal,
             Block::headed_list("Possible changes", possible),
         );
+        for group in &groups {
+            document.add(Priority::Normal, snapshot(group.root, lead(group)));
+        }
         let warnings = self.findings(|it| it.new && it.severity == FindingSeverity::Warning);
         let summary = count(warnings.len(), "new warning", "new warnings");
         document.add(Priority::Normal, self.folded(summary, &warnings));
@@ -247,9 +251,18 @@ impl Check {
                 " not affected."
             ]
         });
-        let ran = (!self.roots.is_empty()).then_some(
-            " It ran in a sandbox with no credentials, on a made-up state: permissions, quotas and drift are not checked.",
-        );
+        let ran = match self.roots.iter().filter(|it| it.snapshot.is_some()).count() {
+            _ if self.roots.is_empty() => "",
+            0 => {
+                " It ran in a sandbox with no credentials, on a made-up state: permissions, quotas and drift are not checked."
+            }
+            all if all == self.roots.len() => {
+                " It ran in a sandbox with no credentials: permissions, quotas and drift since the snapshot are not checked."
+            }
+            _ => {
+                " It ran in a sandbox with no credentials, on a made-up state where there is no snapshot: permissions, quotas and later drift are not checked."
+            }
+        };
         Block::Paragraph(say!["Checked ", commit, against, ".", shard, others, ran])
     }
 }

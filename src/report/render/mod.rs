@@ -7,6 +7,7 @@ mod gate;
 mod links;
 mod pins;
 mod sarif;
+mod snapshot;
 mod triage;
 mod upstream;
 mod verification;

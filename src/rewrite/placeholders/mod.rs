@@ -122,7 +122,11 @@ impl Placeholders {
         let mut configuration = original.clone();
         let mut made_up = BTreeMap::new();
         for symbol in graph.symbols() {
-            let reason = self.reason(graph, symbol, everything);
+            let is_written = everything && original.links.contains_key(&graph.address(symbol));
+            let reason = (self.reason(graph, symbol, everything)).or_else(|| {
+                is_written
+                    .then(|| "what the settings do not give of its answer is made up".to_owned())
+            });
             made_up.extend(reason.map(|reason| (symbol.clone(), reason)));
         }
         if everything {
@@ -139,15 +143,17 @@ impl Placeholders {
                         .map(|it| (it, reason.to_owned())),
                 );
             }
-            for symbol in original
-                .guessed
-                .keys()
-                .filter_map(|it| graph.find(&format!("var.{it}")))
-            {
-                made_up.insert(
-                    symbol,
-                    "it comes from another unit, the account or the pipeline, so it is made up"
-                        .to_owned(),
+            for (name, guess) in &original.guessed {
+                let reason = match guess.is_stand_in {
+                    true => "the snapshot has a stand-in for its value",
+                    false => {
+                        "it comes from another unit, the account or the pipeline, so it is made up"
+                    }
+                };
+                made_up.extend(
+                    graph
+                        .find(&format!("var.{name}"))
+                        .map(|it| (it, reason.to_owned())),
                 );
             }
         }
@@ -351,6 +357,8 @@ impl Placeholders {
                 }
             }
         }
+        let attributes = linked.filter(|_| !symbol.reads_a_state());
+        let linked = linked.filter(|_| symbol.reads_a_state());
         for name in OUTPUT_ATTRIBUTES.iter().filter(|_| linked.is_some()) {
             need.fields.entry((*name).to_owned()).or_default();
         }
@@ -365,7 +373,10 @@ impl Placeholders {
                 None => format!("{} = {guess}", quoted(name)),
             }
         });
-        let object = format!("{{ {} }}", fields.join(", "));
+        let mut object = format!("{{ {} }}", fields.join(", "));
+        if let Some(attributes) = attributes {
+            object = format!("merge({object}, {})", self.outputs(attributes, &need));
+        }
         let value = match (written("count"), written("for_each")) {
             (Some(count), _) => {
                 format!(

@@ -308,6 +308,7 @@ impl Renders<'_> {
                     GuessedInput {
                         unknowns: &words(&varied) - &words(&input.to_string()),
                         varied,
+                        is_stand_in: false,
                     },
                 )
             }));

@@ -60,6 +60,13 @@ pub(crate) fn judge(pair: &ComparisonInput, moved: &[&Subject], comparison: Comp
         _ => Safety::Safe,
     };
     let mut notes = comparison.notes.clone();
+    notes.extend(comparison.snapshot.iter().map(|it| {
+        format!(
+            "It was planned on the snapshot of commit {:.7}, made on {}.",
+            it.commit,
+            it.made_at.strftime("%Y-%m-%d")
+        )
+    }));
     if verdict == Safety::Inconclusive {
         let nothing = unexercised
             .map(|subject| format!("Nothing that uses {subject} could be exercised here."));

@@ -1,12 +1,12 @@
 //! A planned change as the report gives it: with its place and its diff.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use serde_json::Value;
 
 use super::traced_root::TracedRoot;
-use super::values::{self, Values};
+use super::values::{self, Export, Values};
 use super::{ResourceChange, Unverified};
 use crate::hcl::graph::{Symbol, without_indexes};
 use crate::model::{Action, Change};
@@ -173,6 +173,23 @@ impl<'a> Describer<'a> {
             depends_on: self.unknowns(change),
             ..self.describe_as(change, false)
         }
+    }
+
+    /// `plan` is as `show -json` prints it. The other arguments are those of an [`Export`].
+    pub(crate) fn export(
+        &self,
+        plan: &Value,
+        is_changed: &dyn Fn(&str) -> bool,
+        is_given: &dyn Fn(usize, &Symbol, &str) -> bool,
+        created: &BTreeMap<String, Value>,
+    ) -> Value {
+        Export {
+            sides: &self.values,
+            is_changed,
+            is_given,
+            created,
+        }
+        .of(plan)
     }
 
     pub(crate) fn output_diff(&self, name: &str, values: &[Value; 2]) -> Vec<String> {

@@ -8,6 +8,7 @@ use crate::hcl::modules::quoted;
 use crate::hcl::terms::{DataFiles, Inlined, Inputs, Terms, Value, changed_files};
 use crate::model::LinkedOutputs;
 use crate::rewrite::values::typed;
+use crate::verdict::snapshot::variables::takes_text;
 
 pub(crate) enum Impact {
     Everything,
@@ -117,16 +118,6 @@ impl TracedRoot<'_> {
         Inlined::new(&self.graph, inputs)
     }
 
-    /// Whether `-var` takes a root variable's value as it is, and not as an expression.
-    pub(super) fn takes_text(&self, name: &str) -> bool {
-        let symbol = Symbol::new(0, format!("var.{name}"));
-        let mut kinds = self
-            .graph
-            .declarations(&symbol)
-            .filter_map(|(file, it)| Some(file.bare(it.get("type")?)));
-        kinds.all(|it| ["string", "number", "bool"].contains(&it))
-    }
-
     fn variable_values(&self) -> BTreeMap<String, Value> {
         let configuration = &self.side.configuration;
         let mut values = BTreeMap::new();
@@ -146,7 +137,7 @@ impl TracedRoot<'_> {
                 }
                 (Some(guess), Some(text)) => Value::Partial([text.clone(), guess.varied.clone()]),
                 (Some(guess), None) => unknown(&guess.varied),
-                (None, Some(text)) if self.takes_text(name) => Value::Text(text.clone()),
+                (None, Some(text)) if takes_text(&self.graph, name) => Value::Text(text.clone()),
                 (None, Some(text)) => Value::Expression(text.clone()),
                 _ => match (configuration.undecided.get(name), self.own_value(name)) {
                     (Some(given), own) => unknown(&format!(

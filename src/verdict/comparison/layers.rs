@@ -8,7 +8,7 @@ use super::{Comparison, ComparisonInput, Finding, Side, Stage};
 use crate::hcl::attributes::referenced_attributes;
 use crate::hcl::graph::{Graph, Symbol};
 use crate::hcl::modules::{Module, modules};
-use crate::model::{Action, Api, Depth, ProviderId, ReferencedAttributes, StepKind};
+use crate::model::{Action, Api, Depth, History, ProviderId, ReferencedAttributes, StepKind};
 
 /// How the base gets its state.
 #[derive(Clone, Debug)]
@@ -38,8 +38,17 @@ impl ComparisonInput {
                 .all(|(name, it)| it.facts().api == Api::None && !it.facts().is_slow(name))
                 && !has_provisioner()
         };
+        if self.history().is_some() {
+            return false;
+        }
         self.setup.is_some()
             || (self.depth == Depth::Apply && self.sides().all(is_quick) && !self.has_actions())
+    }
+
+    /// The snapshot to plan on. A set-up's objects are in none.
+    pub(crate) fn history(&self) -> Option<&History> {
+        let base = self.base.as_ref().filter(|_| self.setup.is_none())?;
+        base.configuration.history.as_ref()
     }
 
     /// Only a simulation can plan those and run none.

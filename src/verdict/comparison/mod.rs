@@ -6,6 +6,7 @@ pub(crate) mod changes;
 pub(crate) mod doubt;
 mod excusing;
 pub(crate) mod findings;
+pub(crate) mod history;
 pub(crate) mod impact;
 pub(crate) mod init;
 pub(crate) mod judge;
@@ -31,6 +32,7 @@ use std::time::Duration;
 use itertools::Itertools;
 
 use self::doubt::Doubt;
+use self::history::PlannedOn;
 use self::judge::{Judgement, Untried};
 use self::unattributed::{Control, UnattributedError};
 use super::secrets;
@@ -84,6 +86,8 @@ pub(crate) struct ComparisonInput {
     pub(crate) time: Duration,
     /// What sets that time.
     pub(crate) time_limit: &'static str,
+    /// Whether the head's plan is wanted as the engine prints it.
+    pub(crate) exports: bool,
     /// How a sentence starts that is about the base, and one about the head.
     pub(crate) names: [&'static str; 2],
 }
@@ -141,6 +145,9 @@ pub(crate) struct Comparison {
     pub(crate) possible_changes: Vec<ResourceChange>,
     /// Whether the head was planned on a state of the base's.
     pub(crate) has_state: bool,
+    pub(crate) snapshot: Option<PlannedOn>,
+    /// As `show -json` prints it, if that is wanted.
+    pub(crate) plan: Option<serde_json::Value>,
     /// Whether the simulation alone showed a break.
     pub(crate) breaks_in_simulation: bool,
     pub(crate) changed_outputs: Vec<OutputChange>,
@@ -249,7 +256,7 @@ impl Comparison {
         self.unverified
             .extend(unverified.filter(|it| !known.contains(&it.address)));
         (self.changes, self.possible_changes) = (judgement.changes, judgement.possible_changes);
-        self.changed_outputs = judgement.changed_outputs;
+        (self.changed_outputs, self.plan) = (judgement.changed_outputs, judgement.plan);
         self.unaccounted = Some(judgement.doubts);
     }
 

@@ -2,6 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde_json::Value;
+
+use super::history::RealState;
 use super::noise::Noise;
 use crate::model::{Action, Change, Output, StepResult};
 
@@ -14,6 +17,10 @@ pub(crate) struct BaseState {
     pub(crate) unbuilt: BTreeSet<String>,
     pub(crate) noise: Noise,
     pub(crate) outputs: BTreeMap<String, Output>,
+    /// Set if it comes of a snapshot.
+    pub(crate) real: Option<RealState>,
+    /// If its plan is exported, each object as it was planned from empty.
+    pub(crate) created: BTreeMap<String, Value>,
 }
 
 impl BaseState {

@@ -137,6 +137,7 @@ fn judged(base: &[(&str, &str)], head: &[(&str, &str)]) -> Comparison {
         depth: Depth::Apply,
         time: Duration::ZERO,
         time_limit: "",
+        exports: false,
         names: ["", ""],
     };
     let mut comparison = Comparison::default();

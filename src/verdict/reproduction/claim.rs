@@ -142,6 +142,7 @@ impl Claim {
                 .options
                 .simulate
                 .then(|| referenced_attributes(&self.revisions)),
+            ..RunMode::default()
         }
     }
 

@@ -221,9 +221,8 @@ pub(crate) fn guessed(
 
 fn fault(fault: Fault) -> RunMode {
     RunMode {
-        replay: Vec::new(),
         fault: Some(fault),
-        simulation: None,
+        ..RunMode::default()
     }
 }
 
@@ -252,8 +251,7 @@ fn replay(claim: &Claim, base: &Variation) -> Option<Variation> {
         sentences,
         ..base.clone().under(RunMode {
             replay,
-            fault: None,
-            simulation: None,
+            ..RunMode::default()
         })
     })
 }

@@ -42,6 +42,7 @@ pub(super) struct Run {
     hosted: bool,
     installed: bool,
     has_plan: bool,
+    keeps_plans: bool,
     /// The instances of the last plan, if that was of the whole configuration.
     planned: Vec<String>,
     /// Why the present step was cut short.
@@ -55,11 +56,9 @@ pub(super) struct Run {
 impl Run {
     pub(super) fn new(workspace: Workspace, toolchain: Toolchain, conditions: &RunMode) -> Self {
         Self {
-            simulation: conditions
-                .simulation
-                .clone()
-                .map(Simulation::new)
-                .map(Arc::new),
+            simulation: (conditions.simulation.clone())
+                .map(|reads| Arc::new(Simulation::new(reads, conditions.look_ups.clone()))),
+            keeps_plans: conditions.keeps_plans,
             workspace,
             toolchain,
             mentioned: BTreeSet::new(),
@@ -172,6 +171,10 @@ impl Run {
                     saved: self.saved()?,
                     ..StepResult::default()
                 });
+            }
+            Step::Load(state) => {
+                self.has_plan = false;
+                self.workspace.set_state(state.as_bytes())?;
             }
             Step::Restore(saved) => {
                 self.has_plan = false;
@@ -338,6 +341,7 @@ impl Run {
         };
         simulation.be_strict();
         let mut result = self.plan(worker, flags).await?;
+        let plan_json = result.plan_json.take();
         let (mut raw, mut reconciliations) = (result.changes.clone(), Vec::new());
         for _ in 0..MOST_RECONCILED_PLANS {
             let now = simulation.reconciliations();
@@ -378,6 +382,7 @@ impl Run {
         });
         Ok(StepResult {
             possible_changes: raw,
+            plan_json,
             ..result
         })
     }
@@ -401,6 +406,7 @@ impl Run {
             }
             read::plan(&shown.stdout, &mut result)?;
             read::printed_forcing(&planned.stdout, &mut result.changes);
+            result.plan_json = self.keeps_plans.then_some(shown.stdout);
         } else {
             let state = read::state(self.workspace.state()?.as_deref())?;
             read::printed_plan(&planned.stdout, state.resources, &mut result);

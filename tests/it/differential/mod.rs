@@ -3,6 +3,7 @@
 mod graph;
 mod linked;
 mod repository;
+mod snapshots;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -11,6 +12,7 @@ use std::process::Command;
 
 use itertools::Itertools;
 use serde_json::Value;
+use tempfile::TempDir;
 
 use self::repository::{Model, RELEASES};
 use crate::support::check::{Repository, rows};
@@ -32,16 +34,16 @@ fn borrowed(files: &[(String, String)]) -> Vec<(&str, &str)> {
 fn check([base, head]: &Change, mirror: &Path) -> Value {
     let repository = Repository::with(&borrowed(base));
     repository.git(&["rm", "-r", "."]).commit(&borrowed(head));
-    let mut command = repository.command();
-    command.args([
-        "--format",
-        "json",
-        "--engine-source",
-        "conda-forge",
-        "--engine",
-        &format!("terraform@{ENGINE}"),
-    ]);
-    let output = command.arg("--source").arg(mirror).output().unwrap();
+    report(repository.command(), mirror)
+}
+
+fn on_mirror<'a>(command: &'a mut Command, mirror: &Path) -> &'a mut Command {
+    command.args(["--engine-source", "conda-forge", "--source"]);
+    command.arg(mirror).arg(format!("--engine=terraform@{ENGINE}"))
+}
+
+fn report(mut command: Command, mirror: &Path) -> Value {
+    let output = on_mirror(&mut command, mirror).arg("--format=json").output().unwrap();
     serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"))
 }
 
@@ -96,16 +98,21 @@ fn engine(top: &Path, mirror: &Path, arguments: &str) -> Option<Vec<u8>> {
     output.status.success().then_some(output.stdout)
 }
 
-/// The head's changes over the base's state, each from a fresh checkout. `None` if the head fails.
-fn real_changes([base, head]: &Change, withheld: &str, mirror: &Path) -> Option<BTreeSet<String>> {
-    let before = folder_with(&borrowed(base));
+/// A checkout with the state of its apply.
+fn applied(files: &[(String, String)], withheld: &str, mirror: &Path) -> TempDir {
+    let folder = folder_with(&borrowed(files));
     let apply = format!("apply -input=false -auto-approve{withheld}");
     for arguments in ["init -input=false", &apply] {
-        engine(before.path(), mirror, arguments).expect("the base is valid");
+        engine(folder.path(), mirror, arguments).expect("the base is valid");
     }
-    let after = folder_with(&borrowed(head));
+    folder
+}
+
+/// From a fresh checkout, each change over the state in `before`, with its new values. `None` if the plan fails.
+fn planned(files: &[(String, String)], before: &Path, withheld: &str, mirror: &Path) -> Option<BTreeMap<String, Value>> {
+    let after = folder_with(&borrowed(files));
     for state in ["envs/app/terraform.tfstate", "envs/app/one.tfstate"] {
-        if let Ok(text) = std::fs::read_to_string(before.path().join(state)) {
+        if let Ok(text) = std::fs::read_to_string(before.join(state)) {
             write_files(after.path(), &[(state, &text)]);
         }
     }
@@ -125,18 +132,29 @@ fn real_changes([base, head]: &Change, withheld: &str, mirror: &Path) -> Option<
                 [one] => one.as_str().filter(|it| *it != "no-op")?,
                 _ => "replace",
             };
-            Some(format!("{action} {}", it["address"].as_str()?))
+            Some((format!("{action} {}", it["address"].as_str()?), it["change"]["after"].clone()))
         });
     Some(changes.collect())
+}
+
+/// The head's changes over the base's state. `None` if the head fails.
+fn real_changes([base, head]: &Change, withheld: &str, mirror: &Path) -> Option<BTreeSet<String>> {
+    let before = applied(base, withheld, mirror);
+    Some(planned(head, before.path(), withheld, mirror)?.into_keys().collect())
+}
+
+/// The certain ones, and the possible ones.
+fn changes_in(report: &Value) -> [BTreeSet<String>; 2] {
+    ["changes", "possible_changes"].map(|list| {
+        let roots = report["roots"].as_array().unwrap().iter();
+        roots.flat_map(|it| rows(&it[list], &["action", "address"])).collect()
+    })
 }
 
 /// Whether a report is borne out by the engine's own changes.
 fn is_true(report: &Value, real: Option<&BTreeSet<String>>, withholds: bool) -> bool {
     let roots = || report["roots"].as_array().unwrap().iter();
-    let [certain, possible] = ["changes", "possible_changes"].map(|list| {
-        let changes = roots().flat_map(|it| rows(&it[list], &["action", "address"]));
-        changes.collect::<BTreeSet<_>>()
-    });
+    let [certain, possible] = changes_in(report);
     // The key of an instance may be made up.
     let block = |change: &str| change.split('[').next().unwrap().to_owned();
     let is_possible =

@@ -284,6 +284,12 @@ impl Model {
         }
     }
 
+    /// An edit that leaves the state where it is.
+    pub(super) fn edited_in_place(&self, random: &mut Rng) -> Self {
+        let mut edits = std::iter::repeat_with(|| self.edited(random));
+        edits.find(|it| it.backend == self.backend).unwrap()
+    }
+
     /// As the engine's arguments.
     pub(super) fn withheld(&self) -> String {
         self.withheld

@@ -27,7 +27,7 @@ use crate::verdict::links::{Fit, Link, Producer, Read, Target, Wiring};
 
 pub(super) struct Roots<'a> {
     context: &'a Context,
-    commits: &'a Commits,
+    commits: &'a Commits<'a>,
     /// In order of path.
     pub(super) members: Vec<Member>,
 }
@@ -62,7 +62,7 @@ fn written(project: &Project, root: &Root, named: &str) -> Result<Option<Wiring>
 }
 
 impl Member {
-    fn new(commits: &Commits, work: Work, is_edited: bool) -> Result<Self> {
+    fn new(commits: &Commits<'_>, work: Work, is_edited: bool) -> Result<Self> {
         let ([before, now], named) = (work.sides(), &work.root().path);
         let now = now
             .map(|it| written(&commits.head, it, named))
@@ -100,7 +100,7 @@ impl Member {
 impl<'a> Roots<'a> {
     pub(super) fn new(
         context: &'a Context,
-        commits: &'a Commits,
+        commits: &'a Commits<'a>,
         edited: Vec<Work>,
         others: Vec<Work>,
     ) -> Result<Self> {

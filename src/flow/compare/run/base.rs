@@ -16,7 +16,7 @@ impl Run<'_> {
         let mut state = BaseState::default();
         self.sandbox.allow(BUILDING);
         self.sandbox.seed().await?;
-        let built = self.plan_and_apply_base(&mut state).await;
+        let built = self.restore_or_apply_base(&mut state).await;
         self.sandbox.allow(EVERYTHING);
         let is_dirty = match built.map_err(anyhow::Error::downcast) {
             Ok(()) => !state.is_built && !self.sandbox.staged.is_empty(),
@@ -35,7 +35,13 @@ impl Run<'_> {
         Ok(state)
     }
 
-    async fn plan_and_apply_base(&mut self, state: &mut BaseState) -> Result<()> {
+    async fn restore_or_apply_base(&mut self, state: &mut BaseState) -> Result<()> {
+        if let Some(history) = self.pair.history().filter(|_| self.sandbox.is_simulated())
+            && let Some(restored) = Box::pin(self.restore_base(history)).await?
+        {
+            *state = restored;
+            return Ok(());
+        }
         let Some(base) = &mut self.base else {
             return Ok(());
         };
@@ -51,6 +57,10 @@ impl Run<'_> {
             return Ok(());
         }
         state.planned = Some(plan.resources.iter().cloned().collect());
+        let created = plan.changes.iter().filter(|_| self.pair.exports);
+        state.created = created
+            .map(|it| (it.address.clone(), it.objects[1].clone()))
+            .collect();
         if self.pair.depth == Depth::Apply || self.sandbox.is_simulated() {
             self.apply_until_readable(state).await?;
         }

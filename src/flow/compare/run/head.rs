@@ -43,6 +43,9 @@ impl Run<'_> {
             )));
             return Ok(None);
         }
+        if let Some(real) = &state.real {
+            plan = Box::pin(self.weigh_stand_ins(real, plan)).await?;
+        }
         if !self.sandbox.staged.is_empty() {
             let staged = self.sandbox.staged.join("`, `");
             self.result.notes.push(format!("It cannot be planned from empty until `{staged}` is applied, so that was done first."));

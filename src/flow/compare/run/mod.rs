@@ -3,6 +3,7 @@
 mod base;
 mod head;
 mod outputs;
+mod snapshot;
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -177,6 +178,7 @@ impl<'a> Run<'a> {
             head: &self.head,
             plan,
             applied: None,
+            exports: self.pair.exports,
         });
         // With no state, the plan has all of the root to create or import.
         let is_reached = |it: &ResourceChange| {
@@ -268,6 +270,7 @@ impl<'a> Run<'a> {
             let note = "It was not simulated, so the actions that it triggers are not listed.";
             self.result.notes.push(note.to_owned());
         }
+        self.result.snapshot = state.real.as_ref().map(|it| it.planned_on.clone());
         self.result.suspects = self.suspects(state);
         let made_up = self.head.filled.made_up.iter();
         for (symbol, reason) in made_up.filter(|(it, _)| needed.contains(it)) {

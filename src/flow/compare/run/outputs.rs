@@ -40,8 +40,11 @@ pub(in crate::flow) async fn outputs(
 impl Run<'_> {
     async fn outputs(&mut self, root: &str) -> Result<Fetched<[Outputs; 2]>> {
         let _step = self.step("building the outputs");
-        let state = self.build_base().await?;
+        let mut state = self.build_base().await?;
         self.sandbox.allow(EVERYTHING);
+        if let Some(base) = self.base.as_ref().filter(|_| state.real.is_some()) {
+            state.outputs = self.sandbox.take(base, &[Step::Apply]).await?.outputs;
+        }
         let is_unchanged = self.base.as_ref().is_some_and(|base| {
             let [old, new] = [base.side, self.head.side];
             (&old.configuration, &old.toolchain) == (&new.configuration, &new.toolchain)
@@ -72,6 +75,7 @@ impl Run<'_> {
             state: &state,
             head: &self.head,
             plan: plan.as_ref(),
+            exports: false,
             applied: Some(Applied {
                 root,
                 outputs: &applied,

@@ -180,7 +180,9 @@ impl Judge<'_> {
             .iter()
             .for_each(|it| self.guesses.note(&it.uses(&self.terms)));
         let replaced = head.filled.made_up.get(symbol);
-        if graph.is_look_up(symbol) {
+        let is_recorded =
+            (head.side.configuration.links.get(&address)).is_some_and(|it| it.is_recorded);
+        if graph.is_look_up(symbol) || is_recorded {
             // One that waits for a resource to change is read during the apply, and the plan shows that.
             let waits = || {
                 let needs = graph.upstream([symbol.clone()]).into_iter();
@@ -189,9 +191,12 @@ impl Judge<'_> {
                     .any(|it| !it.changes.is_empty())
             };
             let is_unknown = || {
-                replaced.is_some() || (head.provenance().is_account_specific(symbol) && !waits())
+                is_recorded
+                    || replaced.is_some()
+                    || (head.provenance().is_account_specific(symbol) && !waits())
             };
-            let is_linked = head.side.configuration.links.contains_key(&address);
+            let is_linked =
+                (head.side.configuration.links.get(&address)).is_some_and(|it| !it.is_recorded);
             if old.is_some() && !hunks.is_empty() && !is_linked && is_unknown() {
                 self.doubts.push(Doubt::LookUp { address });
             }

@@ -10,6 +10,7 @@ use crate::hcl::graph::Symbol;
 use crate::hcl::terms::{DataFiles, Source, Term, Terms, Use, Uses};
 use crate::model::Files;
 use crate::verdict::comparison::traced_root::TracedRoot;
+use crate::verdict::snapshot::variables::takes_text;
 
 /// The values of one root variable, or of the workspace, that the text tells apart.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,6 +36,8 @@ pub(super) enum Seen {
 
 pub(super) struct Guesses<'a> {
     tried: &'a [Candidates],
+    /// By name, those that a snapshot gives, each with whether it holds a stand-in.
+    real: BTreeMap<String, bool>,
     /// All that the edits read.
     read: Uses,
     /// Those that counted against one.
@@ -42,9 +45,10 @@ pub(super) struct Guesses<'a> {
 }
 
 impl<'a> Guesses<'a> {
-    pub(super) fn new(tried: &'a [Candidates]) -> Self {
+    pub(super) fn new(tried: &'a [Candidates], real: BTreeMap<String, bool>) -> Self {
         Self {
             tried,
+            real,
             read: Uses::default(),
             counted: BTreeSet::new(),
         }
@@ -65,7 +69,12 @@ impl<'a> Guesses<'a> {
                 .tried
                 .iter()
                 .find(|it| it.name == terms.name(**unknown));
+            // A stand-in equals what its word equals, so only looking inside it can mislead.
+            let is_looked_at = it.is_inspected || !it.compared.is_empty() || !it.paths.is_empty();
+            let may_mislead = is_looked_at || matches!(seen, Seen::Instances);
+            let real = self.real.get(terms.name(**unknown));
             match (terms.source(**unknown), seen) {
+                _ if real.is_some_and(|has_stand_ins| !(*has_stand_ins && may_mislead)) => false,
                 (Some(Source::Variable), Seen::Nothing) if it.may_be_null => {
                     !tried.is_some_and(|it| it.is_closed)
                 }
@@ -174,7 +183,7 @@ impl Judge<'_> {
             name: name.to_owned(),
             is_closed: closed.is_some(),
             values: closed.unwrap_or_else(|| told_apart.into_iter().map(Some).collect()),
-            takes_text: sides.iter().all(|it| it.takes_text(variable)),
+            takes_text: sides.iter().all(|it| takes_text(&it.graph, variable)),
         })
     }
 

@@ -11,19 +11,22 @@ mod resource;
 #[cfg(test)]
 mod tests;
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
+use serde_json::Value;
 
 pub(crate) use self::guesses::Candidates;
 use self::guesses::Guesses;
 pub(crate) use self::outputs::{Applied, Outputs};
 use super::changes::{Describer, in_two};
 use super::doubt::Doubt;
+use super::history::masked_inputs;
 use super::state::BaseState;
 use super::traced_root::TracedRoot;
 use super::{OutputChange, ResourceChange, Unverified};
-use crate::hcl::graph::without_indexes;
+use crate::hcl::graph::{Symbol, without_indexes};
 use crate::hcl::terms::{Inlined, Term, Terms};
 use crate::model::{Action, Change, StepResult};
 
@@ -36,6 +39,8 @@ pub(crate) struct Evidence<'a> {
     pub(crate) plan: Option<&'a StepResult>,
     /// If other roots wait for its outputs.
     pub(crate) applied: Option<Applied<'a>>,
+    /// Whether the plan itself is wanted.
+    pub(crate) exports: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -47,6 +52,8 @@ pub(crate) struct Judgement {
     pub(crate) outputs: [Outputs; 2],
     pub(crate) doubts: Vec<Doubt>,
     pub(crate) unverified: Vec<Unverified>,
+    /// As `show -json` prints it, if that is wanted.
+    pub(crate) plan: Option<Value>,
 }
 
 /// The values that matter to the edits, and what the run shows once each has had a run of its own.
@@ -101,6 +108,7 @@ fn judge_with(evidence: Evidence, tried: &[Candidates]) -> (Judgement, Vec<Candi
         head,
         plan,
         applied,
+        ..
     } = evidence;
     // Without the base's instances, every one of the head's would look new.
     let comparable = plan.filter(|_| base.is_none() || state.planned.is_some());
@@ -126,7 +134,7 @@ fn judge_with(evidence: Evidence, tried: &[Candidates]) -> (Judgement, Vec<Candi
         new_moves: (blocks::moves(&head.graph).difference(&old_moves))
             .map(|it| without_indexes(it))
             .collect(),
-        guesses: Guesses::new(tried),
+        guesses: Guesses::new(tried, real_values(evidence)),
         rests_on: BTreeMap::new(),
         behaviours: BTreeMap::new(),
         edits: BTreeMap::new(),
@@ -181,8 +189,31 @@ fn judge_with(evidence: Evidence, tried: &[Candidates]) -> (Judgement, Vec<Candi
         diff: describer.output_diff(&name, &values),
         name,
     });
+    let changed_outputs = changed_outputs.collect();
+    let exported = comparable
+        .filter(|_| evidence.exports)
+        .and_then(|it| it.plan_json.as_deref());
+    let exported = exported
+        .and_then(|it| serde_json::from_str(it).ok())
+        .map(|plan| {
+            let changed: BTreeSet<_> = changes
+                .iter()
+                .chain(&possible_changes)
+                .map(|it| it.address.as_str())
+                .collect();
+            let terms = RefCell::new(&mut judge.terms);
+            let is_given = |side: usize, symbol: &Symbol, name: &str| {
+                let body =
+                    [judge.old.as_ref(), Some(&judge.new)][side].and_then(|it| it.body(symbol));
+                let mut terms = terms.borrow_mut();
+                let argument = body.map(|it| terms.attribute(it, name));
+                argument.is_some_and(|it| terms.is_given(it))
+            };
+            describer.export(&plan, &|it| changed.contains(it), &is_given, &state.created)
+        });
     let judgement = Judgement {
-        changed_outputs: changed_outputs.collect(),
+        plan: exported,
+        changed_outputs,
         outputs: applied.map(|it| judge.outputs(it)).unwrap_or_default(),
         changes,
         possible_changes,
@@ -190,6 +221,31 @@ fn judge_with(evidence: Evidence, tried: &[Candidates]) -> (Judgement, Vec<Candi
         unverified: describer.unverified,
     };
     (judgement, candidates)
+}
+
+/// By the name of its unknown, whether each value that is the real one holds a stand-in.
+fn real_values(
+    Evidence {
+        base,
+        state,
+        head,
+        plan,
+        ..
+    }: Evidence,
+) -> BTreeMap<String, bool> {
+    let simulated = plan.and_then(|it| it.simulated.as_ref());
+    let recorded = state.real.as_ref().zip(base).zip(simulated);
+    let mut values = recorded
+        .map(|((real, base), it)| real.values(base, it))
+        .unwrap_or_default();
+    let inputs = masked_inputs(head).into_iter();
+    let of_base = base.map(masked_inputs).unwrap_or_default();
+    values.extend(
+        inputs
+            .filter(|it| of_base.contains(it))
+            .map(|it| (it, true)),
+    );
+    values
 }
 
 fn by_block<'a>(
@@ -230,6 +286,11 @@ impl<'a> Judge<'a> {
             possible: Vec::new(),
         };
         self.planned.get(address).unwrap_or(&NOTHING)
+    }
+
+    /// Whether the base's instances of a block are those of the real state.
+    fn is_real(&self, address: &str) -> bool {
+        (self.evidence.state.real.as_ref()).is_some_and(|it| it.blocks.contains(address))
     }
 
     /// Nothing, if there are no guesses.

@@ -21,6 +21,8 @@ struct Edits {
     keys: Vec<Term>,
     /// The entries of `ignore_changes`, on the base and on the head.
     ignored: [Vec<String>; 2],
+    /// The base has the real instances, with their history.
+    is_real: bool,
 }
 
 /// Whether a path in a plan is in the hunk's argument, or holds it.
@@ -114,7 +116,10 @@ impl<'a> Judge<'a> {
             .filter(|it| !covers(still, it))
             .cloned()
             .collect_vec();
-        if !arguments.is_empty() && (!planned.instances.is_empty() || self.may_have_more(&edits)) {
+        if !arguments.is_empty()
+            && !edits.is_real
+            && (!planned.instances.is_empty() || self.may_have_more(&edits))
+        {
             self.doubts
                 .push(Doubt::NoLongerIgnored { address, arguments });
         }
@@ -154,11 +159,16 @@ impl<'a> Judge<'a> {
             instances: self.terms.diff(keys[0], keys[1]),
             keys: keys.into_iter().flatten().collect(),
             ignored,
+            is_real: roots[0].is_some_and(|(side, it)| self.is_real(&side.graph.address(it))),
         }
     }
 
     /// The guesses that decide which instances there are.
     fn instance_guesses(&mut self, edits: &Edits, seen: Seen) -> Vec<String> {
+        // With one term, the block is only on the base.
+        if edits.is_real && (edits.instances.is_empty() || edits.keys.len() == 1) {
+            return Vec::new();
+        }
         let uses = edits.keys.iter().map(|it| self.terms.uses(*it));
         uses.flat_map(|it| self.guesses.against(&self.terms, &it, seen))
             .collect()
@@ -247,7 +257,7 @@ impl<'a> Judge<'a> {
             });
             // What was ignored may never have been applied.
             let argument = hunk.path.join(".");
-            let history = covers(&edits.ignored[0], &argument)
+            let history = (!edits.is_real && covers(&edits.ignored[0], &argument))
                 .then(|| format!("{}.{argument}", change.address));
             (&hunk.path, guesses.iter().cloned().chain(history).collect())
         });

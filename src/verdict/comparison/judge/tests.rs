@@ -54,6 +54,7 @@ fn judged(texts: [&str; 2], changes: &[Change], is_built: bool) -> (Judgement, O
         head: &head,
         plan: Some(&plan),
         applied: None,
+        exports: false,
     })
 }
 

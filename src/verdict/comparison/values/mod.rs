@@ -1,5 +1,6 @@
 //! A change's values, line by line, less all that must not be shown.
 
+mod export;
 mod lost;
 mod origin;
 
@@ -11,6 +12,8 @@ use itertools::Itertools;
 use serde_json::Value;
 use similar::{Algorithm, ChangeTag, capture_diff_slices, group_diff_ops};
 
+pub(super) use self::export::Export;
+pub(crate) use self::export::without_known_secrets;
 pub(super) use self::lost::lost;
 pub(crate) use self::lost::most_telling;
 use self::origin::{Origin, UNKNOWN};
@@ -40,15 +43,17 @@ impl<'a> Values<'a> {
         }
     }
 
-    fn shown(&self, symbol: &Symbol, name: &str, value: &Value, is_certain: bool) -> Option<Value> {
+    fn origin(&self, symbol: &Symbol, name: &str) -> Rc<Origin> {
         let key = (symbol.module, symbol.name.clone(), name.to_owned());
-        let origin = self
-            .origins
-            .borrow_mut()
+        let mut origins = self.origins.borrow_mut();
+        let origin = origins
             .entry(key)
-            .or_insert_with(|| Origin::of(self.side, symbol, name).into())
-            .clone();
-        origin.show(name, value, is_certain)
+            .or_insert_with(|| Origin::of(self.side, symbol, name).into());
+        origin.clone()
+    }
+
+    fn shown(&self, symbol: &Symbol, name: &str, value: &Value, is_certain: bool) -> Option<Value> {
+        self.origin(symbol, name).show(name, value, is_certain)
     }
 
     /// What may be shown of one of the root's outputs.

@@ -26,6 +26,10 @@ pub(super) struct Origin {
     is_set: bool,
     /// A guess, another resource, a file or a remote module may have a part in it.
     is_mixed: bool,
+    /// The provider computes it from other arguments.
+    is_derived: bool,
+    /// A guess or a look-up has a part in it, and not only what other resources compute.
+    has_guessed_flags: bool,
     /// Of a nested block, the names that it sets. The others are defaults, or made up.
     block_keys: Option<BTreeSet<String>>,
     written: BTreeSet<String>,
@@ -38,10 +42,9 @@ impl Origin {
         let mut parts = provenance.parts(symbol);
         parts.retain(|(.., it)| it.setting() == name);
         let is_set = !parts.is_empty();
-        if graph
-            .provider(symbol)
-            .is_some_and(|it| it.facts().derived_attributes.contains(&name))
-        {
+        let is_derived = (graph.provider(symbol))
+            .is_some_and(|it| it.facts().derived_attributes.contains(&name));
+        if is_derived {
             parts.extend(
                 graph.modules[0]
                     .blocks("provider")
@@ -66,6 +69,10 @@ impl Origin {
         let near = graph.upstream_until(start.clone(), is_outside);
         let mut origin = Self {
             is_set,
+            is_derived,
+            has_guessed_flags: near
+                .iter()
+                .any(|it| is_outside(it) && !graph.is_resource(it)),
             is_secret: near.iter().any(|it| is_secret(graph, it)),
             // What a function makes of a secret field is not known by its value.
             is_mixed: !is_set
@@ -154,6 +161,41 @@ impl Origin {
                 .filter(|it| !it.is_empty())
                 .map(str::to_owned),
         );
+    }
+
+    pub(super) fn is_secret(&self) -> bool {
+        self.is_secret
+    }
+
+    pub(super) fn is_set(&self) -> bool {
+        self.is_set
+    }
+
+    /// Whether no secret and nothing from outside the repository has a part in it.
+    pub(super) fn is_plain(&self) -> bool {
+        !self.is_mixed
+    }
+
+    /// Whether no part of a string, a number or a flag is made up or hidden.
+    pub(super) fn is_real(&self, leaf: &Value) -> bool {
+        let is_default = !self.is_set && !self.is_derived;
+        match leaf {
+            Value::String(text) if is_default => !text.contains(MADE_UP),
+            _ if is_default => true,
+            // The provider's own default for what a nested block leaves out.
+            Value::Bool(false) if !self.has_guessed_flags => true,
+            Value::Bool(_) | Value::Number(_) if self.has_guessed_flags => false,
+            _ => {
+                let shown = self.screen(leaf, None).to_string();
+                ![UNKNOWN, SENSITIVE].iter().any(|it| shown.contains(it))
+            }
+        }
+    }
+
+    /// Those of a nested block are the schema's.
+    pub(super) fn has_real_keys(&self, object: &Value) -> bool {
+        let mut keys = object.as_object().into_iter().flat_map(|it| it.keys());
+        self.block_keys.is_some() || keys.all(|it| self.is_real(&it.as_str().into()))
     }
 
     /// `None` if there is nothing to show. The default of a certain change is the provider's own.

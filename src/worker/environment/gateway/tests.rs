@@ -81,7 +81,7 @@ fn under(fault: Option<Fault>, replay: Vec<Exchange>) -> ServicePlan {
         conditions: RunMode {
             replay,
             fault,
-            simulation: None,
+            ..RunMode::default()
         },
         ..ServicePlan::default()
     }

@@ -12,7 +12,7 @@ use super::ids::IdForm;
 use super::message::{Message, TYPE_NAME, packed};
 use super::schema::Type;
 use super::synthetic::Origin;
-use super::{Instance, Simulator, call, charts, filling, schema};
+use super::{Instance, Simulator, call, charts, filling, recorded, schema};
 use crate::model::{Api, IdStyle};
 use crate::rewrite::values::is_guess;
 use crate::wire::gap;
@@ -175,6 +175,10 @@ impl Simulator {
         lock(&self.simulation.legacy_types)
             .extend((reply.small(5) == 1).then(|| type_name.clone()));
         let (prior, planned) = (request.value(2)?, reply.value(1)?);
+        if self.simulation.recorded.is_some() && !prior.is_nil() {
+            let kind = self.kind(schema::RESOURCES, &type_name)?;
+            lock(&self.simulation.synthetic).add_real_object(&type_name, &prior, kind);
+        }
         let contrary =
             lock(&self.simulation.synthetic).contrary(&type_name, &prior, &request.value(4)?);
         lock(&self.simulation.contrary).extend(contrary.map(|it| (prior.clone(), it)));
@@ -259,6 +263,24 @@ impl Simulator {
         let (type_name, facts) = (request.text(TYPE_NAME), self.provider.facts());
         if !facts.is_look_up(&type_name) {
             return instance.call(path, &request).await;
+        }
+        if let Some(all) = &self.simulation.recorded {
+            let answers = all
+                .get(&type_name)
+                .filter(|_| fields.schemas == schema::DATA_SOURCES);
+            let kind = self.kind(fields.schemas, &type_name)?;
+            match recorded::answer(
+                answers.map_or(&[], Vec::as_slice),
+                &kind,
+                &request.value(2)?,
+            ) {
+                Some(answer) => return Ok(Message::default().with_value(fields.answer, &answer)),
+                None => drop(
+                    lock(&self.simulation.report)
+                        .unrecorded_look_ups
+                        .insert(type_name.clone()),
+                ),
+            }
         }
         let may_be_answered = instance.is_signed_in && facts.may_answer_in_simulation(&type_name);
         if may_be_answered && !lock(&self.simulation.unanswered_types).contains(&type_name) {

@@ -6,11 +6,12 @@ mod charts;
 mod filling;
 mod ids;
 mod message;
+mod recorded;
 mod schema;
 mod sign_in;
 mod synthetic;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
@@ -34,10 +35,14 @@ const ACTION_COMPLETED: u32 = 2;
 /// Values that are each worked out once, however many calls wait for them.
 type Cells<K, V> = Mutex<HashMap<K, Arc<OnceCell<V>>>>;
 
+type RecordedLookUps = BTreeMap<String, Vec<serde_json::Value>>;
+
 /// What one scenario's simulation knows. It outlives the engine's commands.
 #[derive(Default)]
 pub(in crate::worker) struct Simulation {
     reads: ReferencedAttributes,
+    /// By type, what look-ups found in the real account.
+    recorded: Option<RecordedLookUps>,
     synthetic: Mutex<SyntheticValues>,
     /// By release and settings.
     instances: Cells<(String, Bytes), Arc<Instance>>,
@@ -58,9 +63,13 @@ pub(in crate::worker) struct Simulation {
 }
 
 impl Simulation {
-    pub(in crate::worker) fn new(reads: ReferencedAttributes) -> Self {
+    pub(in crate::worker) fn new(
+        reads: ReferencedAttributes,
+        recorded: Option<RecordedLookUps>,
+    ) -> Self {
         Self {
             reads,
+            recorded,
             ..Self::default()
         }
     }

@@ -93,6 +93,11 @@ impl SyntheticValues {
         created.paths.entry(id(state)).or_default().extend(paths);
     }
 
+    /// Nothing of it is made up, but a later release may have attributes that it lacks.
+    pub(super) fn add_real_object(&mut self, type_name: &str, state: &Value, kind: Arc<Type>) {
+        self.add_object(type_name, state, kind, BTreeSet::new());
+    }
+
     /// Longest first, and none that is only a part of another.
     fn found_in(&self, text: &str) -> Vec<(&str, Origin)> {
         let found = self.texts.iter().filter(|(it, _)| text.contains(*it));
