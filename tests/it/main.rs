@@ -21,6 +21,7 @@ mod review;
 mod sandbox;
 mod simulation;
 mod slices;
+mod snapshots;
 mod sources;
 mod stacks;
 mod support;

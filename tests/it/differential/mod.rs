@@ -7,7 +7,7 @@ mod snapshots;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use itertools::Itertools;
@@ -17,6 +17,7 @@ use tempfile::TempDir;
 use self::repository::{Model, RELEASES};
 use crate::support::check::{Repository, rows};
 use crate::support::release::{mirror_with, stored_content};
+use crate::support::sandbox::sandboxed;
 use crate::support::{folder_with, write_files};
 
 const ENGINE: &str = "1.15.5";
@@ -39,46 +40,17 @@ fn check([base, head]: &Change, mirror: &Path) -> Value {
 
 fn on_mirror<'a>(command: &'a mut Command, mirror: &Path) -> &'a mut Command {
     command.args(["--engine-source", "conda-forge", "--source"]);
-    command.arg(mirror).arg(format!("--engine=terraform@{ENGINE}"))
+    command
+        .arg(mirror)
+        .arg(format!("--engine=terraform@{ENGINE}"))
 }
 
 fn report(mut command: Command, mirror: &Path) -> Value {
-    let output = on_mirror(&mut command, mirror).arg("--format=json").output().unwrap();
+    let output = on_mirror(&mut command, mirror)
+        .arg("--format=json")
+        .output()
+        .unwrap();
     serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"))
-}
-
-/// Waits for a program to run in `folder`. That has no network, and can write only in `top`.
-fn sandboxed(top: &Path, folder: &str) -> Command {
-    let stored = stored_content("bwrap").map(|it| it.join("bin/bwrap"));
-    let mut command = Command::new(stored.unwrap_or(PathBuf::from("bwrap")));
-    command.args([
-        "--unshare-all",
-        "--clearenv",
-        "--ro-bind",
-        "/",
-        "/",
-        "--dev",
-        "/dev",
-        "--tmpfs",
-        "/dev/shm",
-    ]);
-    command.args([
-        "--setenv",
-        "TMPDIR",
-        "/dev/shm",
-        "--setenv",
-        "HOME",
-        "/dev/shm",
-        "--setenv",
-        "CHECKPOINT_DISABLE",
-        "1",
-    ]);
-    command
-        .arg("--bind")
-        .args([top, top])
-        .arg("--chdir")
-        .arg(top.join(folder));
-    command
 }
 
 /// What the engine prints, if it succeeds.
@@ -109,7 +81,12 @@ fn applied(files: &[(String, String)], withheld: &str, mirror: &Path) -> TempDir
 }
 
 /// From a fresh checkout, each change over the state in `before`, with its new values. `None` if the plan fails.
-fn planned(files: &[(String, String)], before: &Path, withheld: &str, mirror: &Path) -> Option<BTreeMap<String, Value>> {
+fn planned(
+    files: &[(String, String)],
+    before: &Path,
+    withheld: &str,
+    mirror: &Path,
+) -> Option<BTreeMap<String, Value>> {
     let after = folder_with(&borrowed(files));
     for state in ["envs/app/terraform.tfstate", "envs/app/one.tfstate"] {
         if let Ok(text) = std::fs::read_to_string(before.join(state)) {
@@ -132,7 +109,10 @@ fn planned(files: &[(String, String)], before: &Path, withheld: &str, mirror: &P
                 [one] => one.as_str().filter(|it| *it != "no-op")?,
                 _ => "replace",
             };
-            Some((format!("{action} {}", it["address"].as_str()?), it["change"]["after"].clone()))
+            Some((
+                format!("{action} {}", it["address"].as_str()?),
+                it["change"]["after"].clone(),
+            ))
         });
     Some(changes.collect())
 }
@@ -140,14 +120,20 @@ fn planned(files: &[(String, String)], before: &Path, withheld: &str, mirror: &P
 /// The head's changes over the base's state. `None` if the head fails.
 fn real_changes([base, head]: &Change, withheld: &str, mirror: &Path) -> Option<BTreeSet<String>> {
     let before = applied(base, withheld, mirror);
-    Some(planned(head, before.path(), withheld, mirror)?.into_keys().collect())
+    Some(
+        planned(head, before.path(), withheld, mirror)?
+            .into_keys()
+            .collect(),
+    )
 }
 
 /// The certain ones, and the possible ones.
 fn changes_in(report: &Value) -> [BTreeSet<String>; 2] {
     ["changes", "possible_changes"].map(|list| {
         let roots = report["roots"].as_array().unwrap().iter();
-        roots.flat_map(|it| rows(&it[list], &["action", "address"])).collect()
+        roots
+            .flat_map(|it| rows(&it[list], &["action", "address"]))
+            .collect()
     })
 }
 

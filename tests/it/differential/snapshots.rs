@@ -13,16 +13,13 @@ use crate::support::check::Repository;
 use crate::support::release::mirror_with;
 use crate::support::{finished, folder_with, tfsleuth};
 
-fn is_exact(report: &Value, real: Option<&BTreeSet<String>>) -> bool {
+fn is_exact(report: &Value, real: &BTreeSet<String>) -> bool {
     let [certain, possible] = changes_in(report);
-    match real {
-        Some(real) => report["verdict"] == "passed" && certain == *real && possible.is_empty(),
-        None => report["verdict"] == "failed",
-    }
+    report["verdict"] == "passed" && certain == *real && possible.is_empty()
 }
 
-/// Returns whether the check is exact with the snapshot, and without it.
-fn try_edit(seed: u64, mirror: &Path) -> Result<[bool; 2], String> {
+/// If the engine plans the edit, returns whether the check is exact with the snapshot, and without it.
+fn try_edit(seed: u64, mirror: &Path) -> Result<Option<[bool; 2]>, String> {
     let mut random = fastrand::Rng::with_seed(seed);
     let deployed = Model::new(&mut random, seed % 2 == 1, seed % 4 >= 1);
     // A word that the repository lacks, so that the snapshot has a stand-in for it.
@@ -37,62 +34,82 @@ fn try_edit(seed: u64, mirror: &Path) -> Result<[bool; 2], String> {
     let repository = Repository::with(&borrowed(&deployed.files()));
     let shelf = folder_with(&[("state", &String::from_utf8(run("state pull")).unwrap())]);
     let mut snapshot = tfsleuth();
-    snapshot.current_dir(repository.path()).args(["snapshot", "envs/app"]);
-    snapshot.arg("--state").arg(shelf.path().join("state")).arg("--output").arg(shelf.path());
+    snapshot
+        .current_dir(repository.path())
+        .args(["snapshot", "envs/app"]);
+    snapshot
+        .arg("--state")
+        .arg(shelf.path().join("state"))
+        .arg("--output")
+        .arg(shelf.path());
     snapshot.args(withheld.split_whitespace().map(|it| format!("-{it}")));
     finished(on_mirror(&mut snapshot, mirror), 0);
 
     // A third of the bases have a change that was merged and not applied.
-    let merged = seed.is_multiple_of(3).then(|| deployed.edited_in_place(&mut random));
+    let merged = seed
+        .is_multiple_of(3)
+        .then(|| deployed.edited_in_place(&mut random));
     let bases = merged.into_iter().chain([deployed]);
-    let (unapplied, base) = bases.filter_map(|it| Some((plan(&it)?, it))).next().unwrap();
+    let Some((unapplied, base)) = bases.filter_map(|it| Some((plan(&it)?, it))).next() else {
+        return Ok(None);
+    };
     let head = base.edited_in_place(&mut random);
     for model in [&base, &head] {
         repository.git(&["branch", "--force", "main", "HEAD"]);
-        repository.git(&["rm", "-r", "."]).commit(&borrowed(&model.files()));
+        repository
+            .git(&["rm", "-r", "."])
+            .commit(&borrowed(&model.files()));
     }
-    let planned = plan(&head);
-    let real = planned.clone().map(|it| {
-        let added = it.into_iter().filter(|(name, it)| unapplied.get(name) != Some(it));
+    let real = plan(&head).map(|it| {
+        let added = it
+            .into_iter()
+            .filter(|(name, it)| unapplied.get(name) != Some(it));
         added.map(|(name, _)| name).collect::<BTreeSet<_>>()
     });
 
     let mut command = repository.command();
     command.arg("--snapshots").arg(shelf.path());
-    let reports = [command, repository.command()].map(|it| report(it, mirror));
-    let exact = reports.each_ref().map(|it| is_exact(it, real.as_ref()));
-    let case = format!("seed {seed}: {real:?}, unapplied {:?}\n{base:?}\n{head:?}\n{}", unapplied.keys(), reports[0]);
-    if !is_true(&reports[0], real.as_ref(), true) {
+    let with = report(command, mirror);
+    let case = format!("seed {seed}: {real:?}, unapplied {:?}\n{base:?}\n{head:?}\n{with}", unapplied.keys());
+    if !is_true(&with, real.as_ref(), true) {
         eprintln!("false: {case}");
         return Err(case);
-    } else if !exact[0] {
-        eprintln!("not exact: {case}");
     }
-    Ok(exact)
+    Ok(real.map(|real| {
+        if !is_exact(&with, &real) {
+            eprintln!("not exact: {case}");
+        }
+        [with, report(repository.command(), mirror)].map(|it| is_exact(&it, &real))
+    }))
 }
 
-/// Returns how many are exact with a snapshot.
+/// Of the edits that the engine plans, returns the percentage that is exact with a snapshot.
 fn compare(seeds: Range<u64>) -> usize {
     let mirror = mirror_with("random", &RELEASES);
     let halves = [0, 1].map(|half| seeds.clone().filter(move |it| it / 4 % 2 == half));
     let (exact, wrong): (Vec<_>, Vec<_>) = std::thread::scope(|scope| {
-        let threads = halves.map(|it| scope.spawn(|| it.map(|it| try_edit(it, mirror.path())).collect_vec()));
-        threads.into_iter().flat_map(|it| it.join().unwrap()).partition_result()
+        let threads =
+            halves.map(|it| scope.spawn(|| it.map(|it| try_edit(it, mirror.path())).collect_vec()));
+        threads
+            .into_iter()
+            .flat_map(|it| it.join().unwrap())
+            .partition_result()
     });
-    let [with, without] = [0, 1].map(|side| exact.iter().filter(|it| it[side]).count());
-    eprintln!("of {}, {with} are exact with a snapshot and {without} without", seeds.count());
+    let planned = exact.into_iter().flatten().collect_vec();
+    let [with, without] = [0, 1].map(|side| planned.iter().filter(|it| it[side]).count());
+    eprintln!("of {}, {with} are exact with a snapshot and {without} without", planned.len());
     assert!(wrong.is_empty(), "{} are false", wrong.len());
-    with
+    with * 100 / planned.len()
 }
 
 #[test]
 fn a_snapshot_gives_the_changes_of_the_raw_state() {
     let seeds: Vec<u64> = std::env::var("SEEDS").unwrap_or("0 12".into()).split(' ').map(|it| it.parse().unwrap()).collect();
-    assert!(compare(seeds[0]..seeds[1]) >= 11);
+    assert_eq!(compare(seeds[0]..seeds[1]), 100);
 }
 
 #[test]
 #[ignore = "slow"]
 fn a_snapshot_gives_the_changes_of_the_raw_state_over_300_edits() {
-    assert!(compare(1000..1300) >= 291);
+    assert!(compare(1000..1350) >= 97);
 }

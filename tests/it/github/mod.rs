@@ -8,6 +8,7 @@ mod providers;
 mod pull_requests;
 mod saved_checks;
 mod secrets;
+mod snapshots;
 
 use serde_json::{Value, json};
 

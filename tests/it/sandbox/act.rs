@@ -4,12 +4,16 @@ mod docker {
     use std::process::{Child, Command, Stdio};
 
     use rustix::process::{Pid, Signal, kill_process};
+    use serde_json::json;
     use tempfile::TempDir;
 
     use crate::sandbox::IMAGE;
     use crate::sandbox::ending::{GRACE, Straggler, eventually};
-    use crate::support::github::{ACTIONS_BOT, GitHub, MAINTAINER, REPOSITORY, TOKEN};
-    use crate::support::history::{BUILD, commit_named, write_history};
+    use crate::support::check::Repository;
+    use crate::support::github::{ACTIONS_BOT, GitHub, MAINTAINER, READ_ONLY_TOKEN, REPOSITORY, TOKEN};
+    use crate::support::history::{BUILD, commit_named, git, write_history};
+    use crate::support::release::stored_content;
+    use crate::support::sandbox::sandboxed;
     use crate::support::{finished, folder_with, project_file, shared_cache, write_files};
 
     const WORKFLOW: &str = r#"
@@ -45,6 +49,45 @@ runs:
   steps:
     - shell: bash
       run: echo "VERB ${{ inputs.path }} ${{ inputs.key }}" >>"$RESULTS/cache.log"
+"#;
+
+    const UPLOAD_ACTION: &str = r#"
+inputs: { name: {}, path: {}, overwrite: {} }
+runs:
+  using: composite
+  steps:
+    - shell: bash
+      run: mkdir "$RESULTS/uploaded" && cp "${{ inputs.path }}" "$RESULTS/uploaded/${{ inputs.name }}"
+"#;
+
+    /// Applies the default branch, checks a pull request, or posts what that check saved.
+    const DEPLOYING: &str = r#"
+on: [push, pull_request, workflow_run]
+jobs:
+  tfsleuth:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v6
+      - run: git init -q && git fetch -q "$ORIGIN" "$COMMIT" && git checkout -q FETCH_HEAD
+      - if: github.event_name == 'push'
+        run: echo "$RESULTS" >>"$GITHUB_PATH" && "$RESULTS/terraform" apply -auto-approve
+      - if: github.event_name == 'workflow_run'
+        run: cp "$SAVED" saved.json
+      - id: tfsleuth
+        uses: ./
+        env:
+          TF_VAR_team: ${{ github.event_name == 'push' && 'quokka' || '' }}
+        with:
+          image: ${{ env.IMAGE }}
+          source: conda-forge
+          cache: false
+          cache_dir: ${{ env.STORE }}
+          cache_limit: 20GiB
+          snapshot: ${{ github.event_name == 'push' && '.' || '' }}
+          post: ${{ github.event_name != 'pull_request' }}
+          reports: ${{ github.event_name == 'workflow_run' && 'saved.json' || '' }}
+      - if: github.event_name == 'pull_request'
+        run: cp "${{ steps.tfsleuth.outputs.report }}" "$RESULTS/report.json"
 "#;
 
     /// Opens an issue, and returns the command that handles it and the folder of its results.
@@ -104,11 +147,11 @@ runs:
             .arg(path("workflow.yml"))
             .arg("--eventpath")
             .arg(path("event.json"));
-        act.arg(format!(
-            "--local-repository=actions/cache@{}={}",
-            cache_action_ref(),
-            path("cache").display()
-        ));
+        write_files(&path("upload"), &[("action.yml", UPLOAD_ACTION)]);
+        for (action, folder) in [("actions/cache", "cache"), ("actions/upload-artifact", "upload")] {
+            let (commit, folder) = (pinned_commit(action), path(folder));
+            act.arg(format!("--local-repository={action}@{commit}={}", folder.display()));
+        }
         act.arg(format!("--secret=GITHUB_TOKEN={TOKEN}"));
         for (name, value) in [
             ("GITHUB_API_URL", github.api_url()),
@@ -195,6 +238,51 @@ runs:
 
     #[test]
     #[ignore = "needs Docker, the image and act: .ci/docker"]
+    fn an_apply_gives_a_forks_pull_request_its_real_plan() {
+        let main = |lifecycle| format!("variable \"team\" {{}}\n\nresource \"terraform_data\" \"own\" {{\n  triggers_replace = {lifecycle}\n}}\n");
+        let (github, origin) = (GitHub::start(), Repository::with(&[("main.tf", &main("var.team"))]));
+        origin.commit(&[("main.tf", &main("\"${var.team}-db\""))]);
+        origin.git(&["switch", "--detach", "main"]).git(&["merge", "--no-ff", "--message=merge", "change"]);
+        let [base, head, merge] = ["main", "change", "HEAD"].map(|it| git(origin.path(), &format!("rev-parse {it}")));
+        github.open_pull_request("stranger/widgets", &base, &head);
+        let job = |name, event: serde_json::Value, commit: &str| {
+            let (mut act, results) = act_on(&github, name, &event, false);
+            write_files(results.path(), &[("workflow.yml", DEPLOYING)]);
+            act.args([format!("--env=ORIGIN={}", origin.path().display()), format!("--env=COMMIT={commit}")]);
+            (act, results)
+        };
+
+        let (mut apply, applied) = job("push", json!({"ref": "refs/heads/main"}), &base);
+        origin.check(0);
+        let mut engine = sandboxed(applied.path(), ".");
+        engine.args(["--setenv", "TF_VAR_team", "quokka"]);
+        let words = std::iter::once(engine.get_program()).chain(engine.get_args());
+        let words = shlex::try_join(words.map(|it| it.to_str().unwrap())).unwrap();
+        let program = stored_content("terraform-1.15.5-").unwrap().join("terraform");
+        let script = format!("#!/bin/sh\nexec {words} {} -chdir=\"$PWD\" \"$@\"\n", program.display());
+        write_files(applied.path(), &[("terraform", &script)]);
+        finished(Command::new("chmod").arg("+x").arg(applied.path().join("terraform")), 0);
+        finished(&mut apply, 0);
+        let snapshot = std::fs::read_dir(applied.path().join("uploaded")).unwrap().next().unwrap().unwrap().path();
+        assert!(!std::fs::read_to_string(&snapshot).unwrap().contains("quokka"));
+        github.upload(&snapshot, ["push", REPOSITORY, "main"]);
+
+        let (mut check, checked) = job("pull_request", github.pull_request_event(1), &merge);
+        finished(check.arg(format!("--secret=GITHUB_TOKEN={READ_ONLY_TOKEN}")), 0);
+        let run = json!({
+            "event": "pull_request", "head_sha": head, "head_branch": "change",
+            "head_repository": {"full_name": "stranger/widgets"}, "pull_requests": [],
+        });
+        let (mut publish, _results) = job("workflow_run", json!({"action": "completed", "workflow_run": run}), &base);
+        finished(publish.arg(format!("--env=SAVED={}", checked.path().join("report.json").display())), 0);
+        let comments = github.comments(1);
+        for part in ["passed", "Planned on the snapshot of", "terraform_data.own"] {
+            assert!(comments.len() == 1 && comments[0].contains(part), "{comments:?}");
+        }
+    }
+
+    #[test]
+    #[ignore = "needs Docker, the image and act: .ci/docker"]
     fn an_interrupted_step_leaves_no_container_and_no_verdict() {
         cancel_with(Signal::INT);
     }
@@ -250,8 +338,9 @@ runs:
         .unwrap()
     }
 
-    fn cache_action_ref() -> String {
+    fn pinned_commit(name: &str) -> String {
         let action = std::fs::read_to_string(project_file("action.yml")).unwrap();
-        action.split_once("actions/cache/restore@").unwrap().1[..40].to_owned()
+        let used = action.split_once(&format!("uses: {name}")).unwrap().1;
+        used.split_once('@').unwrap().1[..40].to_owned()
     }
 }

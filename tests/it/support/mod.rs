@@ -5,7 +5,9 @@ pub(crate) mod github;
 pub(crate) mod history;
 pub(crate) mod release;
 pub(crate) mod report;
+pub(crate) mod sandbox;
 pub(crate) mod site;
+pub(crate) mod state;
 
 pub(crate) mod check;
 

@@ -60,6 +60,13 @@ impl Job {
         self.env(&format!("INPUT_{}", name.to_uppercase()), value)
     }
 
+    pub(crate) fn stdin(mut self, text: &str) -> Self {
+        let path = self.folder.path().join("stdin");
+        std::fs::write(&path, text).unwrap();
+        self.command.stdin(std::fs::File::open(path).unwrap());
+        self
+    }
+
     pub(crate) fn workspace(&self) -> PathBuf {
         self.folder.path().join("workspace")
     }

@@ -7,12 +7,14 @@ mod routes;
 mod server;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde_json::{Value, json};
 
 pub(crate) use self::job::{Finished, Job};
 pub(crate) use self::server::Fault;
+use super::site::zip_of;
 
 pub(crate) const REPOSITORY: &str = "octo/widgets";
 /// Acts as `GITHUB_TOKEN` does, with write access.
@@ -51,7 +53,9 @@ pub(crate) struct State {
     pub(crate) commits: BTreeMap<String, Value>,
     pub(crate) gists: BTreeMap<String, Value>,
     /// Served outside the API, by path.
-    pub(crate) downloads: BTreeMap<String, String>,
+    pub(crate) downloads: BTreeMap<String, Vec<u8>>,
+    /// An artifact's id is its position, and its run's too.
+    artifacts: Vec<Value>,
     pub(crate) requests: Vec<Request>,
     /// Installation tokens that are still good.
     pub(crate) app_tokens: Vec<String>,
@@ -180,6 +184,22 @@ impl GitHub {
         });
         self.edit_issue(number, fields);
         number
+    }
+
+    /// As a run on this event and branch uploads it. `from` is the repository that holds the branch.
+    pub(crate) fn upload(&self, file: &Path, [event, from, branch]: [&str; 3]) {
+        let (mut state, name) = (self.state(), file.file_name().unwrap().to_str().unwrap());
+        let id = state.artifacts.len();
+        let run = json!({
+            "id": id, "event": event, "head_branch": branch,
+            "repository_id": 1, "head_repository_id": if from == REPOSITORY { 1 } else { 2 },
+        });
+        let location = format!("{}/blobs/{id}", self.server_url);
+        state.artifacts.push(json!({"id": id, "name": name, "expired": false, "workflow_run": run, "location": location}));
+        state.downloads.insert(
+            format!("/blobs/{id}"),
+            zip_of(&[(name, &std::fs::read(file).unwrap())]),
+        );
     }
 
     pub(crate) fn edit_issue(&self, number: u64, changes: Value) {

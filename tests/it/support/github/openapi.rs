@@ -13,7 +13,7 @@ static DESCRIPTION: LazyLock<Option<Value>> = LazyLock::new(|| {
 });
 
 /// The subset of the description leaves these out.
-const UNDESCRIBED: &str = "/gists/";
+const UNDESCRIBED: [&str; 2] = ["/gists/", "/actions/"];
 
 pub(super) fn violations(request: &Request) -> Vec<String> {
     let Some(description) = DESCRIPTION.as_ref() else {
@@ -25,7 +25,7 @@ pub(super) fn violations(request: &Request) -> Vec<String> {
             problems.extend(body_problems(description, operation, &request.body));
             problems
         }
-        None if request.path.starts_with(UNDESCRIBED) => Vec::new(),
+        None if UNDESCRIBED.iter().any(|it| request.path.contains(it)) => Vec::new(),
         None => vec!["no such operation".to_owned()],
     };
     let named = |problem| format!("{} {}: {problem}", request.method, request.path);

@@ -105,6 +105,23 @@ fn repository(state: &mut State, request: &Request, login: &str, rest: &[&str]) 
             state.labels.push(text(&body["name"]));
             Answer::new(201, body)
         }
+        ("GET", []) => Answer::new(200, &json!({"id": 1, "default_branch": "main"})),
+        ("GET", ["actions", "artifacts"]) => {
+            let named = state
+                .artifacts
+                .iter()
+                .rev()
+                .filter(|it| it["name"] == request.query["name"]);
+            Answer::new(200, &json!({"artifacts": named.collect::<Vec<_>>()}))
+        }
+        ("GET", ["actions", "artifacts", id, "zip"]) => {
+            let location = text(&state.artifacts[id.parse::<usize>().unwrap()]["location"]);
+            Answer::refusal(302, "Found").with("location", location)
+        }
+        ("GET", ["actions", "runs", id]) => Answer::new(
+            200,
+            &state.artifacts[id.parse::<usize>().unwrap()]["workflow_run"],
+        ),
         ("GET", ["git", "commits", sha]) => found(state.commits.get(*sha)),
         ("GET", ["commits", sha, "check-runs"]) => {
             let runs = state.check_runs.iter().rev();

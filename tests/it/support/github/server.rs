@@ -37,7 +37,7 @@ pub(crate) enum Fault {
 pub(super) struct Answer {
     status: u16,
     headers: Vec<(&'static str, String)>,
-    body: String,
+    body: Vec<u8>,
 }
 
 impl Answer {
@@ -46,9 +46,9 @@ impl Answer {
             status,
             headers: vec![("content-type", "application/json".into())],
             body: if status == 204 {
-                String::new()
+                Vec::new()
             } else {
-                body.to_string()
+                body.to_string().into()
             },
         }
     }
