@@ -16,6 +16,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     permissions:
+      actions: read # for the snapshots
       contents: read # for the roots
       issues: read # for what earlier runs left in the issues
     strategy:

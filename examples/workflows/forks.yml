@@ -17,6 +17,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     permissions:
+      actions: read # for the snapshots
       contents: read # for the base commit
       pull-requests: read # for the labels
     steps:

@@ -25,6 +25,7 @@ jobs:
       group: tfsleuth-check-${{ github.event.comment.id || github.ref }}
       cancel-in-progress: true
     permissions:
+      actions: read # for the snapshots
       contents: read # for the base commit
       pull-requests: write # for the comment
       checks: write # for the check run and its annotations

@@ -70,7 +70,10 @@ fn try_edit(seed: u64, mirror: &Path) -> Result<Option<[bool; 2]>, String> {
     let mut command = repository.command();
     command.arg("--snapshots").arg(shelf.path());
     let with = report(command, mirror);
-    let case = format!("seed {seed}: {real:?}, unapplied {:?}\n{base:?}\n{head:?}\n{with}", unapplied.keys());
+    let case = format!(
+        "seed {seed}: {real:?}, unapplied {:?}\n{base:?}\n{head:?}\n{with}",
+        unapplied.keys()
+    );
     if !is_true(&with, real.as_ref(), true) {
         eprintln!("false: {case}");
         return Err(case);
@@ -97,14 +100,21 @@ fn compare(seeds: Range<u64>) -> usize {
     });
     let planned = exact.into_iter().flatten().collect_vec();
     let [with, without] = [0, 1].map(|side| planned.iter().filter(|it| it[side]).count());
-    eprintln!("of {}, {with} are exact with a snapshot and {without} without", planned.len());
+    eprintln!(
+        "of {}, {with} are exact with a snapshot and {without} without",
+        planned.len()
+    );
     assert!(wrong.is_empty(), "{} are false", wrong.len());
     with * 100 / planned.len()
 }
 
 #[test]
 fn a_snapshot_gives_the_changes_of_the_raw_state() {
-    let seeds: Vec<u64> = std::env::var("SEEDS").unwrap_or("0 12".into()).split(' ').map(|it| it.parse().unwrap()).collect();
+    let seeds: Vec<u64> = std::env::var("SEEDS")
+        .unwrap_or("0 12".into())
+        .split(' ')
+        .map(|it| it.parse().unwrap())
+        .collect();
     assert_eq!(compare(seeds[0]..seeds[1]), 100);
 }
 

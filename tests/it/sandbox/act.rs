@@ -10,7 +10,9 @@ mod docker {
     use crate::sandbox::IMAGE;
     use crate::sandbox::ending::{GRACE, Straggler, eventually};
     use crate::support::check::Repository;
-    use crate::support::github::{ACTIONS_BOT, GitHub, MAINTAINER, READ_ONLY_TOKEN, REPOSITORY, TOKEN};
+    use crate::support::github::{
+        ACTIONS_BOT, GitHub, MAINTAINER, READ_ONLY_TOKEN, REPOSITORY, TOKEN,
+    };
     use crate::support::history::{BUILD, commit_named, git, write_history};
     use crate::support::release::stored_content;
     use crate::support::sandbox::sandboxed;
@@ -148,9 +150,15 @@ jobs:
             .arg("--eventpath")
             .arg(path("event.json"));
         write_files(&path("upload"), &[("action.yml", UPLOAD_ACTION)]);
-        for (action, folder) in [("actions/cache", "cache"), ("actions/upload-artifact", "upload")] {
+        for (action, folder) in [
+            ("actions/cache", "cache"),
+            ("actions/upload-artifact", "upload"),
+        ] {
             let (commit, folder) = (pinned_commit(action), path(folder));
-            act.arg(format!("--local-repository={action}@{commit}={}", folder.display()));
+            act.arg(format!(
+                "--local-repository={action}@{commit}={}",
+                folder.display()
+            ));
         }
         act.arg(format!("--secret=GITHUB_TOKEN={TOKEN}"));
         for (name, value) in [
@@ -239,16 +247,32 @@ jobs:
     #[test]
     #[ignore = "needs Docker, the image and act: .ci/docker"]
     fn an_apply_gives_a_forks_pull_request_its_real_plan() {
-        let main = |lifecycle| format!("variable \"team\" {{}}\n\nresource \"terraform_data\" \"own\" {{\n  triggers_replace = {lifecycle}\n}}\n");
-        let (github, origin) = (GitHub::start(), Repository::with(&[("main.tf", &main("var.team"))]));
+        let main = |lifecycle| {
+            format!(
+                "variable \"team\" {{}}\n\nresource \"terraform_data\" \"own\" {{\n  triggers_replace = {lifecycle}\n}}\n"
+            )
+        };
+        let (github, origin) = (
+            GitHub::start(),
+            Repository::with(&[("main.tf", &main("var.team"))]),
+        );
         origin.commit(&[("main.tf", &main("\"${var.team}-db\""))]);
-        origin.git(&["switch", "--detach", "main"]).git(&["merge", "--no-ff", "--message=merge", "change"]);
-        let [base, head, merge] = ["main", "change", "HEAD"].map(|it| git(origin.path(), &format!("rev-parse {it}")));
+        origin.git(&["switch", "--detach", "main"]).git(&[
+            "merge",
+            "--no-ff",
+            "--message=merge",
+            "change",
+        ]);
+        let [base, head, merge] =
+            ["main", "change", "HEAD"].map(|it| git(origin.path(), &format!("rev-parse {it}")));
         github.open_pull_request("stranger/widgets", &base, &head);
         let job = |name, event: serde_json::Value, commit: &str| {
             let (mut act, results) = act_on(&github, name, &event, false);
             write_files(results.path(), &[("workflow.yml", DEPLOYING)]);
-            act.args([format!("--env=ORIGIN={}", origin.path().display()), format!("--env=COMMIT={commit}")]);
+            act.args([
+                format!("--env=ORIGIN={}", origin.path().display()),
+                format!("--env=COMMIT={commit}"),
+            ]);
             (act, results)
         };
 
@@ -258,26 +282,61 @@ jobs:
         engine.args(["--setenv", "TF_VAR_team", "quokka"]);
         let words = std::iter::once(engine.get_program()).chain(engine.get_args());
         let words = shlex::try_join(words.map(|it| it.to_str().unwrap())).unwrap();
-        let program = stored_content("terraform-1.15.5-").unwrap().join("terraform");
-        let script = format!("#!/bin/sh\nexec {words} {} -chdir=\"$PWD\" \"$@\"\n", program.display());
+        let program = stored_content("terraform-1.15.5-")
+            .unwrap()
+            .join("terraform");
+        let script = format!(
+            "#!/bin/sh\nexec {words} {} -chdir=\"$PWD\" \"$@\"\n",
+            program.display()
+        );
         write_files(applied.path(), &[("terraform", &script)]);
-        finished(Command::new("chmod").arg("+x").arg(applied.path().join("terraform")), 0);
+        finished(
+            Command::new("chmod")
+                .arg("+x")
+                .arg(applied.path().join("terraform")),
+            0,
+        );
         finished(&mut apply, 0);
-        let snapshot = std::fs::read_dir(applied.path().join("uploaded")).unwrap().next().unwrap().unwrap().path();
-        assert!(!std::fs::read_to_string(&snapshot).unwrap().contains("quokka"));
+        let snapshot = std::fs::read_dir(applied.path().join("uploaded"))
+            .unwrap()
+            .next()
+            .unwrap()
+            .unwrap()
+            .path();
+        assert!(
+            !std::fs::read_to_string(&snapshot)
+                .unwrap()
+                .contains("quokka")
+        );
         github.upload(&snapshot, ["push", REPOSITORY, "main"]);
 
         let (mut check, checked) = job("pull_request", github.pull_request_event(1), &merge);
-        finished(check.arg(format!("--secret=GITHUB_TOKEN={READ_ONLY_TOKEN}")), 0);
+        finished(
+            check.arg(format!("--secret=GITHUB_TOKEN={READ_ONLY_TOKEN}")),
+            0,
+        );
         let run = json!({
             "event": "pull_request", "head_sha": head, "head_branch": "change",
             "head_repository": {"full_name": "stranger/widgets"}, "pull_requests": [],
         });
-        let (mut publish, _results) = job("workflow_run", json!({"action": "completed", "workflow_run": run}), &base);
-        finished(publish.arg(format!("--env=SAVED={}", checked.path().join("report.json").display())), 0);
+        let (mut publish, _results) = job(
+            "workflow_run",
+            json!({"action": "completed", "workflow_run": run}),
+            &base,
+        );
+        finished(
+            publish.arg(format!(
+                "--env=SAVED={}",
+                checked.path().join("report.json").display()
+            )),
+            0,
+        );
         let comments = github.comments(1);
         for part in ["passed", "Planned on the snapshot of", "terraform_data.own"] {
-            assert!(comments.len() == 1 && comments[0].contains(part), "{comments:?}");
+            assert!(
+                comments.len() == 1 && comments[0].contains(part),
+                "{comments:?}"
+            );
         }
     }
 
