@@ -14,13 +14,14 @@ from pathlib import Path
 import baseline
 import links
 import plans
+import snapshots
 from case import Case, Search
 from product import Tfsleuth
 
 HERE = Path(__file__).resolve().parent
 TARGET = HERE.parent.parent / "target"
 CYCLE_ENGINE = "terraform@1.15.5"
-TABLES = ["bisect", "cycle", "plan", "slice", "links"]
+TABLES = ["bisect", "cycle", "plan", "slice", "links", "snapshot"]
 
 
 def arguments() -> argparse.Namespace:
@@ -149,6 +150,16 @@ def compare_graphs(tfsleuth: Tfsleuth, runs: int) -> None:
     row("Reaches all of 100", f"{large:.1f} s", f"{large / small:.1f} times that of 10")
 
 
+def compare_snapshots(tfsleuth: Tfsleuth, runs: int) -> None:
+    snapshots.measure(tfsleuth, 20)
+    heading("Resources", "`snapshot`", "Its peak memory", "`check` on it", "Simulated `check`", "Refusing 1 GiB")
+    for size in (500, 5000):
+        done = [snapshots.measure(tfsleuth, size) for _ in range(runs)]
+        times = [(it.making.seconds, it.on_snapshot, it.simulated, it.refusal) for it in done]
+        making, *others = (f"{statistics.median(it):.2f} s" for it in zip(*times))
+        row(f"{size:,}", making, f"{max(it.making.peak_bytes for it in done) / 1e6:.0f} MB", *others)
+
+
 def compare_builds(builds: tuple[Tfsleuth, Tfsleuth], case: Path, runs: int) -> bool:
     """Returns whether both found the same boundaries."""
     finished = [[build.run("triage", case / "report.md", "--fresh") for _ in range(runs)] for build in builds]
@@ -181,6 +192,8 @@ def main() -> None:
         compare_slices(tfsleuth, given.runs)
     if "links" in tables:
         compare_graphs(tfsleuth, given.runs)
+    if "snapshot" in tables:
+        compare_snapshots(tfsleuth, given.runs)
     if not all(agreed):
         raise SystemExit("the searches did not all find the same boundaries")
 

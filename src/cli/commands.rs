@@ -16,6 +16,7 @@ use crate::github;
 use crate::model::{BisectSettings, bad_input};
 use crate::project::save;
 use crate::report::Report;
+use crate::report::document::{Block, Document, Priority, code, say};
 use crate::report::{Verification, VerifyVerdict};
 use crate::settings::{BisectFlags, Options, Settings, SettingsFile, Trust, variable};
 use crate::system::input;
@@ -82,7 +83,7 @@ pub(super) async fn run(arguments: Arguments, progress: Progress) -> Result<Stat
             stop::answer_first();
             Report::Check(flow::check::run(&context, &request).await?)
         }
-        Command::Snapshot(flags) => return common.snapshot(flags).await,
+        Command::Snapshot(flags) => return common.snapshot(flags, format).await,
         Command::Canary {
             directory,
             shard,
@@ -163,7 +164,7 @@ impl Common {
         Ok(Report::Triage(flow::triage::run(&context, &request).await?))
     }
 
-    async fn snapshot(self, flags: SnapshotFlags) -> Result<Status> {
+    async fn snapshot(self, flags: SnapshotFlags, format: Format) -> Result<Status> {
         let context = self.trusted(&flags.directory)?;
         let limit = context.settings.limits.state_bytes;
         let request = flow::snapshot::Request {
@@ -175,7 +176,12 @@ impl Common {
             workspace: flags.workspace,
         };
         let made = flow::snapshot::make(&context, request).await?;
-        output::print(format!("{}\n", made.display())).map(|()| Status::Done)
+        let (made, mut document) = (made.to_string_lossy(), Document::default());
+        document.add(
+            Priority::Essential,
+            [Block::Paragraph(say!["Wrote ", code(&*made), "."])],
+        );
+        output::print_facts("snapshot", &made, &document, format).map(|()| Status::Done)
     }
 
     fn settings_of_reproduction(&self, directory: &Path, flags: BisectFlags) -> Result<Settings> {

@@ -19,7 +19,7 @@ pub(crate) use self::files::{DataFiles, changed_files};
 pub(crate) use self::inline::{Inlined, Inputs, Value};
 pub(crate) use self::parts::UnknownPart;
 pub(crate) use self::store::{Source, Terms};
-pub(crate) use self::uses::{Use, Uses};
+pub(crate) use self::uses::{Use, Uses, Words};
 
 /// A place in the store. Equal expressions have the same one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

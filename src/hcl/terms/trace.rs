@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Term;
 use super::store::{Operation, Source, Terms};
-use super::uses::{Use, Uses};
+use super::uses::{Use, Uses, Words};
 
 /// Functions that move values about and never look at them.
 const CARRIERS: &str = "abspath base64encode concat element flatten format formatlist join \
@@ -29,13 +29,14 @@ impl Terms {
     }
 
     pub(crate) fn inspection(&self, term: Term) -> Uses {
-        self.uses(term).inspected()
+        self.uses(term).inspected(Words::Read)
     }
 
     fn find_uses(&self, term: Term) -> Uses {
         let parts = self.parts(term);
         let itself = || Use {
             carried: [term].into(),
+            words: Words::PassedOn,
             ..Use::default()
         };
         match self.operation(term) {
@@ -64,7 +65,7 @@ impl Terms {
             }
             Operation::File => self.path(parts[0]),
             Operation::Call(name) => self.uses_in_call(name, &parts),
-            Operation::Opaque => self.beneath(term).inspected(),
+            Operation::Opaque => self.beneath(term).inspected(Words::Read),
             _ => self.all(&parts, Self::uses),
         }
     }
@@ -129,6 +130,15 @@ impl Terms {
             }
             ("contains", &[list, value]) => self.among(value, list),
             _ if is_carrier(name) => self.all(arguments, Self::uses),
+            ("length", &[keys]) if matches!(self.operation(keys), Operation::Call(it) if it == "keys") => {
+                self.uses_in_call(name, &self.parts(keys))
+            }
+            ("can" | "length", _) => self.all(arguments, Self::uses).inspected(Words::Unused),
+            (
+                "coalesce" | "coalescelist" | "compact" | "lower" | "upper" | "tolist" | "tomap"
+                | "trimspace",
+                _,
+            ) => self.all(arguments, Self::uses).inspected(Words::PassedOn),
             _ => self.all(arguments, Self::inspection),
         }
     }

@@ -17,6 +17,24 @@ pub(crate) struct Use {
     pub(crate) may_be_null: bool,
     /// Something else looks at it, so that any two values may give different results.
     pub(crate) is_inspected: bool,
+    pub(crate) words: Words,
+}
+
+/// What becomes of its words. Any others of the same shape do as well, unless they are read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Words {
+    #[default]
+    Unused,
+    PassedOn,
+    Read,
+}
+
+impl Use {
+    fn turn_words_into(&mut self, words: Words) {
+        if self.words == Words::PassedOn {
+            self.words = words;
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -45,6 +63,7 @@ impl Uses {
             it.compared.extend(more.compared.iter().cloned());
             it.paths.extend(more.paths.iter().cloned());
             it.is_inspected |= more.is_inspected;
+            it.words = it.words.max(more.words);
             it.may_be_null |= more.may_be_null;
         }
         self
@@ -53,14 +72,19 @@ impl Uses {
     /// Less the carrying of the unknowns that pass the test.
     pub(crate) fn uncarried(mut self, test: impl Fn(Term) -> bool) -> Self {
         self.0.retain(|unknown, it| {
-            it.carried.retain(|_| !test(*unknown));
+            if test(*unknown) {
+                it.carried.clear();
+                it.turn_words_into(Words::Unused);
+            }
             *it != Use::default()
         });
         self
     }
 
-    pub(super) fn inspected(mut self) -> Self {
+    /// `words` says what that does with their words.
+    pub(super) fn inspected(mut self, words: Words) -> Self {
         for it in self.0.values_mut() {
+            it.turn_words_into(words);
             it.is_inspected |= !std::mem::take(&mut it.carried).is_empty();
         }
         self

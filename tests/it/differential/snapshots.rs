@@ -110,12 +110,7 @@ fn compare(seeds: Range<u64>) -> usize {
 
 #[test]
 fn a_snapshot_gives_the_changes_of_the_raw_state() {
-    let seeds: Vec<u64> = std::env::var("SEEDS")
-        .unwrap_or("0 12".into())
-        .split(' ')
-        .map(|it| it.parse().unwrap())
-        .collect();
-    assert_eq!(compare(seeds[0]..seeds[1]), 100);
+    assert_eq!(compare(0..12), 100);
 }
 
 #[test]

@@ -201,6 +201,43 @@ fn a_stand_in_equals_what_its_word_equals_and_may_be_a_newly_written_word() {
 }
 
 #[test]
+fn only_a_function_that_reads_a_stand_ins_letters_is_in_doubt() {
+    let main = |trigger| format!("variable \"team\" {{}}\n{}", holding("own", trigger));
+    let repository = Repository::with(&[("main.tf", &main("var.team"))]);
+    let shelf = Shelf::of(
+        &repository,
+        &state([holder("own", "quokka")]),
+        &["--var=team=quokka"],
+    );
+    for (trigger, verdict, changed) in [
+        (
+            r#"length(var.team) > 3 ? lower(var.team) : "x""#,
+            "passed",
+            0,
+        ),
+        (r#"upper(coalesce(var.team, "x"))"#, "passed", 1),
+        (r#"replace(var.team, "uo", "x")"#, "inconclusive", 0),
+        (
+            r#"startswith(lower(var.team), "quo") ? "x" : var.team"#,
+            "inconclusive",
+            0,
+        ),
+        (
+            r#"can(regex("^quo", var.team)) ? "x" : var.team"#,
+            "inconclusive",
+            0,
+        ),
+    ] {
+        let root = shelf.check(repository.commit(&[("main.tf", &main(trigger))]));
+        assert_eq!(
+            (root["verdict"].as_str(), changes(&root).len()),
+            (Some(verdict), changed),
+            "{root:#}"
+        );
+    }
+}
+
+#[test]
 fn look_ups_and_their_instances_are_the_real_ones() {
     let main = |retention: u32| {
         format!(

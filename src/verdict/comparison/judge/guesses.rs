@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::Judge;
 use crate::failure::signature::MADE_UP;
 use crate::hcl::graph::Symbol;
-use crate::hcl::terms::{DataFiles, Source, Term, Terms, Use, Uses};
+use crate::hcl::terms::{DataFiles, Source, Term, Terms, Use, Uses, Words};
 use crate::model::Files;
 use crate::verdict::comparison::traced_root::TracedRoot;
 use crate::verdict::snapshot::variables::takes_text;
@@ -70,7 +70,8 @@ impl<'a> Guesses<'a> {
                 .iter()
                 .find(|it| it.name == terms.name(**unknown));
             // A stand-in equals what its word equals, so only looking inside it can mislead.
-            let is_looked_at = it.is_inspected || !it.compared.is_empty() || !it.paths.is_empty();
+            let is_looked_at =
+                it.words == Words::Read || !it.compared.is_empty() || !it.paths.is_empty();
             let may_mislead = is_looked_at || matches!(seen, Seen::Instances);
             let real = self.real.get(terms.name(**unknown));
             match (terms.source(**unknown), seen) {
