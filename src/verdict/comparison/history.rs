@@ -246,9 +246,9 @@ impl RealState {
         let resources = base.graph.symbols().filter(|it| base.graph.is_resource(it));
         let addresses = resources.map(|it| base.graph.address(it));
         let unapplied = plan.changes.iter().filter(|it| {
-            !base.is_made_up(&it.address)
-                && !(unlike.contains(&without_indexes(&it.address))
-                    && guessed.includes(&it.address, &[]))
+            let has_guessed_keys = unlike.contains(&without_indexes(&it.address))
+                && guessed.includes(&it.address, &[]);
+            !base.is_made_up(&it.address) && !has_guessed_keys
         });
         Self {
             history: history.clone(),
