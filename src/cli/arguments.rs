@@ -57,6 +57,9 @@ pub(super) enum Command {
         /// Write the reproduction to a folder that `tfsleuth bisect` runs again
         #[arg(long, value_name = "DIR", conflicts_with = "no_run")]
         save: Option<PathBuf>,
+        /// The provider's repository, to look in for leads. It is read, and never run
+        #[arg(long, value_name = "GIT_DIR")]
+        provider_repo: Option<PathBuf>,
         #[command(flatten)]
         commits: CommitFlags,
     },

@@ -9,6 +9,7 @@ use super::arguments::CommitFlags;
 use super::arguments::{Arguments, Command, Format, SnapshotFlags};
 use super::{Status, cache, doctor, output};
 use crate::flow::commits::Commits;
+use crate::flow::leads::ProviderRepository;
 use crate::flow::snapshot::Snapshots;
 use crate::flow::verify::Input;
 use crate::flow::{self, Context};
@@ -52,10 +53,15 @@ pub(super) async fn run(arguments: Arguments, progress: Progress) -> Result<Stat
             report,
             no_run,
             save,
+            provider_repo,
             commits,
         } => {
+            let repository = provider_repo
+                .as_deref()
+                .map(ProviderRepository::open)
+                .transpose()?;
             common
-                .triage(&report, no_run, save, commits.open()?)
+                .triage(&report, no_run, save, commits.open()?, repository)
                 .await?
         }
         Command::Bisect {
@@ -151,12 +157,14 @@ impl Common {
         no_run: bool,
         save: Option<PathBuf>,
         commits: Option<Commits>,
+        provider_repository: Option<ProviderRepository>,
     ) -> Result<Report> {
         let settings = self.settings(None)?;
         let request = flow::triage::Request {
             no_run,
             save,
             commits,
+            provider_repository,
             ..read_report(origin, &settings).await?
         };
         let context = Context::new(settings, Trust::Untrusted, self.progress)?;

@@ -7,6 +7,7 @@ pub(crate) mod commits;
 mod compare;
 mod context;
 pub(crate) mod folder;
+pub(crate) mod leads;
 mod minimise;
 mod probe;
 mod reproduce;

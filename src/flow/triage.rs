@@ -10,6 +10,7 @@ use super::reproduce::Extras;
 use super::{Context, reproduce, without_secrets};
 use crate::failure::diagnosis::diagnose;
 use crate::flow::commits::Commits;
+use crate::flow::leads::ProviderRepository;
 use crate::flow::reproduce::Investigation;
 use crate::intake;
 use crate::model::{BisectSettings, Reading, bad_input};
@@ -34,6 +35,7 @@ pub(crate) struct Request {
     /// Options from a `/tfsleuth bisect` comment, which beat what the report says.
     pub(crate) options: BisectSettings,
     pub(crate) commits: Option<Commits>,
+    pub(crate) provider_repository: Option<ProviderRepository>,
 }
 
 pub(crate) async fn run(context: &Context, request: &Request) -> Result<Triage> {
@@ -77,6 +79,23 @@ pub(super) async fn investigate(
     let mut found = examine(context, request, &reading, Extras { save, ..extras }).await?;
     let notes = notes.into_iter().map(str::to_owned);
     found.triage.notes.splice(..0, notes);
+    let triage = &mut found.triage;
+    if let Some(repository) = request
+        .provider_repository
+        .as_ref()
+        .filter(|_| triage.verdict != TriageVerdict::NotABugReport)
+    {
+        let seen = triage
+            .observed
+            .as_deref()
+            .filter(|_| triage.verdict == TriageVerdict::Reproduced);
+        match repository.leads(&reading, seen) {
+            Ok(leads) => triage.leads = leads,
+            Err(error) => triage.notes.push(format!(
+                "The provider's repository could not be read: {error:#}"
+            )),
+        }
+    }
     Ok(found)
 }
 
@@ -143,8 +162,7 @@ async fn examine(
     if request.no_run {
         return Ok(Investigation::unrun(triage));
     }
-    let has_good_release = !claim.known_good.is_empty() || claim.engine_known_good.is_some();
-    if claim.revisions.is_empty() || (claim.signatures.is_empty() && !has_good_release) {
+    if claim.revisions.is_empty() {
         triage.verdict = TriageVerdict::NeedsInfo;
         return Ok(Investigation::unrun(triage));
     }

@@ -98,6 +98,90 @@ impl History {
         )
     }
 
+    pub(crate) fn file(&self, commit: &str, path: &str) -> Result<String> {
+        git(
+            &self.folder,
+            &["cat-file", "blob", &format!("{commit}:{path}")],
+        )
+    }
+
+    pub(crate) fn paths(&self, commit: &str) -> Result<Vec<String>> {
+        let listed = git(
+            &self.folder,
+            &["ls-tree", "-r", "-z", "--name-only", commit],
+        )?;
+        Ok(listed.split_terminator('\0').map(str::to_owned).collect())
+    }
+
+    /// The path, number and text of each line of the provider's own Go code that holds one of the phrases.
+    pub(crate) fn search_go(
+        &self,
+        commit: &str,
+        phrases: &[String],
+    ) -> Result<Vec<(String, usize, String)>> {
+        if phrases.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut grep = command(&self.folder, Access::Workspace);
+        grep.args(["grep", "--no-color", "--no-column", "-I", "-n", "-z", "-F"])
+            .args(phrases.iter().flat_map(|it| ["-e", it]));
+        // It exits with 1 if it finds nothing.
+        let found = grep
+            .args([commit, "--", "*.go", ":!vendor", ":!*_test.go"])
+            .output()
+            .context("running git")?;
+        let line = |line: &str| {
+            let mut fields = line
+                .strip_prefix(commit)?
+                .strip_prefix(':')?
+                .splitn(3, '\0');
+            Some((
+                fields.next()?.to_owned(),
+                fields.next()?.parse().ok()?,
+                fields.next()?.to_owned(),
+            ))
+        };
+        Ok(String::from_utf8_lossy(&found.stdout)
+            .lines()
+            .filter_map(line)
+            .collect())
+    }
+
+    /// The hash and subject of each commit after `known` that changes one of the files, newest first.
+    pub(crate) fn touching(
+        &self,
+        files: &[&String],
+        known: &str,
+        tip: &str,
+    ) -> Result<Vec<(String, String)>> {
+        let range = format!("{known}..{tip}");
+        let mut arguments = vec![
+            "log",
+            "--no-merges",
+            "--no-show-signature",
+            "--format=%H %s",
+            &range,
+            "--",
+        ];
+        arguments.extend(files.iter().map(|it| it.as_str()));
+        let listed = git(&self.folder, &arguments)?;
+        let commits = listed.lines().filter_map(|it| it.split_once(' '));
+        Ok(commits
+            .map(|(hash, subject)| (hash.to_owned(), subject.to_owned()))
+            .collect())
+    }
+
+    pub(crate) fn first_release_with(&self, commit: &str) -> Option<String> {
+        let tags = git(&self.folder, &["tag", "--contains", commit]).ok()?;
+        let releases = tags
+            .lines()
+            .filter_map(|it| it.strip_prefix('v')?.parse::<Version>().ok());
+        releases
+            .filter(|it| !it.is_prerelease())
+            .min()
+            .map(|it| it.to_string())
+    }
+
     /// Leaves exactly this commit's files in `clone`, an empty folder at first. It gets none of the repository's settings.
     pub(crate) fn check_out(&self, commit: &str, clone: &Path) -> Result<()> {
         if !clone.join(".git").exists() {

@@ -19,11 +19,16 @@ mod text;
 mod values;
 mod versions;
 
+use itertools::Itertools;
+
 use self::document::Document;
 use self::prose::Prose;
+use crate::failure::printed::Place;
 use crate::model::Reading;
 
 pub(crate) use self::text::normalise;
+
+const MOST_OTHER_LINES: usize = 200;
 
 /// A first line `# ...` is the title. The result holds whatever secrets the text does.
 pub(crate) fn read(text: &str) -> Reading {
@@ -45,6 +50,13 @@ pub(crate) fn read_normalised(text: &str) -> Reading {
         reading.errors = errors::within_sentences(&prose);
     }
     reading.prose = prose.text();
+    let pasted = document
+        .unclaimed()
+        .filter(|(_, it)| it.place == Place::Verbatim);
+    reading.other_pastes = pasted
+        .take(MOST_OTHER_LINES)
+        .map(|(_, it)| it.text)
+        .join("\n");
     steps::read(&document, &mut reading);
     code::assemble(&snippets, &prose, &mut reading);
     reading.has_too_much_code = document.has_too_much_code;

@@ -44,6 +44,8 @@ pub(crate) struct Reading {
     pub(crate) exchanges: Vec<Exchange>,
     /// The reporter's own words, without code, logs and template text.
     pub(crate) prose: String,
+    /// The start of what it pastes that is no code, error, plan or log of a known form.
+    pub(crate) other_pastes: String,
 }
 
 /// One error and its repeats.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
+use super::triage::{Observed, ObservedKind};
 use super::*;
 use crate::model;
 use crate::verdict::canary::choices::Choices;
@@ -12,6 +13,7 @@ use crate::verdict::canary::upgrade;
 use crate::verdict::check;
 use crate::verdict::comparison::{self, Comparison, Stage};
 use crate::verdict::reproduction::attempt::{Attempt, Ending};
+use crate::verdict::reproduction::observations;
 use crate::verdict::reproduction::{answer, missing_info};
 
 /// For types that have the same parts today.
@@ -154,6 +156,8 @@ impl Run {
     }
 }
 
+const MOST_OBSERVATIONS: usize = 30;
+
 impl Triage {
     pub(crate) fn after(mut self, attempt: &Attempt, source: String) -> Self {
         let experiment = &attempt.experiment;
@@ -161,6 +165,17 @@ impl Triage {
         steps.truncate(attempt.observation.steps.len());
         self.run = Some(Run::new(&experiment.toolchain, source, steps));
         self.repairs = attempt.repairs();
+        let observed = observations::observed(experiment, &attempt.observation).into_iter();
+        let observed = observed.take(MOST_OBSERVATIONS).map(|(kind, step, text)| {
+            let kind = match kind {
+                observations::Kind::Crash => ObservedKind::Crash,
+                observations::Kind::Error => ObservedKind::Error,
+                observations::Kind::Change => ObservedKind::Change,
+                observations::Kind::Request => ObservedKind::Request,
+            };
+            Observed { kind, step, text }
+        });
+        self.observations = observed.collect();
         if let Ending::Reproduced(found) = &attempt.ending {
             let writers = experiment.history.iter().map(|(provider, version)| {
                 format!("The state was written by {provider} {version}.")

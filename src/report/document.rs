@@ -174,7 +174,7 @@ impl Line {
     }
 
     /// At most `bytes` of the text, and an ellipsis if there was more.
-    pub(super) fn cut(&self, mut bytes: usize) -> Self {
+    pub(in crate::report) fn cut(&self, mut bytes: usize) -> Self {
         let mut kept = Self::default();
         for Span(style, text) in &self.0 {
             let end = text.floor_char_boundary(bytes);
@@ -245,10 +245,10 @@ pub(crate) fn status(tone: Tone, word: &'static str) -> Line {
     Line::of(Style::Status(tone), word)
 }
 
-/// A saved report can hold any address, so only GitHub's page of a commit or of two releases becomes a link.
+/// A saved report can hold any address, so only GitHub's page of a commit, two releases, an issue or a line becomes a link.
 pub(crate) fn link(label: &'static str, address: &str) -> Line {
     let comparison = pattern!(
-        r"(?-u)^https://github\.com/[\w-]+/[\w-][\w.-]*/(?:compare/v?[0-9][\w.+-]*\.\.\.v?[0-9][\w.+-]*|commit/[0-9a-f]{40,64})$"
+        r"(?-u)^https://github\.com/[\w-]+/[\w-][\w.-]*/(?:compare/v?[0-9][\w.+-]*\.\.\.v?[0-9][\w.+-]*|commit/[0-9a-f]{40,64}|issues/[0-9]+|blob/\w[\w.+-]*(?:/\w[\w.-]*)+(?:\?plain=1)?#L[0-9]+)$"
     );
     if address.len() < 300 && comparison.is_match(address) && harmless::line(address) == address {
         Line::of(Style::Link(address.to_owned()), label)

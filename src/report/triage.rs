@@ -26,6 +26,12 @@ pub(crate) struct Triage {
     pub(crate) reported: Option<String>,
     /// What the run showed.
     pub(crate) observed: Option<String>,
+    /// All that the run showed, whether or not the report tells of it.
+    #[serde(default)]
+    pub(crate) observations: Vec<Observed>,
+    /// What the provider's repository has that bears on the report. None is a verdict.
+    #[serde(default)]
+    pub(crate) leads: Vec<Lead>,
     /// Whether the failure is a panic.
     pub(crate) crash: bool,
     /// Caveats, such as a release that stood in for one that could not be had.
@@ -50,6 +56,44 @@ pub(crate) enum TriageVerdict {
     NotABugReport,
     #[default]
     NotRun,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Observed {
+    pub(crate) kind: ObservedKind,
+    pub(crate) step: String,
+    pub(crate) text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum ObservedKind {
+    Crash,
+    Error,
+    /// A plan has it, though nothing was edited.
+    Change,
+    /// A write that the provider sent.
+    Request,
+}
+
+pub(crate) const MOST_LEADS: usize = 5;
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Lead {
+    pub(crate) kind: LeadKind,
+    pub(crate) text: String,
+    pub(crate) url: Option<String>,
+    pub(crate) file: Option<String>,
+    pub(crate) line: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum LeadKind {
+    Source,
+    Changelog,
+    Commit,
+    Issue,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

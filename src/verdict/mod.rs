@@ -6,6 +6,7 @@ pub(crate) mod check;
 pub(crate) mod comparison;
 pub(crate) mod engine;
 pub(crate) mod explanation;
+pub(crate) mod leads;
 pub(crate) mod links;
 pub(crate) mod module_calls;
 pub(crate) mod reproduction;

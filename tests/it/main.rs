@@ -13,6 +13,7 @@ mod engines;
 mod environment;
 mod github;
 mod layers;
+mod leads;
 mod links;
 mod probe;
 mod providers;

@@ -197,7 +197,7 @@ fn sounds_personal(text: &str) -> bool {
 
 fn sounds_like_engine(text: &str) -> bool {
     ascii_pattern!(
-        r"^\s*(?:When (?:applying changes|expanding the plan)|This is (?:always )?a (?:bug in|problem with) the provider|\w+ Identity:|After the apply operation|The plugin[ .]|Provider \x22|Original Error|While attempting|Error message:|Lock Info|Details:|status code:|Call to function|Invalid value for|Could not retrieve|An argument named|The argument \x22|Blocks of type|\(and \w+ more|[)\[{])"
+        r"^\s*(?:When (?:applying changes|expanding the plan)|This is (?:always )?a (?:bug in|problem with) the provider|\w+ Identity:|After the apply operation|The plugin[ .]|Provider \x22|Original Error|While attempting|Error message:|URL: |\* \d+ errors? occurred|Lock Info|Details:|status code:|Call to function|Invalid value for|Could not retrieve|An argument named|The argument \x22|Blocks of type|\(and \w+ more|[)\[{])"
     )
     .is_match(text)
 }

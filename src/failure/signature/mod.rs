@@ -81,7 +81,14 @@ impl Signature {
         match &self.symptom {
             Symptom::Error(reported) => {
                 let wording = wording_of(reported);
-                error(&|error| wording.is(&wording_of(error)))
+                // People leave out whole paragraphs, with no mark.
+                let paragraphs = reported.detail.trim().replace("\n\n", " ... ");
+                let in_parts = (!paragraphs.is_empty())
+                    .then(|| Wording::of(&format!("{} ... {paragraphs}", reported.summary)));
+                error(&|error| {
+                    let observed = wording_of(error);
+                    wording.is(&observed) || in_parts.as_ref().is_some_and(|it| it.is_in(&observed))
+                })
             }
             Symptom::Ignored => None,
             Symptom::Panic(reported) => panic(&|panic| same_panic(reported, panic)),
@@ -271,7 +278,7 @@ pub(crate) fn lacks_input(error: &Diagnostic) -> bool {
         .is_match(&error.summary)
 }
 
-fn describe_panic(panic: &Panic) -> String {
+pub(crate) fn describe_panic(panic: &Panic) -> String {
     let place = panic
         .function
         .iter()
@@ -280,7 +287,7 @@ fn describe_panic(panic: &Panic) -> String {
     format!("panic: {}{place}", panic.message)
 }
 
-fn describe_change(change: &Change) -> String {
+pub(crate) fn describe_change(change: &Change) -> String {
     let changed = change
         .attributes
         .iter()
@@ -361,7 +368,7 @@ fn same_change(reported: &ReportedChange, observed: &Change) -> bool {
                 .any(|path| observed_paths.iter().any(|other| overlap(path, other))))
 }
 
-fn without_indexes(path: &str) -> String {
+pub(crate) fn without_indexes(path: &str) -> String {
     path.split('.')
         .filter(|part| !part.chars().all(|letter| letter.is_ascii_digit()))
         .join(".")

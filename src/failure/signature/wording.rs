@@ -7,6 +7,19 @@ pub(crate) const MADE_UP: &str = "tfsleuth";
 /// Enough to tell errors apart; it also bounds the cost of comparing.
 const MOST_WORDS: usize = 400;
 const MOST_CHARACTERS: usize = 16_000;
+const FEWEST_TELLING: usize = 4;
+const FILLERS: [&str; 10] = [
+    "error",
+    "from",
+    "have",
+    "provider",
+    "resource",
+    "terraform",
+    "that",
+    "this",
+    "when",
+    "with",
+];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Word {
@@ -55,6 +68,40 @@ impl Wording {
                     .inspect(|start| rest = &rest[start + part.len()..])
                     .is_some()
             })
+    }
+
+    /// Whether it has enough words to tell one failure from others.
+    pub(crate) fn is_telling(&self) -> bool {
+        let is_long = |it: &&Word| matches!(it, Word::Fixed(it) if it.len() > 3 && !FILLERS.contains(&it.as_str()));
+        self.0.iter().filter(is_long).count() >= FEWEST_TELLING
+    }
+
+    /// The longest run of its fixed words that `text` has too, if that is telling.
+    pub(crate) fn telling_phrase_in(&self, text: &Self) -> Option<String> {
+        let starts =
+            (0..self.0.len()).flat_map(|own| (0..text.0.len()).map(move |other| (own, other)));
+        let shared = starts.map(|(own, other)| {
+            let pairs = self.0[own..].iter().zip(&text.0[other..]);
+            let length = pairs
+                .take_while(|(one, other)| one == other && matches!(one, Word::Fixed(_)))
+                .count();
+            &self.0[own..own + length]
+        });
+        let longest = Self(shared.max_by_key(|it| it.len())?.to_vec());
+        let words = longest.0.iter().filter_map(|it| match it {
+            Word::Fixed(it) => Some(it.as_str()),
+            _ => None,
+        });
+        longest
+            .is_telling()
+            .then(|| words.collect::<Vec<_>>().join(" "))
+    }
+
+    /// Whether it is only the lesser part of `observed`, and lacks its end, where an error gives its cause.
+    pub(crate) fn only_opens(&self, observed: &Self) -> bool {
+        let mut fixed = observed.0.iter().filter(|it| matches!(it, Word::Fixed(_)));
+        self.fixed_words() * 2 < observed.fixed_words()
+            && !fixed.by_ref().rev().take(3).all(|it| self.0.contains(it))
     }
 
     fn fixed_words(&self) -> usize {

@@ -15,6 +15,7 @@ use crate::verdict::reproduction::attempt::{Attempt, Ending, Reproduction};
 use crate::verdict::reproduction::claim::Claim;
 use crate::verdict::reproduction::control::is_written_by_a_resource;
 use crate::verdict::reproduction::experiment::{Experiment, Shown, overlaid};
+use crate::verdict::reproduction::observations::told_in;
 use crate::verdict::reproduction::prepared::Prepared;
 use crate::verdict::reproduction::variations;
 use crate::verdict::reproduction::variations::Variation;
@@ -56,10 +57,13 @@ pub(super) async fn reproduce(
             decisive = attempt;
         }
     }
-    if matches!(decisive.ending, Ending::Reproduced(_)) || claim.signatures.is_empty() {
+    if matches!(decisive.ending, Ending::Reproduced(_)) {
         return Ok(decisive);
     }
-    let with_bystanders = attempts.with_bystanders.take();
+    let with_bystanders = attempts
+        .with_bystanders
+        .take()
+        .filter(|_| !claim.signatures.is_empty());
     let built = attempts
         .with_existing_objects(&decisive)
         .await?
@@ -141,12 +145,14 @@ impl Attempts<'_> {
         observation: &Observation,
     ) -> Result<(Ending, Option<usize>)> {
         let mut other = (Ending::Passed, None);
-        if self.claim.signatures.is_empty()
-            && let Some(step) = observation.steps.iter().position(|it| it.failed)
-        {
-            other = (Ending::Failed(step), Some(step));
+        let mut signatures = self.claim.signatures.clone();
+        if signatures.is_empty() {
+            signatures = told_in(&self.claim.words, experiment, observation);
+            if let Some(step) = observation.steps.iter().position(|it| it.failed) {
+                other = (Ending::Failed(step), Some(step));
+            }
         }
-        for signature in &self.claim.signatures {
+        for signature in &signatures {
             match experiment.read(signature, observation) {
                 Shown::Fails(step, sighting) => {
                     if let Some(doubt) = self

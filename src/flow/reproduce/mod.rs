@@ -85,7 +85,7 @@ pub(super) async fn investigate(
 async fn examine(
     context: &Context,
     mut claim: Claim,
-    missing: Vec<Missing>,
+    mut missing: Vec<Missing>,
     extras: Extras<'_>,
     mut triage: Triage,
     established: &mut Option<Established>,
@@ -137,6 +137,10 @@ async fn examine(
             errors(step).for_each(|it| secrets::add_derived(&mut known(), it, provenance))
         });
     }
+    if let (Ending::Reproduced(found), []) = (&attempt.ending, &*claim.signatures) {
+        claim.signatures.push(found.reported.clone());
+        missing.retain(|it| !it.is_the_symptom());
+    }
     if claim.signatures.is_empty() {
         return difference::search(context, &claim, &prepared, &attempt, triage).await;
     }
@@ -146,6 +150,10 @@ async fn examine(
         return Ok(triage.concluded(conclusion));
     };
 
+    if control::is_only_an_opening(&claim, &attempt, found) {
+        triage.notes.extend(unsaved);
+        return Ok(triage.concluded(control::with_too_little_pasted(found, missing)));
+    }
     let signature = found.reported.sharpened(&found.sighting);
     let reproduced = BisectTarget {
         experiment,

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::flow;
 use crate::flow::commits::Commits;
+use crate::flow::leads::ProviderRepository;
 use crate::github::command::{COMMITS, bisect_options};
 use crate::github::event::Event;
 use crate::github::job::Job;
@@ -47,6 +48,7 @@ impl Question {
                 filed: self.filed,
                 origin,
                 options,
+                provider_repository: ProviderRepository::open(&job.runner.workspace).ok(),
                 ..Default::default()
             },
         ))

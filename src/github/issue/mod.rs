@@ -1,6 +1,7 @@
 //! Issues: when to run one, and where its answer goes.
 
 pub(super) mod commits;
+mod earlier;
 mod gist;
 mod recheck;
 mod text;

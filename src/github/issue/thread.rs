@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
 use super::commits::Question;
-use super::text;
 use super::watch::Watch;
+use super::{earlier, text};
 use crate::failure::diagnosis::diagnose;
 use crate::flow;
 use crate::github::api::{Comment, Issue, OrRefused as _, Repository};
@@ -17,7 +17,7 @@ use crate::github::labels;
 use crate::github::labels::Earned;
 use crate::github::marker::Marker;
 use crate::github::marker::visible;
-use crate::report::{Report, Triage, TriageVerdict};
+use crate::report::{MOST_LEADS, Report, Triage, TriageVerdict};
 use crate::settings::{Settings, Trust};
 
 /// Kept in the comment's marker.
@@ -62,11 +62,14 @@ pub(super) async fn newest(repository: &Repository, issue: &Issue) -> Result<Iss
     Ok(newer.unwrap_or_else(|| issue.clone()))
 }
 
-/// Changes only when something that bears on the answer does. Wording counts through what is read from it.
+/// Changes only when something that bears on the answer does.
 fn digest(text: &str) -> String {
     let mut reading = crate::intake::read(text);
     let diagnoses: Vec<_> = diagnose(&reading).into_iter().map(|each| each.id).collect();
-    (reading.title, reading.prose) = Default::default();
+    // Without those, a run is matched with the words themselves.
+    if !(reading.has_config && reading.errors.is_empty() && reading.planned.is_empty()) {
+        (reading.title, reading.prose, reading.other_pastes) = Default::default();
+    }
     hex::encode(&Sha256::digest(format!("{reading:?}{diagnoses:?}"))[..12])
 }
 
@@ -118,7 +121,29 @@ impl<'a> Thread<'a> {
         if let Some(watch) = watch {
             watch.pin(&mut request.options);
         }
-        flow::triage::run(&self.job.context(settings, Trust::Untrusted)?, &request).await
+        let mut triage =
+            flow::triage::run(&self.job.context(settings, Trust::Untrusted)?, &request).await?;
+        if request.provider_repository.is_some() && triage.verdict != TriageVerdict::NotABugReport {
+            let home = self.job.runner.home();
+            match earlier::with_the_same_failure(
+                self.sticky.repository,
+                &home,
+                self.issue.number,
+                &self.text,
+            )
+            .await
+            {
+                Ok(issues) => {
+                    triage.leads.truncate(MOST_LEADS - issues.len());
+                    triage.leads.extend(issues);
+                }
+                Err(error) => self
+                    .job
+                    .log
+                    .warn(&format!("Earlier issues could not be searched: {error:#}")),
+            }
+        }
+        Ok(triage)
     }
 
     async fn is_superseded(&self, settings: &Settings) -> Result<bool> {

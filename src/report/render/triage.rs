@@ -2,10 +2,12 @@
 
 use super::bisection::{short_name, source_caveat};
 use crate::report::document::{
-    Block, Document, Line, Priority, Tone, brief, code, count, joined, say, strong, text,
+    Block, Document, Line, Priority, Tone, brief, code, count, joined, link, say, strong, text,
 };
-use crate::report::triage::Diagnosis;
+use crate::report::triage::{Diagnosis, Lead, LeadKind, ObservedKind};
 use crate::report::{Run, Triage, TriageVerdict};
+
+const MOST_OBSERVED: usize = 3;
 
 impl Triage {
     pub(crate) fn document(&self) -> Document {
@@ -18,6 +20,11 @@ impl Triage {
             document.add(Priority::High, bisection.remedy());
             document.add(Priority::Normal, bisection.changes());
         }
+        document.add(Priority::Normal, self.what_happened());
+        document.add(
+            Priority::Normal,
+            Block::headed_list("Leads", self.leads.iter().map(lead)),
+        );
         for diagnosis in &self.diagnoses {
             document.add(Priority::Normal, self.diagnosis(diagnosis));
         }
@@ -140,6 +147,27 @@ impl Triage {
         }
     }
 
+    /// Where nothing matched, with no claim about any of it.
+    fn what_happened(&self) -> Vec<Block> {
+        if self.observed.is_some() {
+            return Vec::new();
+        }
+        let (requests, others): (Vec<_>, Vec<_>) =
+            (self.observations.iter()).partition(|it| it.kind == ObservedKind::Request);
+        let others = others
+            .into_iter()
+            .take(MOST_OBSERVED)
+            .map(|it| say![text(&it.step), ": ", brief(&it.text)]);
+        let sent = joined(
+            requests.iter().take(MOST_OBSERVED).map(|it| code(&it.text)),
+            ", ",
+        );
+        Block::headed_list(
+            "What the run showed",
+            others.chain((!sent.is_empty()).then(|| say!["Requests: ", sent])),
+        )
+    }
+
     /// With no run to show, a misreading would otherwise go unseen.
     fn as_read(&self) -> Vec<Block> {
         let reading = &self.reading;
@@ -243,6 +271,26 @@ impl Triage {
             .flat_map(blocks)
             .collect()
     }
+}
+
+fn lead(lead: &Lead) -> Line {
+    let label = match lead.kind {
+        LeadKind::Source => "source",
+        LeadKind::Changelog => "release notes",
+        LeadKind::Commit => "commit",
+        LeadKind::Issue => "issue",
+    };
+    let place = lead
+        .file
+        .as_ref()
+        .zip(lead.line)
+        .filter(|_| lead.kind == LeadKind::Source);
+    let place = place.map(|(file, line)| say![" in ", code(format!("{file}:{line}"))]);
+    say![
+        text(&lead.text).cut(300),
+        place,
+        lead.url.as_ref().map(|it| say![" (", link(label, it), ")"])
+    ]
 }
 
 fn release(subject: &str, version: &str) -> Line {

@@ -52,7 +52,7 @@ const PATTERNS: [(ErrorPattern, &str, &str); 11] = [
     ),
     (
         ErrorPattern::MissingFile,
-        r"no file exists at|no such file or directory|could not archive missing",
+        r"no file exists at|no such file\b|could not archive missing",
         "open a.txt: no such file or directory",
     ),
     (

@@ -21,11 +21,15 @@ use crate::model::{
 use crate::text::pattern;
 use crate::verdict::reproduction::described::{self, ANY_PANIC, words};
 
+const MOST_CHARACTERS: usize = 40_000;
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Claim {
     pub(crate) revisions: Vec<Configuration>,
     /// Any one of these is the failure.
     pub(crate) signatures: Vec<Signature>,
+    /// A report less its code. With no signature, what a run shows is looked for in it.
+    pub(crate) words: String,
     pub(crate) failing_step: Option<StepKind>,
     /// What the report says to run on its last configuration, if that is more than a plain plan or apply.
     pub(crate) commands: Vec<EngineCommand>,
@@ -72,6 +76,10 @@ impl Claim {
                 })
                 .collect(),
             signatures,
+            words: format!("{}\n\n{}", words(reading), reading.other_pastes)
+                .chars()
+                .take(MOST_CHARACTERS)
+                .collect(),
             failing_step: reading.failing_step,
             other_step: reading.other_step.clone().or_else(|| unshown_test(reading)),
             commands: if options.steps.is_empty() {

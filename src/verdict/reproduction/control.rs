@@ -6,7 +6,7 @@ use super::claim::Claim;
 use super::missing_info;
 use super::prepared::Prepared;
 use crate::failure::signature::Symptom;
-use crate::failure::signature::{describe, is_schema_mismatch};
+use crate::failure::signature::{describe, is_schema_mismatch, wording_of};
 use crate::hcl::modules::modules;
 use crate::model::{Api, Diagnostic, Fault, ProviderFacts, name_of};
 use crate::verdict::attribution::{
@@ -111,6 +111,33 @@ pub(crate) fn needed(
             }
         },
     )
+}
+
+/// Whether the report has only the start of an error that a service or a command gave. Their errors all start alike.
+pub(crate) fn is_only_an_opening(claim: &Claim, attempt: &Attempt, found: &Reproduction) -> bool {
+    let (Symptom::Error(reported), Some(seen)) =
+        (&found.reported.symptom, &found.sighting.diagnostic)
+    else {
+        return false;
+    };
+    claim.is_report
+        && !attempt.experiment.is_overlaid()
+        && (found.result.record.calls.iter().any(|it| it.status >= 400)
+            || seen.summary.contains("provisioner"))
+        && wording_of(reported).only_opens(&wording_of(seen))
+}
+
+pub(crate) fn with_too_little_pasted(
+    found: &Reproduction,
+    missing: Vec<missing_info::Missing>,
+) -> Conclusion {
+    let why = "The run's error starts as the reported one does, but so do others, and the report lacks the cause.";
+    Conclusion {
+        observed: Some(found.sighting.text.clone()),
+        ..Refusal::Needs(missing_info::whole_error())
+            .conclude(missing)
+            .because(why)
+    }
 }
 
 /// The verdict where the control is lacking. `what` says how the run failed.

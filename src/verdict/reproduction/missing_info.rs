@@ -12,6 +12,12 @@ pub(crate) struct Missing {
     pub(crate) command: Option<String>,
 }
 
+impl Missing {
+    pub(crate) fn is_the_symptom(&self) -> bool {
+        ["error", "result"].contains(&self.id)
+    }
+}
+
 /// Without it, no release can be said not to have the failure.
 pub(crate) const PROVIDER_VERSION: &str = "provider-version";
 
@@ -57,6 +63,10 @@ pub(crate) fn for_report(reading: &Reading, claim: &Claim) -> Vec<Missing> {
         ));
     }
     missing
+}
+
+pub(crate) fn whole_error() -> Missing {
+    request("error", "The whole error, to its last line", None)
 }
 
 pub(crate) fn resource(names: &str) -> Missing {

@@ -9,6 +9,7 @@ mod described;
 pub(crate) mod difference;
 pub(crate) mod experiment;
 pub(crate) mod missing_info;
+pub(crate) mod observations;
 pub(crate) mod prepared;
 mod signatures;
 pub(crate) mod suspects;

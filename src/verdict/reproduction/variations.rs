@@ -267,6 +267,7 @@ fn over_older_state(claim: &Claim, prepared: &Prepared, base: &Variation) -> Vec
             .is_some_and(|bad| *good < bad)
     };
     let may_need_state = claim.failing_step == Some(StepKind::Plan)
+        || claim.signatures.is_empty()
         || claim
             .signatures
             .iter()

@@ -267,7 +267,9 @@ impl Experiment {
             Shown::Passes => self.judge_success(signature, observation),
             Shown::Differs(index) => {
                 let step = &observation.steps[index];
-                let outcome = if index < last_stage || lacks_something(step) {
+                let outcome = if index >= last_stage && knows_the_argument(signature, step) {
+                    Outcome::Passes
+                } else if index < last_stage || lacks_something(step) {
                     Outcome::Skipped
                 } else if is_later && replaces_the_crash(signature, step) {
                     Outcome::Passes
@@ -368,6 +370,21 @@ fn gap_in(step: &StepResult) -> Option<String> {
 
 fn lacks_something(step: &StepResult) -> bool {
     step.panic.is_none() && errors(step).any(is_schema_mismatch)
+}
+
+/// The engine names every unknown argument of a block before it looks for a missing one or asks the provider.
+fn knows_the_argument(signature: &Signature, step: &StepResult) -> bool {
+    let is_unknown = |it: &Diagnostic| {
+        ["Unsupported argument", "Unsupported block type"].contains(&it.summary.as_str())
+    };
+    let comes_later = |it: &Diagnostic| {
+        Resource::of(it).is_some_and(|it| signature.resources.iter().any(|own| own.same_type(&it)))
+            && (it.address.is_some() || it.summary == "Missing required argument")
+    };
+    matches!(&signature.symptom, Symptom::Error(it) if is_unknown(it))
+        && step.panic.is_none()
+        && errors(step).any(comes_later)
+        && errors(step).all(|it| comes_later(it) && !is_unknown(it))
 }
 
 /// An ordinary error on the same resource is how many crashes are fixed.

@@ -39,6 +39,8 @@ pub(super) fn route(state: &mut State, request: &Request) -> Answer {
     match parts[..] {
         ["user"] | ["gists", _] if is_bot => Answer::refusal(403, FORBIDDEN),
         ["user"] => Answer::new(200, &user(login)),
+        // It finds more than GitHub would, so the caller must tell them apart.
+        ["search", "issues"] => Answer::new(200, &json!({"items": state.issues})),
         ["gists", id] => found(state.gists.get(id)),
         ["api", "graphql"] => Answer::new(200, &json!({"data": {"viewer": {"login": login}}})),
         ["repos", ..] if request.method != "GET" && !may_write => Answer::refusal(403, FORBIDDEN),

@@ -1,0 +1,216 @@
+//! Looks in a provider's repository for what bears on a report. The repository is read, and never run.
+
+use std::path::Path;
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use crate::git::History;
+use crate::model::{Reading, bad_input};
+use crate::report::{Lead, LeadKind, MOST_LEADS};
+use crate::text::pattern;
+use crate::verdict::leads::Clues;
+use crate::verdict::leads::changelog::{is_a_changelog, later_entries, references, upgrade_guide};
+use crate::verdict::leads::source::{self, SourceLine};
+
+#[derive(Debug)]
+pub(crate) struct ProviderRepository {
+    history: History,
+    tip: String,
+    provider: String,
+    /// Its page, if it is on GitHub.
+    home: Option<String>,
+}
+
+impl ProviderRepository {
+    pub(crate) fn open(folder: &Path) -> Result<Self> {
+        let history = History::open(folder)?;
+        let tip = history.commit("HEAD").unwrap_or_default();
+        let manifest = history.file(&tip, "go.mod").unwrap_or_default();
+        let module =
+            pattern!(r"(?m)^module\s+(\S*terraform-provider-([\w-]+))").captures(&manifest);
+        let module = module.ok_or_else(|| {
+            bad_input(format!(
+                "{} is not a provider's repository: its go.mod names no terraform-provider-NAME",
+                folder.display()
+            ))
+        })?;
+        Ok(Self {
+            home: module[1]
+                .starts_with("github.com/")
+                .then(|| format!("https://{}", &module[1])),
+            provider: module[2].to_owned(),
+            history,
+            tip,
+        })
+    }
+
+    /// `seen` is the error of a run, if that is the reported one.
+    pub(super) fn leads(&self, reading: &Reading, seen: Option<&str>) -> Result<Vec<Lead>> {
+        let clues = Clues::of(reading, &self.provider, seen);
+        let tag = clues
+            .release
+            .as_ref()
+            .filter(|it| self.history.release(it).is_some());
+        let tag = tag.map(|it| format!("v{it}"));
+        let newest = self.history.paths(&self.tip)?;
+        let reported = tag.as_ref().map(|it| self.history.paths(it)).transpose()?;
+        let files_in = |paths| {
+            clues
+                .resources
+                .iter()
+                .flat_map(move |it| source::files_of(it, paths))
+        };
+        let paths = reported.as_ref().unwrap_or(&newest);
+        let own = files_in(paths).collect_vec();
+
+        let mut leads = self.in_source(&clues, tag.as_ref().unwrap_or(&self.tip), paths, &own)?;
+        let (notes, known) = self.in_changelogs(&clues, &newest)?;
+        leads.extend(notes);
+        if let Some(tag) = tag.filter(|_| !own.is_empty()) {
+            let files = files_in(&newest).chain(own).unique().collect_vec();
+            leads.extend(self.in_commits(&clues, &tag, &files, &known)?);
+        }
+        leads.truncate(MOST_LEADS);
+        Ok(leads)
+    }
+
+    fn at(&self, kind: LeadKind, text: String, (commit, file, line): (&str, &str, usize)) -> Lead {
+        // Only the plain view of a Markdown file has its lines.
+        let view = if file.ends_with(".go") {
+            ""
+        } else {
+            "?plain=1"
+        };
+        Lead {
+            kind,
+            text,
+            url: (self.home.as_ref()).map(|it| format!("{it}/blob/{commit}/{file}{view}#L{line}")),
+            file: Some(file.to_owned()),
+            line: Some(line),
+        }
+    }
+
+    fn lines(&self, commit: &str, file: &str) -> Result<Vec<SourceLine>> {
+        let line = |(index, text): (usize, &str)| SourceLine {
+            file: file.to_owned(),
+            line: index + 1,
+            text: text.to_owned(),
+        };
+        Ok(self
+            .history
+            .file(commit, file)?
+            .lines()
+            .enumerate()
+            .map(line)
+            .collect())
+    }
+
+    fn in_source(
+        &self,
+        clues: &Clues,
+        commit: &str,
+        paths: &[String],
+        own: &[&String],
+    ) -> Result<Vec<Lead>> {
+        let lead = |what: &str, it: SourceLine| {
+            let text = format!("{what}: `{}`", it.text.trim().replace('`', "'"));
+            self.at(LeadKind::Source, text, (commit, &it.file, it.line))
+        };
+        if clues.panic.is_some() {
+            // A line's number means nothing at another commit.
+            let place = source::place_of_panic(clues, paths).filter(|_| commit != self.tip);
+            let Some((file, number)) = place else {
+                return Ok(Vec::new());
+            };
+            let line = self
+                .lines(commit, file)?
+                .into_iter()
+                .find(|it| it.line == number);
+            return Ok(Vec::from_iter(line.map(|it| lead("It panics at", it))));
+        }
+        let own_lines: Vec<_> = own
+            .iter()
+            .map(|it| self.lines(commit, it))
+            .flatten_ok()
+            .try_collect()?;
+        let found = self.history.search_go(commit, &source::phrases(clues))?;
+        let found = found
+            .into_iter()
+            .map(|(file, line, text)| SourceLine { file, line, text });
+        let writers = source::writers(clues, own_lines.iter().cloned().chain(found).collect(), own);
+        let declaration = source::declaration(clues, &own_lines)
+            .filter(|_| !writers.iter().any(|it| own.contains(&&it.file)));
+        let writers = writers
+            .into_iter()
+            .map(|it| lead("The error has the words of", it));
+        Ok(writers
+            .chain(declaration.map(|it| lead("The argument is declared by", it)))
+            .take(2)
+            .collect())
+    }
+
+    /// With the pull requests that those name.
+    fn in_changelogs(&self, clues: &Clues, paths: &[String]) -> Result<(Vec<Lead>, Vec<String>)> {
+        let read = |path: &String| anyhow::Ok((path.clone(), self.history.file(&self.tip, path)?));
+        let files: Vec<_> = paths
+            .iter()
+            .filter(|it| is_a_changelog(it))
+            .map(read)
+            .try_collect()?;
+        let (mut leads, mut known) = (Vec::new(), Vec::new());
+        if let Some(guide) = upgrade_guide(clues, paths) {
+            let lines = self.lines(&self.tip, guide)?;
+            let heading = lines
+                .iter()
+                .find(|it| it.text.starts_with('#') && clues.names_a_resource(&it.text));
+            leads.extend(heading.map(|it| {
+                let text = format!(
+                    "The upgrade guide has a section on {}",
+                    it.text.trim_start_matches(['#', ' '])
+                );
+                self.at(LeadKind::Changelog, text, (&self.tip, guide, it.line))
+            }));
+        }
+        for entry in later_entries(clues, &files).into_iter().take(2) {
+            let text = format!("{}: {}", entry.release, entry.text);
+            leads.push(self.at(
+                LeadKind::Changelog,
+                text,
+                (&self.tip, entry.file, entry.line),
+            ));
+            known.extend(entry.references);
+        }
+        Ok((leads, known))
+    }
+
+    fn in_commits(
+        &self,
+        clues: &Clues,
+        tag: &str,
+        files: &[&String],
+        known: &[String],
+    ) -> Result<Option<Lead>> {
+        let commits = self.history.touching(files, tag, &self.tip)?.into_iter();
+        // The newest comes first, so the last of the likest is the soonest.
+        let likest = commits
+            .filter_map(|it| Some((clues.likeness(&it.1)?, it)))
+            .max_by_key(|(score, _)| *score);
+        let unlisted = likest
+            .map(|(_, it)| it)
+            .filter(|(_, it)| !references(it).iter().any(|it| known.contains(it)));
+        Ok(unlisted.map(|(commit, subject)| {
+            let release = self.history.first_release_with(&commit);
+            Lead {
+                kind: LeadKind::Commit,
+                text: format!(
+                    "{}: {subject}",
+                    release.as_deref().unwrap_or("Not released")
+                ),
+                url: self.home.as_ref().map(|it| format!("{it}/commit/{commit}")),
+                file: None,
+                line: None,
+            }
+        }))
+    }
+}

@@ -1,0 +1,168 @@
+//! What a provider's repository has to say about a report. A lead is quoted and linked, and is never a verdict.
+
+pub(crate) mod changelog;
+pub(crate) mod source;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+
+use crate::failure::signature::{Resource, describe};
+use crate::model::{Diagnostic, Panic, Reading, Version};
+use crate::text::pattern;
+
+/// They are in any report and any changelog.
+const COMMON_WORDS: &str = "added after allow apply argument attribute before being block cannot change changed \
+    code could creat create data does error expected fail failed field fixed from have invalid issue longer must \
+    name only operation property provider request resource response should source status support terraform that \
+    this unable unexpected updat update using valid value when where while will with without would";
+const SURE: usize = 3;
+
+/// What a report says about one provider.
+#[derive(Debug, Default)]
+pub(crate) struct Clues {
+    pub(crate) release: Option<Version>,
+    /// A release that is said to work, or to have written the state.
+    pub(crate) earlier: Option<Version>,
+    /// Those that the failure names, or else the few that the report shows.
+    pub(crate) resources: Vec<Resource>,
+    /// Each on one line.
+    pub(crate) errors: Vec<String>,
+    pub(crate) panic: Option<Panic>,
+    /// The arguments in its title, errors and plan.
+    pub(crate) arguments: BTreeSet<String>,
+    /// Those that only its text has.
+    mentioned: BTreeSet<String>,
+    stems: BTreeSet<String>,
+}
+
+fn names(text: &str) -> BTreeSet<String> {
+    let quoted =
+        pattern!(r#"[`"']([a-z][\w.]*)[`"']|\b([a-z][a-z0-9]*[_.][\w.]*\w)"#).captures_iter(text);
+    let parts = quoted.flat_map(|it| it.extract::<1>().1[0].split('.'));
+    parts
+        .filter(|it| it.len() > 2 && !is_common(it))
+        .map(str::to_owned)
+        .collect()
+}
+
+fn is_common(word: &str) -> bool {
+    COMMON_WORDS.split_whitespace().any(|it| it == word)
+}
+
+/// Of its plain words.
+fn stems(text: &str) -> BTreeSet<String> {
+    let words = pattern!(r"[\w./:-]*\w")
+        .find_iter(text)
+        .map(|it| it.as_str().to_lowercase());
+    let plain = words.filter(|it| {
+        it.len() > 3 && it.chars().all(|it| it.is_ascii_alphabetic()) && !is_common(it)
+    });
+    let stems = plain.map(|it| {
+        pattern!("(?:ing|ion|e?[sd]|e)$")
+            .replace(&it, "")
+            .into_owned()
+    });
+    stems.filter(|it| !is_common(it)).collect()
+}
+
+impl Clues {
+    /// `provider` is its short name. `seen` is the error of a run, if that is the reported one.
+    pub(crate) fn of(reading: &Reading, provider: &str, seen: Option<&str>) -> Self {
+        let prefix = format!("{}_", provider.trim_end_matches("-beta"));
+        let is_its_own = |it: &Resource| it.type_name.starts_with(&prefix);
+        let of_type = |name: &String| Resource {
+            is_data: false,
+            type_name: name.clone(),
+            name: String::new(),
+        };
+        let diagnostics = || reading.errors.iter().take(3).map(|it| &it.diagnostic);
+        let title = reading.title.as_deref().unwrap_or_default();
+        let planned = reading
+            .planned
+            .iter()
+            .filter_map(|it| Resource::at(&it.address));
+        let candidates: [Vec<_>; 3] = [
+            diagnostics()
+                .filter_map(Resource::of)
+                .chain(planned)
+                .collect(),
+            names(title).iter().map(of_type).collect(),
+            reading.resource_types.iter().map(of_type).collect(),
+        ];
+        let own = candidates.map(|it| {
+            it.into_iter()
+                .filter(is_its_own)
+                .unique_by(|it| it.type_name.clone())
+                .collect_vec()
+        });
+        let resources = own
+            .into_iter()
+            .find(|it| (1..=4).contains(&it.len()))
+            .unwrap_or_default();
+
+        let errors = diagnostics()
+            .map(|it: &Diagnostic| describe(it))
+            .chain(seen.map(str::to_owned));
+        let errors = errors
+            .map(|it| it.split_whitespace().take(600).join(" "))
+            .collect_vec();
+        let headline = format!("{title} {}", errors.join(" "));
+        let changed = reading.planned.iter().flat_map(|it| {
+            if it.forcing.is_empty() {
+                &it.attributes
+            } else {
+                &it.forcing
+            }
+        });
+        let mut arguments = names(&format!(
+            "{headline} {}",
+            changed.map(|it| format!("`{it}`")).join(" ")
+        ));
+        arguments.retain(|it| !it.starts_with(&prefix));
+        let of_types = stems(
+            &resources
+                .iter()
+                .map(|it| it.type_name.replace('_', " "))
+                .join(" "),
+        );
+        let is_this = |(id, version): (&crate::model::ProviderId, &Version)| {
+            (id.name == provider).then(|| version.clone())
+        };
+        let writers = reading.state_written_by.iter().map(|(id, it)| (id, it));
+        Self {
+            release: reading.providers.iter().find_map(is_this),
+            earlier: reading.known_good.iter().chain(writers).find_map(is_this),
+            panic: reading.errors.iter().find_map(|it| it.panic.clone()),
+            mentioned: names(&reading.prose)
+                .into_iter()
+                .filter(|it| !it.starts_with(&prefix))
+                .collect(),
+            stems: &stems(&headline) - &of_types,
+            resources,
+            errors,
+            arguments,
+        }
+    }
+
+    /// How much a note on one of its resources has in common with it, if that is enough.
+    pub(crate) fn likeness(&self, note: &str) -> Option<usize> {
+        let named = names(note);
+        let is_the_crash =
+            self.panic.is_some() && pattern!(r"(?i)crash|panic|nil\b").is_match(note);
+        let score = SURE * named.intersection(&self.arguments).count()
+            + SURE * usize::from(is_the_crash)
+            + named.intersection(&self.mentioned).count().min(2)
+            + stems(note).intersection(&self.stems).count();
+        (score >= SURE).then_some(score)
+    }
+
+    pub(crate) fn names_a_resource(&self, text: &str) -> bool {
+        let named = names(text);
+        self.resources
+            .iter()
+            .any(|it| named.contains(&it.type_name))
+    }
+}

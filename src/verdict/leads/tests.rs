@@ -1,0 +1,91 @@
+use super::changelog::{later_entries, upgrade_guide};
+use super::source::{SourceLine, files_of, writers};
+use super::*;
+
+fn clues(title: &str, error: &str) -> Clues {
+    let report = format!(
+        "# {title}\n\nTerraform v1.9.0\n+ provider registry.terraform.io/hashicorp/acme v2.1.0\n\nIt works on 1.9.0 of acme.\n\n\
+        ```\nError: {error}\n\n  with acme_disk_pool.main,\n  on main.tf line 1, in resource \"acme_disk_pool\" \"main\":\n```\n"
+    );
+    Clues::of(&crate::intake::read(&report), "acme", None)
+}
+
+fn paths(all: &str) -> Vec<String> {
+    all.split(' ').map(str::to_owned).collect()
+}
+
+#[test]
+fn a_resources_file_is_found_in_each_providers_layout() {
+    let pool = &clues("It fails", "no").resources[0];
+    for own in [
+        "acme/resource_acme_disk_pool.go",
+        "a/resource_arm_disk_pool.go",
+        "a/disk_pool_resource.go",
+        "service/disk/pool.go",
+    ] {
+        let all = paths(&format!(
+            "{own} a/disk_pool_data_source.go a/disk_pool_resource_test.go a/disk_pool_rule_resource.go vendor/disk_pool.go"
+        ));
+        assert_eq!(files_of(pool, &all), [own]);
+    }
+}
+
+#[test]
+fn words_that_many_files_share_count_only_beside_the_resource() {
+    let clues = clues(
+        "It fails",
+        r#"waiting for the quota of the region "north": denied"#,
+    );
+    let line = |file: &str, text: &str| SourceLine {
+        file: file.to_owned(),
+        line: 1,
+        text: text.to_owned(),
+    };
+    let shared = r#"return fmt.Errorf("waiting for the quota of the region %q: %+v", region, err)"#;
+    let lines = vec![
+        line("net/quota.go", shared),
+        line("disk/quota.go", shared),
+        line(
+            "disk/pool.go",
+            r#"return fmt.Errorf("waiting for the deletion of %s", id)"#,
+        ),
+        line(
+            "disk/pool.go",
+            r#"log.Printf("waiting for the quota of the region %q", region)"#,
+        ),
+    ];
+    assert_eq!(
+        writers(&clues, lines.clone(), &[&"disk/pool.go".to_owned()]),
+        lines[1..2]
+    );
+    assert_eq!(writers(&clues, lines, &[]), []);
+}
+
+#[test]
+fn an_entry_must_be_later_and_name_both_the_resource_and_the_matter() {
+    let changelog = "## 2.3.0\n* `acme_disk_pool` - add `zone`\n* `acme_disk_pool_rule` - fix `tier_name`\n\
+        ## 2.2.0 (May)\n* `acme_disk_pool` - allow any `sku.tier_name` ([#7](https://example.com/7))\n\
+        ## 2.1.0\n* `acme_disk_pool` - add `tier_name`\n";
+    let files = [("CHANGELOG.md".to_owned(), changelog.to_owned())];
+    let found = later_entries(
+        &clues("It fails", "expected sku.0.tier_name to be one of [a]"),
+        &files,
+    );
+    let found: Vec<_> = found
+        .iter()
+        .map(|it| format!("{} {} {}", it.line, it.release, it.text))
+        .collect();
+    assert_eq!(
+        found,
+        ["5 2.2.0 `acme_disk_pool` - allow any `sku.tier_name`"]
+    );
+}
+
+#[test]
+fn the_upgrade_guide_is_that_of_the_major_version_moved_to() {
+    let all = paths("docs/guides/version_3_upgrade.md docs/guides/2.0-upgrade-guide.md");
+    let mut clues = clues("It fails", "no");
+    assert_eq!(upgrade_guide(&clues, &all), Some(&all[1]));
+    clues.earlier = "2.0.0".parse().ok();
+    assert_eq!(upgrade_guide(&clues, &all), None);
+}
