@@ -26,6 +26,7 @@ pub(super) fn is_bug_report(document: &Document, prose: &Prose, reading: &Readin
         || unexpected_plan
         || !reading.wrong_outputs.is_empty()
         || complains(title)
+        || ascii_pattern!(r"\b(?:Error|panic): ").is_match(title)
     {
         return true;
     }

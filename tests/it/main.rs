@@ -8,6 +8,7 @@ mod canary;
 mod check;
 mod cli;
 mod compatibility;
+mod damaged_reports;
 mod differential;
 mod engines;
 mod environment;

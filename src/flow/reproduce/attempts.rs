@@ -27,7 +27,8 @@ struct Attempts<'a> {
     context: &'a Context,
     claim: &'a Claim,
     session: Session,
-    schemas: Option<Schemas>,
+    /// With the types that they were read for. A repair can add one.
+    schemas: Option<(Vec<String>, Schemas)>,
     /// The last attempt before a failing bystander was left out. Going without it counts only if
     /// the reported failure then appears.
     with_bystanders: Option<Attempt>,
@@ -63,7 +64,8 @@ pub(super) async fn reproduce(
     let with_bystanders = attempts
         .with_bystanders
         .take()
-        .filter(|_| !claim.signatures.is_empty());
+        // With nothing to look for, two releases can be compared only on a run that passes.
+        .filter(|_| !claim.signatures.is_empty() || claim.known_good.is_empty());
     let built = attempts
         .with_existing_objects(&decisive)
         .await?
@@ -201,24 +203,29 @@ impl Attempts<'_> {
     /// Empty until the text parses, and for an engine too old to print them.
     async fn schemas(&mut self, experiment: &Experiment, draft: &Draft) -> Result<&Schemas> {
         static NONE: std::sync::LazyLock<Schemas> = std::sync::LazyLock::new(Schemas::default);
-        if self.schemas.is_none() && draft.parses() {
-            let types = (experiment.revisions.iter())
-                .flat_map(|revision| hcl::requirements(revision).types.into_keys());
-            let scenario = Scenario {
-                toolchain: experiment.toolchain.clone(),
-                steps: vec![Step::Schema(types.sorted().dedup().collect())],
-                ..experiment.scenario()
-            };
-            let mut observation = self.session.run(&scenario).await?;
-            self.schemas = Some(
-                observation
-                    .steps
-                    .pop()
-                    .map(|step| step.schemas)
-                    .unwrap_or_default(),
-            );
+        let types = (experiment.revisions.iter())
+            .flat_map(|revision| hcl::requirements(revision).types.into_keys());
+        let types = types.sorted().dedup().collect_vec();
+        let has_all = |(known, _): &(Vec<String>, _)| types.iter().all(|it| known.contains(it));
+        if !self.schemas.as_ref().is_some_and(has_all) && draft.parses() {
+            let schemas = self.read_schemas(experiment, types.clone()).await?;
+            self.schemas = Some((types, schemas));
         }
-        Ok(self.schemas.as_ref().unwrap_or(&NONE))
+        Ok(self.schemas.as_ref().map_or(&NONE, |(_, it)| it))
+    }
+
+    async fn read_schemas(
+        &mut self,
+        experiment: &Experiment,
+        types: Vec<String>,
+    ) -> Result<Schemas> {
+        let scenario = Scenario {
+            toolchain: experiment.toolchain.clone(),
+            steps: vec![Step::Schema(types)],
+            ..experiment.scenario()
+        };
+        let step = self.session.run(&scenario).await?.steps.pop();
+        Ok(step.map(|it| it.schemas).unwrap_or_default())
     }
 
     async fn with_existing_objects(&mut self, tried: &Attempt) -> Result<Option<Draft>> {
@@ -227,21 +234,7 @@ impl Attempts<'_> {
         if !self.claim.is_report || (types.is_empty() && !tried.draft.imports() && !imports) {
             return Ok(None);
         }
-        let scenario = Scenario {
-            toolchain: tried.experiment.toolchain.clone(),
-            steps: vec![Step::Schema(types)],
-            ..tried.experiment.scenario()
-        };
-        let schemas = self
-            .session
-            .run(&scenario)
-            .await?
-            .steps
-            .pop()
-            .map(|it| it.schemas)
-            .unwrap_or_default();
-        // The set-up has types of its own.
-        self.schemas = None;
+        let schemas = self.read_schemas(&tried.experiment, types).await?;
         Ok(tried.draft.with_existing_objects(&schemas, imports))
     }
 

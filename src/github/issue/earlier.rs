@@ -91,7 +91,8 @@ fn is_the_same(one: &ReportedError, other: &ReportedError) -> bool {
         }
         _ => {
             let [one, other] = [one, other].map(|it| wording_of(&it.diagnostic));
-            types[0] == types[1] && one.is_telling() && one.is(&other) && other.is(&one)
+            let is_particular = types[0].is_some() || one.is_telling();
+            types[0] == types[1] && is_particular && one.is(&other) && other.is(&one)
         }
     }
 }

@@ -49,6 +49,10 @@ const EXAMPLES: &[(&str, &str)] = &[
         "Error: Invalid address to set: []string{\"a\"}",
         "provider-cannot-store",
     ),
+    (
+        "Error: Invalid dynamic for_each value\nCannot use a set of string value in for_each.",
+        "sensitive-collection",
+    ),
     ("Error: Invalid count argument", "unknown-instances"),
     ("Error: Cycle: a_b.c, a_b.d", "dependency-cycle"),
     (

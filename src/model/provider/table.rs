@@ -139,6 +139,10 @@ pub(crate) const PROVIDERS: &[ProviderFacts] = &[
             ("region", GOOGLE_REGION), ("location", GOOGLE_REGION), ("zone", "us-central1-#"),
             ("email", "tfsleuth@tfsleuth-project.iam.gserviceaccount.com"), ("account", "tfsleuth"),
         ],
+        seeds: &[(
+            "google_sql_database_instance",
+            "  database_version = \"POSTGRES_15\"\n  settings {\n    tier = \"db-f1-micro\"\n  }\n",
+        )],
         ..UNKNOWN
     },
     ProviderFacts {

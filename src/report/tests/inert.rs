@@ -190,14 +190,16 @@ fn json_keeps_what_it_escapes() {
 }
 
 #[test]
-fn only_a_comparison_on_github_becomes_a_link() {
+fn only_a_known_kind_of_page_on_github_becomes_a_link() {
     for (address, is_link) in [
         ("https://github.com/a/b/compare/v1.0.0...v1.1.0", true),
         (
             "https://github.com.example.test/a/b/compare/v1.0.0...v1.1.0",
             false,
         ),
-        ("https://github.com/a/b/issues/1", false),
+        ("https://github.com/a/b/issues/1", true),
+        ("https://github.com/a/b/releases/download/v1/run.sh", false),
+        ("https://github.com/a/b/blob/v1/../../raw/x#L1", false),
         ("https://github.com/a/b/compare/v1...v2)[x](y", false),
         ("javascript:alert(1)", false),
     ] {

@@ -81,6 +81,7 @@ pub(super) fn supply(
     revision: &Configuration,
     guesses: &[Guess],
     engine: &Version,
+    are_sensitive: bool,
 ) -> Configuration {
     let mut supplied = revision.clone();
     if guesses.is_empty() {
@@ -96,6 +97,11 @@ pub(super) fn supply(
         .map(|reference| reference.target.clone())
         .collect();
     let (mut declarations, mut inputs) = (String::new(), String::new());
+    let mark = if are_sensitive {
+        "  sensitive = true\n"
+    } else {
+        ""
+    };
     for guess in guesses {
         let (kind, name) = guess.target.split_once('.').unwrap_or_default();
         let value = guess.value();
@@ -104,7 +110,7 @@ pub(super) fn supply(
             (_, declared) if declared || !used.contains(&guess.target) => Ok(()),
             ("var", _) => writeln!(
                 declarations,
-                "variable \"{name}\" {{\n  default = {value}\n}}\n"
+                "variable \"{name}\" {{\n  default = {value}\n{mark}}}\n"
             ),
             _ if !guess.deferred => writeln!(declarations, "locals {{\n  {name} = {value}\n}}\n"),
             _ if has_terraform_data(engine) => writeln!(

@@ -40,6 +40,8 @@ pub(crate) struct Draft {
     /// Whether a file of the reporter's is made up.
     has_made_up_file: bool,
     has_left_out: bool,
+    /// The variables that the report does not declare are.
+    are_sensitive: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -70,6 +72,7 @@ impl Draft {
             drops_unsupported: false,
             has_made_up_file: false,
             has_left_out: false,
+            are_sensitive: false,
         }
     }
 
@@ -80,8 +83,9 @@ impl Draft {
     }
 
     pub(crate) fn configurations(&self) -> Vec<Configuration> {
+        let engine = &self.hints.engine_version;
         (self.revisions.iter())
-            .map(|revision| guess::supply(revision, &self.guesses, &self.hints.engine_version))
+            .map(|revision| guess::supply(revision, &self.guesses, engine, self.are_sensitive))
             .collect()
     }
 
@@ -175,6 +179,13 @@ impl Draft {
     /// For a draft that ran without the failure: the same with one value changed in each.
     pub(crate) fn alternatives(&self) -> Vec<Self> {
         let mut others = Vec::from_iter(self.with_stated_inputs());
+        let is_a_variable = |it: &Guess| it.target.starts_with("var.");
+        if self.hints.error.contains("sensitive") && self.guesses.iter().any(is_a_variable) {
+            let mut marked = self.clone();
+            marked.are_sensitive = true;
+            (marked.repairs).push("Took the undeclared variables to be sensitive".to_owned());
+            others.push(marked);
+        }
         if self.guesses.iter().any(|guess| guess.deferred) {
             let mut known = self.clone();
             known

@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
-use super::module::path_from;
 use crate::hcl::references::Access;
 use crate::hcl::{Edit, Node, Outline};
 use crate::model::protocol::WORK;
-use crate::model::{Configuration, LinkedOutputs, Schemas};
+use crate::model::{Configuration, LinkedOutputs, Schemas, contained_path, join};
 use crate::rewrite::values::{ValueShape, expression, unlike};
 
 /// An empty unit, which every `dependency` is pointed at.
@@ -18,6 +17,14 @@ pub(super) const NO_UNIT: &str = ".tfsleuth-dependency";
 pub(crate) const PATHS: &str = "dependencies";
 /// Starts the name of a block whose mock outputs are another's settings, so that a render gives them.
 const SETTINGS_OF: &str = "tfsleuth-";
+
+/// A path as Terragrunt gives it, from the top of the repository.
+pub(super) fn path_from(folder: &str, path: &str) -> Option<String> {
+    match path.strip_prefix(WORK) {
+        Some(inside) => contained_path(inside.trim_start_matches('/')),
+        None => join(folder, path),
+    }
+}
 
 /// A block's settings, as Terragrunt evaluates them.
 #[derive(Clone, Debug, Default)]

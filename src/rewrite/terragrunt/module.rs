@@ -14,7 +14,7 @@ use crate::model::{
     is_terragrunt_file, join, name_of, relative,
 };
 use crate::rewrite::placeholders::variable_files;
-use crate::rewrite::terragrunt::dependencies::{Feeds, output_uses, placeholders};
+use crate::rewrite::terragrunt::dependencies::{Feeds, output_uses, path_from, placeholders};
 use crate::rewrite::terragrunt::guesses::CONSTRAINT_CARRIER;
 use crate::rewrite::terragrunt::outlines;
 use crate::rewrite::values::expression;
@@ -51,14 +51,6 @@ fn texts(value: &Value) -> impl Iterator<Item = &str> {
         .into_iter()
         .flatten()
         .filter_map(Value::as_str)
-}
-
-/// A path as Terragrunt gives it, from the top of the repository.
-pub(super) fn path_from(folder: &str, path: &str) -> Option<String> {
-    match path.strip_prefix(WORK) {
-        Some(inside) => contained_path(inside.trim_start_matches('/')),
-        None => join(folder, path),
-    }
 }
 
 impl Source {

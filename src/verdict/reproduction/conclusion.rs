@@ -12,6 +12,7 @@ use super::missing_info::Missing;
 use super::prepared::{Prepared, shown_resources};
 use crate::failure::signature::Resource;
 use crate::failure::signature::Sighting;
+use crate::failure::signature::Symptom;
 use crate::failure::signature::describe_failure;
 use crate::failure::signature::is_schema_mismatch;
 use crate::model::Edge;
@@ -93,6 +94,13 @@ fn unlike_the_claim(
             )),
             "the object that it reads is the reporter's own".to_owned(),
         ))
+    } else if let Some(name) = guess_in_the_failing_line(claim, attempt) {
+        Some((
+            Refusal::Needs(missing_info::configuration(&format!(
+                "The declaration of {name} and its value, without secrets"
+            ))),
+            format!("the line that fails reads {name}, which was guessed"),
+        ))
     } else if attempt.draft.has_left_out() && !has_culprit {
         Some((
             Refusal::Needs(missing_info::module()),
@@ -101,6 +109,17 @@ fn unlike_the_claim(
     } else {
         None
     }
+}
+
+fn guess_in_the_failing_line(claim: &Claim, attempt: &Attempt) -> Option<String> {
+    let lines = claim.signatures.iter().filter_map(|it| match &it.symptom {
+        Symptom::Error(error) => error.code.as_deref(),
+        _ => None,
+    });
+    let mut read = lines.flat_map(|it| pattern!(r"\b(?:var|local)\.[\w-]+").find_iter(it));
+    let guessed = attempt.draft.made_up();
+    read.find(|it| guessed.keys().any(|symbol| symbol.name == it.as_str()))
+        .map(|it| it.as_str().to_owned())
 }
 
 fn passed(

@@ -12,6 +12,8 @@ use crate::failure::signature::{
     is_schema_mismatch, lacks_input, wording_of,
 };
 use crate::hcl::graph::Graph;
+use crate::hcl::modules::Module;
+use crate::hcl::references::declared_by;
 use crate::model::Action;
 use crate::model::{
     Api, Calls, Configuration, Diagnostic, Fault, Judgement, Observation, Outcome, ProviderId,
@@ -311,6 +313,9 @@ impl Experiment {
             return None;
         };
         let (step, configuration) = (&observation.steps[index], self.revisions.last()?);
+        if knows_the_argument(signature, step) {
+            return None;
+        }
         let provenance = Provenance {
             configuration,
             graph: &Graph::new(configuration),
@@ -318,8 +323,16 @@ impl Experiment {
             substitutes: Vec::new(),
             is_fragment: true,
         };
+        let root = Module::read(&configuration.files, &configuration.root);
+        let has_a_guess = |resource: Resource| {
+            root.nodes().any(|(file, it)| {
+                declared_by(it).contains(&resource.to_string())
+                    && file.slice(&it.span).contains(MADE_UP)
+            })
+        };
         let is_own = |error: &Diagnostic| {
             !describe(error).contains(MADE_UP)
+                && !Resource::of(error).is_some_and(has_a_guess)
                 && !lacks_input(error)
                 && attribute(error, StepKind::Apply, step, &provenance) == Cause::Own
         };
