@@ -1,6 +1,7 @@
 //! Secrets that are known by their value, whatever they look like.
 
 use std::collections::{BTreeSet, HashSet};
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
@@ -24,13 +25,25 @@ pub(crate) struct Redactor {
     secrets: BTreeSet<String>,
     /// The words of the sources. A gap in one that holds a secret by chance would give the secret away.
     public: HashSet<String>,
+    /// Roots' folders and blocks' addresses, which are spared for the same reason.
+    names: BTreeSet<String>,
     /// The words of snapshots that are not the real ones, in lower case.
     stand_ins: HashSet<String>,
-    finder: OnceLock<Option<AhoCorasick>>,
+    /// With the names that it finds something in.
+    finder: OnceLock<Option<(AhoCorasick, Vec<String>)>>,
 }
 
 fn is_in_a_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
+}
+
+/// Whether `text` has `name` around `span`.
+fn is_part_of(name: &str, text: &str, span: &Range<usize>) -> bool {
+    let mut places = name.match_indices(&text[span.clone()]);
+    name.len() > span.len()
+        && places.any(|(at, _)| {
+            text[..span.start].ends_with(&name[..at]) && text[span.start..].starts_with(&name[at..])
+        })
 }
 
 /// Whether a text that holds it cannot do so by chance, as one that holds `postgres` can.
@@ -75,6 +88,7 @@ impl Redactor {
     pub(crate) fn extend(&mut self, other: Self) {
         other.secrets().for_each(|it| self.add(it));
         self.public.extend(other.public);
+        self.spare_names(other.names);
         self.stand_ins.extend(other.stand_ins);
     }
 
@@ -96,19 +110,33 @@ impl Redactor {
         }
     }
 
+    pub(crate) fn spare_names(&mut self, names: impl IntoIterator<Item = String>) {
+        let known = self.names.len();
+        self.names.extend(names);
+        if self.names.len() > known {
+            self.finder.take();
+        }
+    }
+
     /// Removes the known values, and then whatever has the shape of a secret.
     pub(crate) fn redact(&self, text: &str) -> String {
         let finder = self.finder.get_or_init(|| {
-            AhoCorasick::builder()
+            let finder = AhoCorasick::builder()
                 .match_kind(MatchKind::Standard)
                 .build(self.secrets().flat_map(spellings).unique())
-                .ok()
+                .ok()?;
+            let names = self.names.iter().filter(|it| finder.is_match(*it));
+            let names = names.cloned().collect();
+            Some((finder, names))
         });
-        let Some(finder) = finder else {
+        let Some((finder, names)) = finder else {
             return "(sensitive value)".to_owned();
         };
         let found = finder.find_overlapping_iter(text).map(|it| it.range());
-        let found = found.filter(|it| !self.is_public(text, it.start, it.end));
+        let found = found.filter(|it| {
+            !self.is_public(text, it.start, it.end)
+                && !names.iter().any(|name| is_part_of(name, text, it))
+        });
         let (mut clean, mut done) = (String::new(), 0);
         for span in found.sorted_by_key(|it| it.start) {
             if span.start >= done {

@@ -32,6 +32,10 @@ pub(crate) fn redactor<'a>(
         let marked = marked.iter().filter_map(|it| graph.find(it));
         secrets.collect(configuration, graph, marked.collect());
         secrets.collect_fields(configuration, graph);
+        // An instance's key is a value, and may be the secret.
+        let addresses = graph.symbols().map(|it| it.name.clone());
+        let addresses = addresses.filter(|it| !it.contains(['[', '"']));
+        (secrets.0).spare_names(addresses.chain([configuration.root.clone()]));
     }
     for module in sides
         .iter()
@@ -351,6 +355,23 @@ mod tests {
         ] {
             assert!(!is_secret_name(name), "{name}");
         }
+    }
+
+    #[test]
+    fn a_folder_or_an_address_keeps_a_word_that_a_secret_has_too() {
+        let main =
+            "variable \"password\" { default = \"ledger\" }\nresource \"x_y\" \"ledger\" {}\n";
+        let configuration = Configuration {
+            root: "live/ledger".to_owned(),
+            files: Files::of(&[("live/ledger/main.tf", main)]),
+            ..Configuration::default()
+        };
+        let shown =
+            redactor([&configuration]).redact("live/ledger: x_y.ledger[0] got ledger, a.ledger");
+        assert_eq!(
+            shown.replace("(sensitive value)", "*"),
+            "live/ledger: x_y.ledger[0] got *, a.*"
+        );
     }
 
     #[test]

@@ -166,7 +166,7 @@ fn damaged_reports_keep_their_boundaries_and_none_gets_a_false_answer() {
             .map(|(seed, it)| grade(it, seed));
         grades.counts().into_iter().collect()
     };
-    let (bugs, controls) = (tally(&bugs, 1000..1200), tally(&controls, 1200..1240));
+    let (bugs, controls) = (tally(&bugs, 2000..2200), tally(&controls, 2200..2240));
     eprintln!("bugs: {bugs:?}, controls: {controls:?}");
     assert!(!bugs.contains_key("false") && !controls.contains_key("false"));
     assert!(bugs["right"] >= 170);

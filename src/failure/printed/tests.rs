@@ -124,3 +124,15 @@ fn a_range_in_a_query_is_no_colour() {
         ["rate(x[5m]) at y[0]"]
     );
 }
+
+#[test]
+fn a_library_is_the_place_of_a_panic_only_in_a_whole_trace() {
+    let cut = "Stack trace from the terraform-provider-b_v1.0.0 plugin:\n\npanic: boom\n\ngoroutine 1 [running]:\nnet/url.Parse(0x1)\n\t/go/url.go:1\n";
+    let whole =
+        format!("{cut}google.golang.org/grpc.(*Server).handleStream(0x1)\n\t/go/server.go:2\n");
+    let place = |trace: &str| read_printed(trace).panics.remove(0).function;
+    assert_eq!(
+        [place(cut), place(&whole)],
+        [None, Some("net/url.Parse".into())]
+    );
+}

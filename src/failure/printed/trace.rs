@@ -185,9 +185,12 @@ fn describe(message: &str, plugin: Option<String>, frames: &[Frame]) -> Panic {
             .copied()
             .find(|frame| !library.is_match(frame.function) || frame.function.starts_with("main."))
     };
+    // Only a trace that goes down to the server shows that no frame is the provider's.
+    let is_whole = (own.iter()).any(|it| ascii_pattern!(r"(?i)grpc").is_match(it.function));
+    let innermost = own.first().copied().filter(|_| is_whole);
     let (frame, provider) = match (in_provider, plugin) {
         (Some((frame, name)), plugin) => (Some(frame), plugin.or(Some(name))),
-        (None, Some(plugin)) => (outside_libraries().or(own.first().copied()), Some(plugin)),
+        (None, Some(plugin)) => (outside_libraries().or(innermost), Some(plugin)),
         (None, None) => (in_engine().or_else(outside_libraries), None),
     };
     Panic {

@@ -41,7 +41,10 @@ pub(crate) struct Clues {
 fn names(text: &str) -> BTreeSet<String> {
     let quoted =
         pattern!(r#"[`"']([a-z][\w.]*)[`"']|\b([a-z][a-z0-9]*[_.][\w.]*\w)"#).captures_iter(text);
-    let parts = quoted.flat_map(|it| it.extract::<1>().1[0].split('.'));
+    // One with capitals is Go's, as `network.Client` is.
+    let own = quoted.map(|it| it.extract::<1>().1[0]);
+    let own = own.filter(|it| !it.contains(char::is_uppercase));
+    let parts = own.flat_map(|it| it.split('.'));
     parts
         .filter(|it| it.len() > 2 && !is_common(it))
         .map(str::to_owned)

@@ -88,8 +88,9 @@ fn written(line: &str, error: &str) -> usize {
 
 /// `own` are the files of its resources. Where many others share the best words, only one beside those counts.
 pub(crate) fn writers(clues: &Clues, lines: Vec<SourceLine>, own: &[&String]) -> Vec<SourceLine> {
-    let is_an_error =
-        |it: &SourceLine| !pattern!(r"^\s*(?://|log\.|tflog\.|Description:)").is_match(&it.text);
+    let is_an_error = |it: &SourceLine| {
+        !pattern!(r"^\s*(?://|log\.|tflog\.|Description:|return fmt\.Sprintf)").is_match(&it.text)
+    };
     let scored = lines.into_iter().filter(is_an_error).filter_map(|line| {
         let score = clues
             .errors

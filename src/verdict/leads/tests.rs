@@ -89,3 +89,10 @@ fn the_upgrade_guide_is_that_of_the_major_version_moved_to() {
     clues.earlier = "2.0.0".parse().ok();
     assert_eq!(upgrade_guide(&clues, &all), None);
 }
+
+#[test]
+fn a_go_package_in_an_error_is_no_argument() {
+    let clues = clues("It fails", "storage.PoolsClient#Get: `tier_name` is unset");
+    assert_eq!(clues.likeness("Upgrade the `storage` package"), None);
+    assert!(clues.likeness("Default `tier_name`").is_some());
+}
