@@ -106,6 +106,13 @@ impl ProviderRepository {
             .collect())
     }
 
+    fn search(&self, commit: &str, phrases: &[String]) -> Result<Vec<SourceLine>> {
+        let found = self.history.search_go(commit, phrases)?.into_iter();
+        Ok(found
+            .map(|(file, line, text)| SourceLine { file, line, text })
+            .collect())
+    }
+
     fn in_source(
         &self,
         clues: &Clues,
@@ -121,7 +128,9 @@ impl ProviderRepository {
             // A line's number means nothing at another commit.
             let place = source::place_of_panic(clues, paths).filter(|_| commit != self.tip);
             let Some((file, number)) = place else {
-                return Ok(Vec::new());
+                let opening = Vec::from_iter(source::panicking_function(clues));
+                let only = self.search(commit, &opening)?.into_iter().exactly_one();
+                return Ok(Vec::from_iter(only.map(|it| lead("It panics in", it))));
             };
             let line = self
                 .lines(commit, file)?
@@ -134,10 +143,7 @@ impl ProviderRepository {
             .map(|it| self.lines(commit, it))
             .flatten_ok()
             .try_collect()?;
-        let found = self.history.search_go(commit, &source::phrases(clues))?;
-        let found = found
-            .into_iter()
-            .map(|(file, line, text)| SourceLine { file, line, text });
+        let found = self.search(commit, &source::phrases(clues))?;
         let writers = source::writers(clues, own_lines.iter().cloned().chain(found).collect(), own);
         let declaration = source::declaration(clues, &own_lines)
             .filter(|_| !writers.iter().any(|it| own.contains(&&it.file)));

@@ -93,7 +93,7 @@ fn complains(text: &str) -> bool {
     let symptom = ascii_pattern!(
         r"(?ix)\b(?:
           fail|broke|crash|panic|hang(?:s|ing)?\b|stuck|regress|perpetual|perma.?diff|drift|times?\ out|timed\ out
-        | never\ (?:returns|finishes|completes)|wrong|incorrect|unexpected|ignor(?:ed|es)|recreat|forces?\ (?:a\ )?(?:replace|new)
+        | never\ (?:returns|finishes|completes)|wrong|incorrect|inconsistent|unexpected|ignor(?:ed|es)|recreat|forces?\ (?:a\ )?(?:replace|new)
         | every\ (?:plan|apply|run)|no\ longer|(?:get|got|throws?|returns?|gives?)\ (?:an\ |the\ |this\ )?error|errors?\ out|a\ bug
         )
         | (?:not|n['’]t)\ (?:work|be(?:ing)?\ |appl|updat|detect|remov|delet|creat)

@@ -86,6 +86,10 @@ pub(super) fn mentions(document: &Document, prose: &Prose) -> Vec<Mention> {
             }
         }
     }
+    // A title often repeats the crash's last line, which has the program's name.
+    let programs = forms().into_iter().filter(|it| it.0 == Source::Run);
+    let title = document.title.unwrap_or_default();
+    mentions.extend(programs.filter_map(|(_, form)| mention(form, title, Source::Sentence)));
     // Under OpenTofu, providers still write "Terraform" in their user agents.
     let tofu = mentions
         .iter()

@@ -38,7 +38,7 @@ pub(crate) fn later_entries<'a>(clues: &Clues, files: &'a [(String, String)]) ->
         for (index, line) in text.lines().enumerate() {
             if let Some(heading) = pattern!(r"^#{1,3} +\[?v?(\d+\.\d+\.\d+)").captures(line) {
                 let release = heading[1].parse::<Version>().ok();
-                later = release.filter(|it| clues.release.as_ref().is_some_and(|own| own < it));
+                later = release.filter(|it| clues.release.as_ref().is_none_or(|own| own < it));
             }
             let Some(release) = later
                 .as_ref()

@@ -10,8 +10,9 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 
 use crate::failure::signature::{Resource, describe};
-use crate::model::{Diagnostic, Panic, Reading, Version};
+use crate::model::{BisectSettings, Diagnostic, Panic, ProviderId, Reading, Version};
 use crate::text::pattern;
+use crate::verdict::reproduction::claim::Claim;
 
 /// They are in any report and any changelog.
 const COMMON_WORDS: &str = "added after allow apply argument attribute before being block cannot change changed \
@@ -31,14 +32,19 @@ pub(crate) struct Clues {
     /// Each on one line.
     pub(crate) errors: Vec<String>,
     pub(crate) panic: Option<Panic>,
+    /// With a trace or without.
+    is_a_crash: bool,
     /// The arguments in its title, errors and plan.
     pub(crate) arguments: BTreeSet<String>,
     /// Those that only its text has.
     mentioned: BTreeSet<String>,
     stems: BTreeSet<String>,
+    triples: BTreeSet<String>,
 }
 
 fn names(text: &str) -> BTreeSet<String> {
+    // The end of `terraform-provider-acme_v2` looks like a type.
+    let text = &pattern!(r"terraform-provider-\S+").replace_all(text, "");
     let quoted =
         pattern!(r#"[`"']([a-z][\w.]*)[`"']|\b([a-z][a-z0-9]*[_.][\w.]*\w)"#).captures_iter(text);
     // One with capitals is Go's, as `network.Client` is.
@@ -71,10 +77,24 @@ fn stems(text: &str) -> BTreeSet<String> {
     stems.filter(|it| !is_common(it)).collect()
 }
 
+/// Its runs of three words that are too rare to be shared by chance.
+fn triples(text: &str) -> BTreeSet<String> {
+    let text = text.to_lowercase();
+    let words = pattern!(r"[\w-]+").find_iter(&text).map(|it| it.as_str());
+    let is_rare = |it: &&str| it.len() > 3 && !it.contains('_') && !is_common(it);
+    words
+        .array_windows::<3>()
+        .filter(|it| it.iter().copied().filter(is_rare).count() >= 2)
+        .map(|it| it.join(" "))
+        .collect()
+}
+
 impl Clues {
     /// `provider` is its short name. `seen` is the error of a run, if that is the reported one.
     pub(crate) fn of(reading: &Reading, provider: &str, seen: Option<&str>) -> Self {
-        let prefix = format!("{}_", provider.trim_end_matches("-beta"));
+        // A beta provider has the same releases and types, and its bugs are reported to the other.
+        let family = provider.trim_end_matches("-beta");
+        let prefix = format!("{family}_");
         let is_its_own = |it: &Resource| it.type_name.starts_with(&prefix);
         let of_type = |name: &String| Resource {
             is_data: false,
@@ -87,12 +107,13 @@ impl Clues {
             .planned
             .iter()
             .filter_map(|it| Resource::at(&it.address));
-        let candidates: [Vec<_>; 3] = [
+        let candidates: [Vec<_>; 4] = [
             diagnostics()
                 .filter_map(Resource::of)
                 .chain(planned)
                 .collect(),
             names(title).iter().map(of_type).collect(),
+            names(&reading.prose).iter().map(of_type).collect(),
             reading.resource_types.iter().map(of_type).collect(),
         ];
         let own = candidates.map(|it| {
@@ -109,10 +130,12 @@ impl Clues {
         let errors = diagnostics()
             .map(|it: &Diagnostic| describe(it))
             .chain(seen.map(str::to_owned));
-        let errors = errors
+        let mut errors = errors
             .map(|it| it.split_whitespace().take(600).join(" "))
             .collect_vec();
         let headline = format!("{title} {}", errors.join(" "));
+        let in_title = pattern!(r"(?i)\berror\b.*").find(title);
+        errors.extend(in_title.map(|it| it.as_str().to_owned()));
         let changed = reading.planned.iter().flat_map(|it| {
             if it.forcing.is_empty() {
                 &it.attributes
@@ -131,14 +154,16 @@ impl Clues {
                 .map(|it| it.type_name.replace('_', " "))
                 .join(" "),
         );
-        let is_this = |(id, version): (&crate::model::ProviderId, &Version)| {
-            (id.name == provider).then(|| version.clone())
+        let is_this = |(id, version): (&ProviderId, &Version)| {
+            (id.name.trim_end_matches("-beta") == family).then(|| version.clone())
         };
         let writers = reading.state_written_by.iter().map(|(id, it)| (id, it));
         Self {
             release: reading.providers.iter().find_map(is_this),
             earlier: reading.known_good.iter().chain(writers).find_map(is_this),
             panic: reading.errors.iter().find_map(|it| it.panic.clone()),
+            is_a_crash: Claim::of_report(reading, BisectSettings::default()).is_a_crash(),
+            triples: triples(&headline),
             mentioned: names(&reading.prose)
                 .into_iter()
                 .filter(|it| !it.starts_with(&prefix))
@@ -153,13 +178,19 @@ impl Clues {
     /// How much a note on one of its resources has in common with it, if that is enough.
     pub(crate) fn likeness(&self, note: &str) -> Option<usize> {
         let named = names(note);
-        let is_the_crash =
-            self.panic.is_some() && pattern!(r"(?i)crash|panic|nil\b").is_match(note);
+        let is_the_crash = self.is_a_crash && pattern!(r"(?i)crash|panic|nil\b").is_match(note);
         let score = SURE * named.intersection(&self.arguments).count()
             + SURE * usize::from(is_the_crash)
+            + SURE * triples(note).intersection(&self.triples).count().min(2)
             + named.intersection(&self.mentioned).count().min(2)
             + stems(note).intersection(&self.stems).count();
-        (score >= SURE).then_some(score)
+        // With no release to start from, the whole history could match by chance.
+        let enough = if self.release.is_some() {
+            SURE
+        } else {
+            2 * SURE
+        };
+        (score >= enough).then_some(score)
     }
 
     pub(crate) fn names_a_resource(&self, text: &str) -> bool {

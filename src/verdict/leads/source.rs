@@ -153,3 +153,9 @@ pub(crate) fn place_of_panic<'a>(
         .max_by_key(|it| it.len())?;
     Some((path, line.parse().ok()?))
 }
+
+/// How the declaration of the function that panicked begins.
+pub(crate) fn panicking_function(clues: &Clues) -> Option<String> {
+    let function = name_of(clues.panic.as_ref()?.function.as_ref()?);
+    Some(format!("func {}(", function.split('.').nth(1)?))
+}

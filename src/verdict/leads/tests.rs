@@ -1,5 +1,5 @@
 use super::changelog::{later_entries, upgrade_guide};
-use super::source::{SourceLine, files_of, writers};
+use super::source::{SourceLine, files_of, panicking_function, writers};
 use super::*;
 
 fn clues(title: &str, error: &str) -> Clues {
@@ -95,4 +95,45 @@ fn a_go_package_in_an_error_is_no_argument() {
     let clues = clues("It fails", "storage.PoolsClient#Get: `tier_name` is unset");
     assert_eq!(clues.likeness("Upgrade the `storage` package"), None);
     assert!(clues.likeness("Default `tier_name`").is_some());
+}
+
+fn entries(report: &str, changelog: &str) -> Vec<String> {
+    let clues = Clues::of(&crate::intake::read(report), "acme", None);
+    let files = [("CHANGELOG.md".to_owned(), changelog.to_owned())];
+    let found = later_entries(&clues, &files);
+    found.iter().map(|it| it.release.to_string()).collect()
+}
+
+#[test]
+fn a_crash_with_no_trace_finds_its_fix_by_the_title_and_the_affected_resource() {
+    let changelog = "## 2.3.0\n* `acme_group` - fix a crash\n## 2.2.0\n* `acme_disk_pool` - fix a panic\n\
+        ## 2.0.0\n* `acme_disk_pool` - fix a crash\n";
+    for program in ["acme", "acme-beta"] {
+        let report = format!(
+            "# terraform-provider-{program}_v2.1.0_x5 plugin crashed\n\n### Affected Resource(s)\n\nacme_disk_pool\n\n\
+            ```hcl\nresource \"acme_group\" \"main\" {{}}\n```\n"
+        );
+        assert_eq!(entries(&report, changelog), ["2.2.0"], "{program}");
+    }
+}
+
+#[test]
+fn with_no_release_only_an_entry_that_quotes_the_error_counts() {
+    let changelog = "## 2.3.0\n* `acme_disk_pool` - add `tier_name`\n\
+        ## 2.2.0\n* `acme_disk_pool` - fix \"lease expired before commit\"\n";
+    let report = "# acme_disk_pool with `tier_name`: Error: Lease expired before commit\n";
+    assert_eq!(entries(report, changelog), ["2.2.0"]);
+}
+
+#[test]
+fn a_panic_in_a_closure_is_in_the_function_around_it() {
+    let mut clues = clues("It fails", "no");
+    clues.panic = Some(Panic {
+        function: Some("example.com/acme/pools.expandTiers.func1".to_owned()),
+        ..Panic::default()
+    });
+    assert_eq!(
+        panicking_function(&clues).as_deref(),
+        Some("func expandTiers(")
+    );
 }

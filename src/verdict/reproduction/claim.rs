@@ -138,6 +138,14 @@ impl Claim {
         !expected(&self.options).is_empty()
     }
 
+    pub(crate) fn is_a_crash(&self) -> bool {
+        self.signatures.iter().any(|it| match &it.symptom {
+            Symptom::Panic(_) => true,
+            Symptom::Text(text) => text == ANY_PANIC,
+            _ => false,
+        })
+    }
+
     pub(crate) fn given_conditions(&self) -> RunMode {
         let stale_read = self
             .options
