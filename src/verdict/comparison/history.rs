@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::traced_root::TracedRoot;
 use crate::failure::signature::MADE_UP;
 use crate::hcl::graph::{Graph, Symbol, without_indexes};
-use crate::model::{AWS_ACCOUNT, AZURE_ID, Action, History, Simulated, State, StepResult};
+use crate::model::{AWS_ACCOUNT, AZURE_ID, Action, Change, History, Simulated, State, StepResult};
 use crate::verdict::snapshot::attach::has_stand_ins;
 
 /// The snapshot that a change was planned on.
@@ -265,6 +265,12 @@ impl RealState {
                     .collect(),
             },
         }
+    }
+
+    pub(crate) fn has_yet_to_create(&self, change: &Change) -> bool {
+        let before = change.moved_from.as_ref().unwrap_or(&change.address);
+        let mut unapplied = self.planned_on.unapplied.iter();
+        unapplied.any(|(address, action)| address == before && *action == Action::Create)
     }
 
     /// By the name of its unknown, whether each attribute and look-up that is real holds a stand-in.

@@ -170,6 +170,27 @@ fn what_was_merged_since_is_listed_apart() {
 }
 
 #[test]
+fn a_change_to_what_the_base_has_yet_to_create_is_only_possible() {
+    let first = holding("first", "\"a1\"");
+    let repository = Repository::with(&[("main.tf", &first)]);
+    let shelf = Shelf::of(&repository, &state([holder("first", "a1")]), &[]);
+    let with = |trigger| first.clone() + &holding("second", trigger);
+    repository
+        .commit(&[("main.tf", &with("\"a1\""))])
+        .git(&["branch", "--force", "main"]);
+
+    for (head, action) in [(with("\"b2\""), "replace"), (first.clone(), "delete")] {
+        repository.commit(&[("main.tf", &head)]);
+        let root = shelf.check(&repository);
+        assert_eq!(rows(&root["changes"], &["action"]), [""; 0]);
+        assert_eq!(
+            rows(&root["possible_changes"], &["action", "address"]),
+            [format!("{action} terraform_data.second")]
+        );
+    }
+}
+
+#[test]
 fn a_stand_in_equals_what_its_word_equals_and_may_be_a_newly_written_word() {
     let main = |kept, written, changed| {
         format!(

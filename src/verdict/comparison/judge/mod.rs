@@ -164,7 +164,13 @@ fn judge_with(evidence: Evidence, tried: &[Candidates]) -> (Judgement, Vec<Candi
     let mut describer = Describer::new(base, head, state.is_built, &changes);
     let described = changes.iter().map(|it| {
         let rests_on = judge.rests_on.remove(it.address.as_str());
-        describer.describe(it, rests_on.unwrap_or_default())
+        let mut described = describer.describe(it, rests_on.unwrap_or_default());
+        // Whether there is an object to change depends on whether the base is applied first.
+        if (state.real.as_ref()).is_some_and(|real| real.has_yet_to_create(it)) {
+            described.unverified = true;
+            described.depends_on.push(it.address.clone());
+        }
+        described
     });
     let (mut possible_changes, mut changes): (Vec<_>, Vec<_>) =
         described.partition(|it| it.unverified && it.action != Action::Import);
