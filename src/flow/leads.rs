@@ -47,7 +47,7 @@ impl ProviderRepository {
 
     /// `seen` is the error of a run, if that is the reported one.
     pub(super) fn leads(&self, reading: &Reading, seen: Option<&str>) -> Result<Vec<Lead>> {
-        let clues = Clues::of(reading, &self.provider, seen);
+        let mut clues = Clues::of(reading, &self.provider, seen);
         let tag = clues
             .release
             .as_ref()
@@ -63,13 +63,18 @@ impl ProviderRepository {
         };
         let paths = reported.as_ref().unwrap_or(&newest);
         let own = files_in(paths).collect_vec();
+        let files = files_in(&newest).chain(own.clone()).unique().collect_vec();
+        let commit = tag.as_ref().unwrap_or(&self.tip);
+        let own_lines = own.iter().map(|it| self.lines(commit, it));
+        let own_lines: Vec<_> = own_lines.flatten_ok().try_collect()?;
+        clues.add_declared(&own_lines);
 
-        let mut leads = self.in_source(&clues, tag.as_ref().unwrap_or(&self.tip), paths, &own)?;
+        let mut leads = self.in_source(&clues, commit, paths, &own_lines)?;
         let (notes, known) = self.in_changelogs(&clues, &newest)?;
         leads.extend(notes);
         if let Some(tag) = tag.filter(|_| !own.is_empty()) {
-            let files = files_in(&newest).chain(own).unique().collect_vec();
             leads.extend(self.in_commits(&clues, &tag, &files, &known)?);
+            leads.extend(self.since_it_worked(&clues, &tag, &own)?);
         }
         leads.truncate(MOST_LEADS);
         Ok(leads)
@@ -118,7 +123,7 @@ impl ProviderRepository {
         clues: &Clues,
         commit: &str,
         paths: &[String],
-        own: &[&String],
+        own_lines: &[SourceLine],
     ) -> Result<Vec<Lead>> {
         let lead = |what: &str, it: SourceLine| {
             let text = format!("{what}: `{}`", it.text.trim().replace('`', "'"));
@@ -138,14 +143,14 @@ impl ProviderRepository {
                 .find(|it| it.line == number);
             return Ok(Vec::from_iter(line.map(|it| lead("It panics at", it))));
         }
-        let own_lines: Vec<_> = own
-            .iter()
-            .map(|it| self.lines(commit, it))
-            .flatten_ok()
-            .try_collect()?;
+        let own = own_lines.iter().map(|it| &it.file).dedup().collect_vec();
         let found = self.search(commit, &source::phrases(clues))?;
-        let writers = source::writers(clues, own_lines.iter().cloned().chain(found).collect(), own);
-        let declaration = source::declaration(clues, &own_lines)
+        let writers = source::writers(
+            clues,
+            own_lines.iter().cloned().chain(found).collect(),
+            &own,
+        );
+        let declaration = source::declaration(clues, own_lines)
             .filter(|_| !writers.iter().any(|it| own.contains(&&it.file)));
         let writers = writers
             .into_iter()
@@ -205,18 +210,30 @@ impl ProviderRepository {
         let unlisted = likest
             .map(|(_, it)| it)
             .filter(|(_, it)| !references(it).iter().any(|it| known.contains(it)));
-        Ok(unlisted.map(|(commit, subject)| {
-            let release = self.history.first_release_with(&commit);
-            Lead {
-                kind: LeadKind::Commit,
-                text: format!(
-                    "{}: {subject}",
-                    release.as_deref().unwrap_or("Not released")
-                ),
-                url: self.home.as_ref().map(|it| format!("{it}/commit/{commit}")),
-                file: None,
-                line: None,
-            }
+        Ok(unlisted.map(|(commit, subject)| self.of_commit(&commit, &subject)))
+    }
+
+    fn since_it_worked(&self, clues: &Clues, tag: &str, own: &[&String]) -> Result<Option<Lead>> {
+        let worked = clues.earlier.as_ref();
+        let Some((worked, from)) = worked.and_then(|it| Some((it, self.history.release(it)?)))
+        else {
+            return Ok(None);
+        };
+        let only = self.history.touching(own, &from, tag)?.into_iter();
+        Ok(only.exactly_one().ok().map(|(commit, subject)| {
+            let text = format!("the only change to the resource's file since {worked}: {subject}");
+            self.of_commit(&commit, &text)
         }))
+    }
+
+    fn of_commit(&self, commit: &str, text: &str) -> Lead {
+        let release = self.history.first_release_with(commit);
+        Lead {
+            kind: LeadKind::Commit,
+            text: format!("{}: {text}", release.as_deref().unwrap_or("Not released")),
+            url: self.home.as_ref().map(|it| format!("{it}/commit/{commit}")),
+            file: None,
+            line: None,
+        }
     }
 }

@@ -50,6 +50,8 @@ pub(crate) fn read_normalised(text: &str) -> Reading {
         reading.errors = errors::within_sentences(&prose);
     }
     reading.prose = prose.text();
+    let actual = (prose.remarks.iter()).filter(|it| it.section.topic == section::Topic::Actual);
+    reading.outcome = actual.map(|it| it.text).join("\n");
     let pasted = document
         .unclaimed()
         .filter(|(_, it)| it.place == Place::Verbatim);

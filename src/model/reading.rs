@@ -13,6 +13,8 @@ pub(crate) struct Reading {
     pub(crate) is_bug_report: bool,
     pub(crate) engine: Option<EngineKind>,
     pub(crate) engine_version: Option<Version>,
+    /// A looser statement, as for providers.
+    pub(crate) engine_constraint: Option<String>,
     pub(crate) engine_known_good: Option<Version>,
     /// Exact versions in the failing run.
     pub(crate) providers: BTreeMap<ProviderId, Version>,
@@ -44,6 +46,8 @@ pub(crate) struct Reading {
     pub(crate) exchanges: Vec<Exchange>,
     /// The reporter's own words, without code, logs and template text.
     pub(crate) prose: String,
+    /// The part of those under a heading that asks what happened.
+    pub(crate) outcome: String,
     /// The start of what it pastes that is no code, error, plan or log of a known form.
     pub(crate) other_pastes: String,
 }

@@ -72,6 +72,20 @@ fn leads_name_the_source_the_later_note_and_the_commit() {
 }
 
 #[test]
+fn a_regression_names_the_only_commit_since_the_release_that_worked() {
+    let repository = provider();
+    let report = REPORT.replace("v2.1.0\n", "v2.2.0\n\nIt works on 2.1.0 of acme.\n");
+    let folder = folder_with(&[("report.md", &report)]);
+    let mut command = tfsleuth();
+    command.arg("triage").arg(folder.path().join("report.md"));
+    command.arg("--provider-repo").arg(repository.path());
+    assert_eq!(
+        rows(&report_of(&mut command, 0)["leads"], &["text"])[1],
+        "2.2.0: the only change to the resource's file since 2.1.0: Send tier_name in a resize (#8)"
+    );
+}
+
+#[test]
 fn the_action_names_an_earlier_issue_with_the_same_failure_and_leaves_it_alone() {
     let (github, repository) = (GitHub::start(), provider());
     github.open_issue(
@@ -127,5 +141,29 @@ fn a_report_with_no_error_is_run_and_matched_by_its_words_alone() {
     assert_eq!(
         rows(&untold["observations"], &["kind", "step"]),
         ["error plan"]
+    );
+}
+
+#[test]
+fn a_report_that_tells_its_outcome_is_not_asked_for_it_when_its_release_cannot_be_had() {
+    let triage = |outcome: &str| {
+        let report = format!(
+            "# It fails\n\nTerraform v1.15.99\n\n```hcl\nresource \"terraform_data\" \"a\" {{}}\n```\n\n\
+            ### Actual Behavior\n\n{outcome}\n"
+        );
+        let folder = folder_with(&[("report.md", &report)]);
+        let found = report_of(
+            tfsleuth()
+                .arg("triage")
+                .arg(folder.path().join("report.md")),
+            0,
+        );
+        (found["verdict"].clone(), rows(&found["missing"], &["id"]))
+    };
+    let told = triage("Received unknown value, however the target cannot handle those.");
+    assert_eq!(told, (json!("cannot-run"), vec![]));
+    assert_eq!(
+        triage("It fails."),
+        (json!("needs-info"), vec!["error".to_owned()])
     );
 }

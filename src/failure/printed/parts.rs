@@ -44,6 +44,13 @@ pub(super) fn assemble(severity: Severity, summary: &str, body: &[&str]) -> Diag
                 Some(earlier) => earlier.extend(["\n", code]),
                 None => found.code = Some(code.to_owned()),
             }
+        } else if found.context.is_some()
+            && found.code.is_none()
+            && message[1..].iter().all(|it| it.is_empty())
+            && ascii_pattern!(r#"^[a-z][\w-]*(?: +=.*|(?: "[^"]*")* \{\}?)$"#).is_match(trimmed)
+        {
+            // The reporter took its number off.
+            found.code = Some(trimmed.to_owned());
         } else if trimmed.starts_with("├─") || trimmed.starts_with("|--") {
             in_values = true;
         } else if let Some(value) = trimmed.strip_prefix(['│', '|']).filter(|_| in_values) {

@@ -136,3 +136,11 @@ fn a_library_is_the_place_of_a_panic_only_in_a_whole_trace() {
         [None, Some("net/url.Parse".into())]
     );
 }
+
+#[test]
+fn a_source_line_with_no_number_is_no_part_of_the_message() {
+    let text = "Error: Too few\n\non <redacted> line 4, in resource \"a_b\" \"c\":\n  rule {\n\nAt least 1 is required.\n";
+    let found = read_printed(text).diagnostics.remove(0);
+    assert_eq!(found.code.as_deref(), Some("rule {"));
+    assert_eq!(found.detail, "At least 1 is required.");
+}

@@ -29,7 +29,7 @@ use crate::system::stop;
 use crate::verdict::reproduction::answer::{Conclusion, Refusal};
 use crate::verdict::reproduction::attempt::Ending;
 use crate::verdict::reproduction::claim::Claim;
-use crate::verdict::reproduction::conclusion::{beyond_reach, conclude, whose_doing};
+use crate::verdict::reproduction::conclusion::{beyond_reach, conclude, out_of_sight, whose_doing};
 use crate::verdict::reproduction::control::{self, Control};
 use crate::verdict::reproduction::experiment::Experiment;
 use crate::verdict::reproduction::missing_info::Missing;
@@ -142,7 +142,12 @@ async fn examine(
         missing.retain(|it| !it.is_the_symptom());
     }
     if claim.signatures.is_empty() {
-        return difference::search(context, &claim, &prepared, &attempt, triage).await;
+        let triage = difference::search(context, &claim, &prepared, &attempt, triage).await?;
+        let limit = out_of_sight(&claim, &prepared, &attempt, missing);
+        return Ok(match limit.filter(|_| triage.bisection.is_none()) {
+            Some(limit) => triage.concluded(limit),
+            None => triage,
+        });
     }
     let mut conclusion = conclude(&claim, &prepared, &attempt, missing.clone());
     let Ending::Reproduced(found) = &attempt.ending else {

@@ -167,10 +167,12 @@ async fn choose_engine(
     claim.engine_version = (bad.or_else(|| asked?.version.clone()))
         .or(claim.engine_version.take())
         .or(required.engine_version);
+    let stated = claim.engine_constraint.as_deref();
+    let stated = stated.and_then(|it| Constraint::for_provider(it).ok());
     let request = ReleaseRequest {
         named: claim.engine_version.as_ref(),
         locked: None,
-        allowed: &required.engine,
+        allowed: &required.engine.and(stated.unwrap_or_default()),
         usual: None,
     };
     let choice = ready!(

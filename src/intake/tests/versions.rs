@@ -286,3 +286,14 @@ fn versions_in_code() {
         ],
     );
 }
+
+#[test]
+fn an_engines_version_in_two_parts_is_a_constraint() {
+    let constraint = |text: &str| read(&format!("{text}\n\n{CODE}")).engine_constraint;
+    assert_eq!(
+        constraint("It panics with TF v0.12:").as_deref(),
+        Some("~> 0.12.0")
+    );
+    assert_eq!(constraint("It worked on Terraform 1.4"), None);
+    assert_eq!(constraint(&format!("Since Terraform 1.4\n{PRINTED}")), None);
+}

@@ -134,7 +134,9 @@ fn record_engine(
         .clone()
         .max_by_key(|(_, _, failing)| (!failing.is_earlier(), failing.source))
     else {
-        reading.engine = engine_named(document).or(engines.map(|(kind, _)| kind).next());
+        reading.engine = engine_named(document).or(engines.clone().map(|(kind, _)| kind).next());
+        let mut named = engines.filter(|(kind, _)| Some(*kind) == reading.engine);
+        reading.engine_constraint = named.next().and_then(|(_, it)| constraint(it));
         return;
     };
     // OpenTofu's users fill in "Terraform Version" and `required_version` too.

@@ -8,7 +8,7 @@ use super::{Complaint, Draft};
 use crate::failure::signature::{MADE_UP, describe};
 use crate::hcl::references::Site;
 use crate::hcl::{Edit, Node, Outline};
-use crate::model::{Diagnostic, Schemas, join};
+use crate::model::{Configuration, Diagnostic, Schemas, join};
 use crate::rewrite::values::{ValueShape, is_block, shape_at};
 use crate::text::pattern;
 
@@ -160,6 +160,24 @@ impl Draft {
         })
     }
 
+    /// No file can be made above the report's folder, so a path that leads there is shortened.
+    fn bring_inside(&mut self, path: &str) -> bool {
+        let path = path.trim_start_matches("./");
+        let inside = path.trim_start_matches("../");
+        let is_outside = |it: &Configuration| join(&it.root, path).is_none();
+        let changed = !inside.is_empty()
+            && inside != path
+            && self.revisions.iter().any(is_outside)
+            && self.edit(|_, file| {
+                let uses = file.text.match_indices(path);
+                uses.map(|(at, _)| (at..at + path.len(), inside.to_owned()))
+                    .collect()
+            });
+        let repair = changed.then(|| format!("Used {inside} in place of {path}"));
+        self.repairs.extend(repair);
+        changed
+    }
+
     /// Returns whether the error names one that could be made up.
     pub(crate) fn create_missing_file(&mut self, error: &Diagnostic) -> bool {
         let missing = pattern!(
@@ -170,13 +188,16 @@ impl Draft {
             return false;
         };
         let mut name = found[2].to_owned();
+        if self.bring_inside(&name) {
+            return true;
+        }
         if found
             .get(1)
             .is_some_and(|kind| kind.as_str() == "directory")
         {
             name = format!("{name}/{MADE_UP}.txt");
         }
-        let exists = |revision: &crate::model::Configuration| {
+        let exists = |revision: &Configuration| {
             join(&revision.root, &name).is_none_or(|path| revision.files.get(&path).is_some())
         };
         if self.revisions.iter().any(exists) {

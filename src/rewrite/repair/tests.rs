@@ -202,3 +202,16 @@ fn of_alternatives_an_argument_is_added_or_else_a_block() {
         assert!(text(&draft, 0).contains(added), "{}", text(&draft, 0));
     }
 }
+
+#[test]
+fn a_missing_folder_above_the_report_is_made_inside_it() {
+    let main = "data \"archive_file\" \"a\" {\n source_dir = \"${path.module}/../../app\"\n}";
+    let mut draft = draft_of(&[main], &[]);
+    for path in ["./../../app", "./app"] {
+        let error = format!("could not archive missing directory: {path}");
+        assert!(mend(&mut draft, 1, &error), "{path}");
+    }
+    let files = &draft.configurations()[0].files;
+    assert!(files.text("main.tf").unwrap().contains("module}/app\""));
+    assert!(files.get("app/tfsleuth.txt").is_some());
+}

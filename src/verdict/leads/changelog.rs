@@ -4,13 +4,14 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::Clues;
+use super::{Clues, SURE};
 use crate::model::Version;
 use crate::text::pattern;
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Entry<'a> {
     pub(crate) release: Version,
+    pub(crate) likeness: usize,
     pub(crate) file: &'a str,
     pub(crate) line: usize,
     /// Without its links.
@@ -48,31 +49,32 @@ pub(crate) fn later_entries<'a>(clues: &Clues, files: &'a [(String, String)]) ->
             };
             let text = pattern!(r"^\s*[*-]\s*|\(?\[(?:#|GH-)\d+\](?:\([^)]*\))?[,)]?")
                 .replace_all(line, "");
-            if let Some(score) = clues
+            if let Some(likeness) = clues
                 .names_a_resource(&text)
                 .then(|| clues.likeness(&text))
                 .flatten()
             {
                 let (release, text) = (release.clone(), text.trim().to_owned());
-                found.push((
-                    score,
-                    Entry {
-                        release,
-                        file,
-                        line: index + 1,
-                        text,
-                        references: references(line),
-                    },
-                ));
+                found.push(Entry {
+                    release,
+                    likeness,
+                    file,
+                    line: index + 1,
+                    text,
+                    references: references(line),
+                });
             }
         }
     }
+    // A resource has many crashes and options in its life. Only the next is likely to be this one.
     let ranked = found
         .into_iter()
-        .sorted_by_key(|(score, it)| (Reverse(*score), it.release.clone()));
+        .sorted_by_key(|it| (Reverse(it.likeness), it.release.clone()));
     ranked
-        .map(|(_, it)| it)
         .unique_by(|it| it.text.clone())
+        .enumerate()
+        .filter(|(rank, it)| *rank == 0 || it.likeness > SURE + 1)
+        .map(|(_, it)| it)
         .collect()
 }
 

@@ -10,15 +10,17 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 
 use crate::failure::signature::{Resource, describe};
+use crate::hcl::modules::Module;
 use crate::model::{BisectSettings, Diagnostic, Panic, ProviderId, Reading, Version};
 use crate::text::pattern;
 use crate::verdict::reproduction::claim::Claim;
+use crate::verdict::reproduction::described::words;
 
 /// They are in any report and any changelog.
 const COMMON_WORDS: &str = "added after allow apply argument attribute before being block cannot change changed \
-    code could creat create data does error expected fail failed field fixed from have invalid issue longer must \
-    name only operation property provider request resource response should source status support terraform that \
-    this unable unexpected updat update using valid value when where while will with without would";
+    code could crash creat create data does error expected fail failed field fixed from have invalid issue longer must \
+    name only operation panic project property provider region request resource response should source state status support terraform that \
+    this type unable unexpected updat update using valid value when where while will with without would";
 const SURE: usize = 3;
 
 /// What a report says about one provider.
@@ -36,6 +38,7 @@ pub(crate) struct Clues {
     is_a_crash: bool,
     /// The arguments in its title, errors and plan.
     pub(crate) arguments: BTreeSet<String>,
+    title_words: BTreeSet<String>,
     /// Those that only its text has.
     mentioned: BTreeSet<String>,
     stems: BTreeSet<String>,
@@ -50,8 +53,9 @@ fn names(text: &str) -> BTreeSet<String> {
     // One with capitals is Go's, as `network.Client` is.
     let own = quoted.map(|it| it.extract::<1>().1[0]);
     let own = own.filter(|it| !it.contains(char::is_uppercase));
-    let parts = own.flat_map(|it| it.split('.'));
-    parts
+    let constants = pattern!(r"\b[A-Z][A-Z\d]*(?:_[A-Z\d]+)+\b").find_iter(text);
+    own.flat_map(|it| it.split('.'))
+        .chain(constants.map(|it| it.as_str()))
         .filter(|it| it.len() > 2 && !is_common(it))
         .map(str::to_owned)
         .collect()
@@ -89,6 +93,24 @@ fn triples(text: &str) -> BTreeSet<String> {
         .collect()
 }
 
+/// A resource and a data source of one type have files of their own. The report's blocks say which is meant.
+fn in_each_mode(reading: &Reading, type_name: &str) -> Vec<Resource> {
+    let modules = reading.revisions.iter().map(|it| Module::read(it, ""));
+    let modules = modules.collect_vec();
+    let blocks = modules.iter().flat_map(Module::objects);
+    let own = blocks.filter(|(_, it)| it.label(0) == type_name);
+    let mut modes = own.map(|(_, it)| it.name == "data").unique().collect_vec();
+    if modes.is_empty() {
+        modes.push(words(reading).contains(&format!("data.{type_name}")));
+    }
+    let resource = |is_data| Resource {
+        is_data,
+        type_name: type_name.to_owned(),
+        name: String::new(),
+    };
+    modes.into_iter().map(resource).collect()
+}
+
 impl Clues {
     /// `provider` is its short name. `seen` is the error of a run, if that is the reported one.
     pub(crate) fn of(reading: &Reading, provider: &str, seen: Option<&str>) -> Self {
@@ -96,10 +118,9 @@ impl Clues {
         let family = provider.trim_end_matches("-beta");
         let prefix = format!("{family}_");
         let is_its_own = |it: &Resource| it.type_name.starts_with(&prefix);
-        let of_type = |name: &String| Resource {
-            is_data: false,
-            type_name: name.clone(),
-            name: String::new(),
+        let of_types = |names: &BTreeSet<String>| {
+            let with_modes = names.iter().flat_map(|it| in_each_mode(reading, it));
+            with_modes.collect_vec()
         };
         let diagnostics = || reading.errors.iter().take(3).map(|it| &it.diagnostic);
         let title = reading.title.as_deref().unwrap_or_default();
@@ -112,14 +133,14 @@ impl Clues {
                 .filter_map(Resource::of)
                 .chain(planned)
                 .collect(),
-            names(title).iter().map(of_type).collect(),
-            names(&reading.prose).iter().map(of_type).collect(),
-            reading.resource_types.iter().map(of_type).collect(),
+            of_types(&names(title)),
+            of_types(&names(&reading.prose)),
+            of_types(&reading.resource_types),
         ];
         let own = candidates.map(|it| {
             it.into_iter()
                 .filter(is_its_own)
-                .unique_by(|it| it.type_name.clone())
+                .unique_by(|it| (it.is_data, it.type_name.clone()))
                 .collect_vec()
         });
         let resources = own
@@ -148,7 +169,7 @@ impl Clues {
             changed.map(|it| format!("`{it}`")).join(" ")
         ));
         arguments.retain(|it| !it.starts_with(&prefix));
-        let of_types = stems(
+        let in_types = stems(
             &resources
                 .iter()
                 .map(|it| it.type_name.replace('_', " "))
@@ -164,25 +185,41 @@ impl Clues {
             panic: reading.errors.iter().find_map(|it| it.panic.clone()),
             is_a_crash: Claim::of_report(reading, BisectSettings::default()).is_a_crash(),
             triples: triples(&headline),
-            mentioned: names(&reading.prose)
+            title_words: title
+                .split(|it: char| !it.is_alphanumeric() && it != '_')
+                .filter(|it| it.len() > 2 && !is_common(it))
+                .map(str::to_owned)
+                .collect(),
+            mentioned: names(&format!("{} {}", reading.prose, reading.other_pastes))
                 .into_iter()
                 .filter(|it| !it.starts_with(&prefix))
                 .collect(),
-            stems: &stems(&headline) - &of_types,
+            stems: &stems(&headline) - &in_types,
             resources,
             errors,
             arguments,
         }
     }
 
+    /// A plain word of the title, such as `sku`, is an argument if the resource's source declares it.
+    pub(crate) fn add_declared(&mut self, own: &[source::SourceLine]) {
+        let declared = own.iter().filter_map(source::SourceLine::declared);
+        let in_title = declared.filter(|it| self.title_words.contains(*it));
+        self.arguments.extend(in_title.map(str::to_owned));
+    }
+
     /// How much a note on one of its resources has in common with it, if that is enough.
     pub(crate) fn likeness(&self, note: &str) -> Option<usize> {
         let named = names(note);
-        let is_the_crash = self.is_a_crash && pattern!(r"(?i)crash|panic|nil\b").is_match(note);
+        let is_the_crash = self.is_a_crash
+            && pattern!(r"(?i)\b(?:crash(?:e[sd]|ing)?|panic\w*|nil)\b").is_match(note);
+        // One of three words or more is not shared by chance.
+        let mentioned = named.intersection(&self.mentioned);
+        let mentioned = mentioned.map(|it| if it.matches('_').count() > 1 { SURE } else { 1 });
         let score = SURE * named.intersection(&self.arguments).count()
             + SURE * usize::from(is_the_crash)
             + SURE * triples(note).intersection(&self.triples).count().min(2)
-            + named.intersection(&self.mentioned).count().min(2)
+            + mentioned.sum::<usize>().min(SURE)
             + stems(note).intersection(&self.stems).count();
         // With no release to start from, the whole history could match by chance.
         let enough = if self.release.is_some() {

@@ -21,6 +21,14 @@ pub(crate) struct SourceLine {
     pub(crate) text: String,
 }
 
+impl SourceLine {
+    /// The argument whose schema it opens.
+    pub(super) fn declared(&self) -> Option<&str> {
+        let opening = pattern!(r#"^\s*"(\w+)":\s+(?:\{|[\w.&]+[({])"#).captures(&self.text)?;
+        Some(opening.get(1)?.as_str())
+    }
+}
+
 /// Providers name a resource's file after its type, with or without their own name and the word "resource".
 pub(crate) fn files_of<'a>(resource: &Resource, paths: &'a [String]) -> Vec<&'a String> {
     let bare = resource.type_name.split_once('_').map_or("", |(_, it)| it);
@@ -129,11 +137,8 @@ pub(crate) fn writers(clues: &Clues, lines: Vec<SourceLine>, own: &[&String]) ->
 /// The line that declares the argument that an error or a plan names, for a failure that the SDK or the engine words.
 pub(crate) fn declaration(clues: &Clues, own: &[SourceLine]) -> Option<SourceLine> {
     let declared = own.iter().filter_map(|line| {
-        let name = pattern!(r#"^\s*"(\w+)":\s+(?:\{|[\w.&]+[({])"#).captures(&line.text)?;
-        clues
-            .arguments
-            .contains(&name[1])
-            .then(|| (Reverse(name[1].len()), line))
+        let name = line.declared().filter(|it| clues.arguments.contains(*it))?;
+        Some((Reverse(name.len()), line))
     });
     declared
         .min_by_key(|(length, _)| *length)

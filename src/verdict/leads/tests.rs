@@ -137,3 +137,40 @@ fn a_panic_in_a_closure_is_in_the_function_around_it() {
         Some("func expandTiers(")
     );
 }
+
+#[test]
+fn of_a_resources_later_crashes_only_the_next_is_a_lead() {
+    let changelog = "## 2.9.0\n* `acme_disk_pool` - fix a crash\n## 2.3.0\n* `acme_disk_pool` - fix a panic\n\
+        ## 2.2.0\n* `acme_disk_pool` - add `crash_loop`\n";
+    let report = "# acme_disk_pool: terraform-provider-acme_v2.1.0 crashed\n";
+    assert_eq!(entries(report, changelog), ["2.3.0"]);
+}
+
+#[test]
+fn a_plain_word_of_the_title_is_an_argument_only_if_the_resource_declares_it() {
+    let mut clues = clues("The sku of my pool is refused", "no");
+    let line = |text: &str| SourceLine {
+        file: "pool.go".to_owned(),
+        line: 1,
+        text: text.to_owned(),
+    };
+    assert_eq!(clues.likeness("Widen `sku`"), None);
+    clues.add_declared(&[line(r#""sku": {"#), line(r#""size": {"#)]);
+    assert!(clues.likeness("Widen `sku`").is_some());
+    assert_eq!(clues.likeness("Widen `size`"), None);
+}
+
+#[test]
+fn a_refused_constant_finds_the_entry_that_allows_it() {
+    let clues = clues("It fails", "expected one of [a], got COLD_LINE");
+    assert!(clues.likeness("Allow COLD_LINE").is_some());
+}
+
+#[test]
+fn a_type_that_is_only_looked_up_has_the_data_sources_file() {
+    let report = "# acme_disk_pool fails\n\n```hcl\ndata \"acme_disk_pool\" \"a\" {}\n```\n";
+    let clues = Clues::of(&crate::intake::read(report), "acme", None);
+    let all = paths("a/disk_pool_resource.go a/disk_pool_data_source.go");
+    assert_eq!(clues.resources.len(), 1);
+    assert_eq!(files_of(&clues.resources[0], &all), [&all[1]]);
+}

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::signatures::{MOST_SIGNATURES, of_change, on};
-use crate::failure::signature::{Resource, Signature, Symptom, is_dead_plugin};
+use crate::failure::signature::{Resource, Signature, Symptom, Wording, is_dead_plugin};
 use crate::hcl::attributes::referenced_attributes;
 use crate::hcl::modules::Module;
 use crate::hcl::modules::quoted;
@@ -30,6 +30,8 @@ pub(crate) struct Claim {
     pub(crate) signatures: Vec<Signature>,
     /// A report less its code. With no signature, what a run shows is looked for in it.
     pub(crate) words: String,
+    /// It says what happened, though perhaps in no form that gives a signature.
+    pub(crate) tells_its_outcome: bool,
     pub(crate) failing_step: Option<StepKind>,
     /// What the report says to run on its last configuration, if that is more than a plain plan or apply.
     pub(crate) commands: Vec<EngineCommand>,
@@ -37,6 +39,7 @@ pub(crate) struct Claim {
     pub(crate) other_step: Option<String>,
     pub(crate) engine: Option<EngineKind>,
     pub(crate) engine_version: Option<Version>,
+    pub(crate) engine_constraint: Option<String>,
     pub(crate) engine_known_good: Option<Version>,
     pub(crate) providers: BTreeMap<ProviderId, Version>,
     pub(crate) constraints: BTreeMap<ProviderId, String>,
@@ -80,6 +83,7 @@ impl Claim {
                 .chars()
                 .take(MOST_CHARACTERS)
                 .collect(),
+            tells_its_outcome: Wording::of(&reading.outcome).is_telling(),
             failing_step: reading.failing_step,
             other_step: reading.other_step.clone().or_else(|| unshown_test(reading)),
             commands: if options.steps.is_empty() {
@@ -89,6 +93,7 @@ impl Claim {
             },
             engine: reading.engine,
             engine_version: reading.engine_version.clone(),
+            engine_constraint: reading.engine_constraint.clone(),
             engine_known_good: reading.engine_known_good.clone(),
             providers: reading.providers.clone(),
             constraints: reading.constraints.clone(),

@@ -66,6 +66,26 @@ pub(crate) fn conclude(
     }
 }
 
+/// For a claim with no signature. Where the run could not have shown what it tells of, more words would not help.
+pub(crate) fn out_of_sight(
+    claim: &Claim,
+    prepared: &Prepared,
+    attempt: &Attempt,
+    mut missing: Vec<Missing>,
+) -> Option<Conclusion> {
+    let suspect = &prepared.suspects[0];
+    let why = match &attempt.ending {
+        _ if !claim.tells_its_outcome => return None,
+        Ending::Untestable(why) => why.clone(),
+        _ if prepared.stand_ins().contains(suspect) => format!(
+            "the run showed nothing that the report tells of, but the reported release of {suspect} is not the one that ran"
+        ),
+        _ => return None,
+    };
+    missing.retain(|it| !it.is_the_symptom());
+    Some(Refusal::CannotRun(why).conclude(missing))
+}
+
 /// How the run differs from the reported one, so that its outcome cannot speak against the report.
 fn unlike_the_claim(
     claim: &Claim,

@@ -14,7 +14,8 @@ use itertools::Itertools;
 pub(super) fn symptoms(reading: &Reading) -> Vec<Signature> {
     let words = words(reading);
     let mut crashes = pattern!(r"(?i)(\b(?:no|not|never|without)\b\W+(?:\w+\W+){0,2}|n['’]t \w*\W*)?\b(?:crash(?:es|ed|ing)|a (?:\w+ )?crash|panic(?:s|ked|king)?|segfault\w*|nil pointer)\b").captures_iter(&words);
-    if crashes.any(|it| it.get(1).is_none()) {
+    let title = reading.title.as_deref().unwrap_or_default();
+    if crashes.any(|it| it.get(1).is_none()) || pattern!(r"(?i)^\W*crash\b").is_match(title) {
         return vec![Signature::anywhere(Symptom::Text(ANY_PANIC.to_owned()))];
     }
     let ignored = pattern!(
@@ -34,7 +35,7 @@ pub(super) fn says_there_is_no_error(reading: &Reading) -> bool {
     pattern!(r"(?i)\b(?:no|without(?: any| an)?) errors?\b|\bsilently\b|\b(?:not|n['’]t) (?:fail|(?:get|give|throw|show|produce|return) (?:an|any) error)|\bsucceeds,? but\b").is_match(&words(reading))
 }
 
-pub(super) fn words(reading: &Reading) -> String {
+pub(crate) fn words(reading: &Reading) -> String {
     format!(
         "{}\n{}",
         reading.title.as_deref().unwrap_or_default(),

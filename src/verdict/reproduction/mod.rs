@@ -5,7 +5,7 @@ pub(crate) mod attempt;
 pub(crate) mod claim;
 pub(crate) mod conclusion;
 pub(crate) mod control;
-mod described;
+pub(crate) mod described;
 pub(crate) mod difference;
 pub(crate) mod experiment;
 pub(crate) mod missing_info;
