@@ -75,6 +75,7 @@ impl ReleaseRequest<'_> {
                 let sampled = SAMPLED
                     .iter()
                     .filter_map(|back| allowed.get(allowed.len().saturating_sub(back + 1)));
+                let majors = allowed.iter().rev().unique_by(|it| it.major).take(3);
                 let oldest = allowed
                     .first()
                     .filter(|_| *self.allowed != Constraint::default());
@@ -82,6 +83,7 @@ impl ReleaseRequest<'_> {
                     usual
                         .into_iter()
                         .chain(sampled)
+                        .chain(majors)
                         .chain(oldest)
                         .unique()
                         .cloned()
@@ -164,6 +166,7 @@ mod tests {
             ("1.4.0", "", "", "1.5.2 1.3.9", 1),
             ("3.1.0", "", "", "2.0.0 5.0.0", 1),
             ("", "", "~> 1.0", "1.5.7 1.3.9", 0),
+            ("", "", "", "5.0.0 1.3.9 0.13.7 2.0.0 1.5.7", 0),
             ("", "1.5.2", ">= 1.0", "1.5.2", 0),
             ("", "1.9.0", "~> 1.0", "1.5.7", 1),
             ("", "0.13.7", "~> 1.0", "1.5.7 1.3.9", 1),

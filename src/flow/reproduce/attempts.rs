@@ -66,10 +66,7 @@ pub(super) async fn reproduce(
         .take()
         // With nothing to look for, two releases can be compared only on a run that passes.
         .filter(|_| !claim.signatures.is_empty() || claim.known_good.is_empty());
-    let built = attempts
-        .with_existing_objects(&decisive)
-        .await?
-        .map(|it| (variations::with_setup(&decisive), it));
+    let built = attempts.with_existing_objects(&decisive).await?;
     for (variation, draft) in built
         .into_iter()
         .chain(variations::guessed(claim, prepared, &decisive))
@@ -228,14 +225,18 @@ impl Attempts<'_> {
         Ok(step.map(|it| it.schemas).unwrap_or_default())
     }
 
-    async fn with_existing_objects(&mut self, tried: &Attempt) -> Result<Option<Draft>> {
+    async fn with_existing_objects(&mut self, tried: &Attempt) -> Result<Vec<(Variation, Draft)>> {
         let imports = self.claim.commands.iter().any(|it| it.verb == "import");
         let types = tried.draft.types_of_existing_objects();
         if !self.claim.is_report || (types.is_empty() && !tried.draft.imports() && !imports) {
-            return Ok(None);
+            return Ok(Vec::new());
         }
         let schemas = self.read_schemas(&tried.experiment, types).await?;
-        Ok(tried.draft.with_existing_objects(&schemas, imports))
+        let before = tried.draft.with_existing_objects(&schemas, imports);
+        let beside = tried.draft.with_object_of_the_error(&schemas);
+        let before = before.map(|it| (variations::with_setup(tried), it));
+        let beside = beside.map(|it| (variations::applied(tried), it));
+        Ok(before.into_iter().chain(beside).collect())
     }
 
     fn leave_out_bystanders(&self, draft: &mut Draft, step: &StepResult) -> bool {

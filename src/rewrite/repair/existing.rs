@@ -9,7 +9,7 @@ use crate::model::{Api, BlockSchema, ProviderFacts, Schemas, join};
 use crate::rewrite::repair::{Draft, root};
 use crate::text::pattern;
 
-const SETUP_FILE: &str = "tfsleuth_setup.tf";
+pub(super) const SETUP_FILE: &str = "tfsleuth_setup.tf";
 
 /// An argument that may name an object which the report does not declare.
 struct Parent<'a> {
@@ -55,14 +55,14 @@ fn has_api(object: &Node) -> bool {
     ProviderFacts::of(object.label(0)).api != Api::None
 }
 
-fn is_look_up(object: &Node) -> bool {
+pub(super) fn is_look_up(object: &Node) -> bool {
     object.name == "data"
         && has_api(object)
         && ProviderFacts::of(object.label(0)).is_look_up(object.label(0))
 }
 
 /// The arguments and blocks of `node` that the schema lets one set.
-fn settable(file: &Outline, node: &Node, schema: &BlockSchema) -> String {
+pub(super) fn settable(file: &Outline, node: &Node, schema: &BlockSchema) -> String {
     let parts = node.children.iter().filter_map(|it| {
         match (
             schema.attributes.get(&it.name),

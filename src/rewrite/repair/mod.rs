@@ -1,11 +1,13 @@
 //! Completes a fragment, round by round, led by the errors that it gives.
 //!
-//! Every repair is a guess and is listed. None changes a value that the reporter gave.
+//! Every repair is a guess and is listed. A value that the reporter gave changes only where it names
+//! something that cannot be made here.
 
 mod arguments;
 mod blame;
 mod existing;
 mod guess;
+mod looked_up;
 mod providers;
 mod reported;
 mod syntax;
@@ -118,6 +120,10 @@ impl Draft {
                 .guesses
                 .iter()
                 .any(|guess| guess.origin != Origin::Stated)
+    }
+
+    pub(crate) fn has_made_up_file(&self) -> bool {
+        self.has_made_up_file
     }
 
     pub(crate) fn has_left_out(&self) -> bool {

@@ -215,3 +215,26 @@ fn a_missing_folder_above_the_report_is_made_inside_it() {
     assert!(files.text("main.tf").unwrap().contains("module}/app\""));
     assert!(files.get("app/tfsleuth.txt").is_some());
 }
+
+#[test]
+fn a_look_ups_object_gets_the_argument_that_the_error_quotes() {
+    let optional = serde_json::json!({"type": "string", "optional": true});
+    let schemas = serde_json::json!({"providers": {}, "data_sources": {}, "resources": {
+        "aws_iam_role": {"attributes": {"name": optional, "name_prefix": optional, "path": optional}},
+    }});
+    let schemas: Schemas = serde_json::from_value(schemas).unwrap();
+    let built = |error: &str| {
+        let mut draft = draft_of(&["data \"aws_iam_role\" \"a\" {\n name = \"ci\"\n}"], &[]);
+        draft.hints.error = error.to_owned();
+        Some(text(&draft.with_object_of_the_error(&schemas)?, 0))
+    };
+    assert_eq!(built("no path to it"), None);
+    assert_eq!(
+        built(r#"setting "path""#).unwrap(),
+        r#"data "aws_iam_role" "a" { name = "ci" depends_on = [aws_iam_role.tfsleuth] } resource "aws_iam_role" "tfsleuth" { path = "tfsleuth" name = "ci" }"#
+    );
+    assert_eq!(
+        built(r#"setting "name_prefix""#).unwrap(),
+        r#"data "aws_iam_role" "a" { name = aws_iam_role.tfsleuth.name } resource "aws_iam_role" "tfsleuth" { name_prefix = "tfsleuth" }"#
+    );
+}

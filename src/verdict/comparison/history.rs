@@ -267,7 +267,31 @@ impl RealState {
         }
     }
 
-    pub(crate) fn has_yet_to_create(&self, change: &Change) -> bool {
+    /// The changes that happen only if the base is applied first, each with an object that the base has yet to create.
+    pub(crate) fn waiting_for_the_base<'a>(
+        &self,
+        changes: &'a [Change],
+        head: &Graph,
+    ) -> BTreeMap<&'a str, &'a str> {
+        let pending = changes.iter().filter(|it| self.has_yet_to_create(it));
+        let pending = pending.map(|it| it.address.as_str()).collect_vec();
+        let mut waiting: BTreeMap<_, _> = pending.iter().map(|it| (*it, *it)).collect();
+        for object in pending.into_iter().unique_by(|it| without_indexes(it)) {
+            let own = head.find(object);
+            let mut reached = head.downstream_until(own.iter().cloned().collect(), |_| false);
+            reached.retain(|it| Some(it) != own.as_ref());
+            let followers = changes.iter().filter(|it| {
+                matches!(it.action, Action::Update | Action::Replace)
+                    && head
+                        .find(&it.address)
+                        .is_some_and(|it| reached.contains(&it))
+            });
+            waiting.extend(followers.map(|it| (it.address.as_str(), object)));
+        }
+        waiting
+    }
+
+    fn has_yet_to_create(&self, change: &Change) -> bool {
         let before = change.moved_from.as_ref().unwrap_or(&change.address);
         let mut unapplied = self.planned_on.unapplied.iter();
         unapplied.any(|(address, action)| address == before && *action == Action::Create)

@@ -121,6 +121,11 @@ fn unlike_the_claim(
             ))),
             format!("the line that fails reads {name}, which was guessed"),
         ))
+    } else if attempt.draft.has_made_up_file() {
+        Some((
+            Refusal::Needs(missing_info::files()),
+            "a file that it reads was made up".to_owned(),
+        ))
     } else if attempt.draft.has_left_out() && !has_culprit {
         Some((
             Refusal::Needs(missing_info::module()),
@@ -209,7 +214,13 @@ fn failed(
             "The configuration could not be completed far enough to reach the reported failure.",
         )
     } else if let Some(cause) = causes.iter().find(|it| **it != Cause::Own) {
-        unfounded("The run stopped in another way", cause, missing)
+        let own = unfounded("The run stopped in another way", cause, missing.clone());
+        // More from the reporter would still not run on their release.
+        if prepared.stand_ins().contains(&prepared.suspects[0]) {
+            Conclusion::of(Verdict::CannotRun, missing).because(own.reason.unwrap_or_default())
+        } else {
+            own
+        }
     } else if let Some(Step::Command(command)) = attempt
         .experiment
         .scenario()
@@ -228,6 +239,13 @@ fn failed(
         refusal
             .conclude(missing)
             .because(format!("The run stopped in another way, but {why}."))
+    } else if missing
+        .iter()
+        .any(|it| it.id == missing_info::PROVIDER_VERSION)
+    {
+        Conclusion::of(Verdict::NeedsInfo, missing).because(
+            "The run stopped in another way, but the report does not say which release failed.",
+        )
     } else {
         Conclusion::of(Verdict::DifferentFailure, missing)
     }

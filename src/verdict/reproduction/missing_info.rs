@@ -3,6 +3,7 @@
 use super::claim::Claim;
 use crate::hcl;
 use crate::model::{EngineKind, Reading};
+use crate::text::pattern;
 use crate::verdict::reproduction::described;
 
 #[derive(Clone, Debug)]
@@ -35,7 +36,11 @@ pub(crate) fn for_report(reading: &Reading, claim: &Claim) -> Vec<Missing> {
             .is_some_and(|panic| panic.provider.is_none())
     });
     let mut missing = Vec::new();
-    if uses_providers && !is_the_engines && reading.providers.is_empty() {
+    // `5.38` is near enough to run. The rest is asked for only if that run passes.
+    let is_near = |it: &String| pattern!(r"~> \d+\.\d+\.0").is_match(it);
+    let names_a_release =
+        !reading.providers.is_empty() || reading.constraints.values().any(is_near);
+    if uses_providers && !is_the_engines && !names_a_release {
         missing.push(versions(reading.engine));
     }
     if claim.revisions.is_empty() {

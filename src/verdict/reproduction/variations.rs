@@ -316,3 +316,13 @@ pub(crate) fn with_setup(tried: &Attempt) -> Variation {
     };
     Variation::of(outline, false).under(tried.experiment.conditions.clone())
 }
+
+/// `tried` again, through an apply, since a look-up waits for the object that is declared beside it.
+pub(crate) fn applied(tried: &Attempt) -> Variation {
+    let outline = Experiment {
+        revisions: Vec::new(),
+        last_steps: vec![Step::Plan, Step::Apply],
+        ..tried.experiment.clone()
+    };
+    Variation::of(outline, false).under(tried.experiment.conditions.clone())
+}

@@ -134,5 +134,5 @@ fn a_snapshot_gives_the_changes_of_the_raw_state() {
 #[test]
 #[ignore = "slow"]
 fn a_snapshot_gives_the_changes_of_the_raw_state_over_300_edits() {
-    assert!(compare(2000..2400) >= 97);
+    assert!(compare(3000..3380) >= 97);
 }

@@ -191,6 +191,20 @@ fn a_change_to_what_the_base_has_yet_to_create_is_only_possible() {
 }
 
 #[test]
+fn what_follows_an_object_that_is_yet_to_be_created_is_only_possible() {
+    let follower = "resource \"terraform_data\" \"first\" {\n  triggers_replace = \"a1\"\n  \
+        lifecycle {\n    replace_triggered_by = [terraform_data.second]\n  }\n}\n";
+    let main = |trigger| holding("second", trigger) + follower;
+    let repository = Repository::with(&[("main.tf", &main("\"a1\""))]);
+    let shelf = Shelf::of(&repository, &state([holder("first", "a1")]), &[]);
+    repository.commit(&[("main.tf", &main("\"b2\""))]);
+    assert_eq!(
+        rows(&shelf.check(&repository)["possible_changes"], &["address"]),
+        ["terraform_data.first", "terraform_data.second"]
+    );
+}
+
+#[test]
 fn a_stand_in_equals_what_its_word_equals_and_may_be_a_newly_written_word() {
     let main = |kept, written, changed| {
         format!(

@@ -162,14 +162,15 @@ fn judge_with(evidence: Evidence, tried: &[Candidates]) -> (Judgement, Vec<Candi
         .filter(|it| it.keeps_the_old);
     let kept: BTreeSet<_> = kept.map(|it| it.address.clone()).collect();
     let mut describer = Describer::new(base, head, state.is_built, &changes);
+    let pending = (state.real.as_ref())
+        .map(|it| it.waiting_for_the_base(&changes, &head.graph))
+        .unwrap_or_default();
     let described = changes.iter().map(|it| {
         let rests_on = judge.rests_on.remove(it.address.as_str());
         let mut described = describer.describe(it, rests_on.unwrap_or_default());
-        // Whether there is an object to change depends on whether the base is applied first.
-        if (state.real.as_ref()).is_some_and(|real| real.has_yet_to_create(it)) {
-            described.unverified = true;
-            described.depends_on.push(it.address.clone());
-        }
+        let waits_for = pending.get(it.address.as_str()).map(|it| (*it).to_owned());
+        described.unverified |= waits_for.is_some();
+        described.depends_on.extend(waits_for);
         described
     });
     let (mut possible_changes, mut changes): (Vec<_>, Vec<_>) =
