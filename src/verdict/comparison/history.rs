@@ -273,7 +273,9 @@ impl RealState {
         changes: &'a [Change],
         head: &Graph,
     ) -> BTreeMap<&'a str, &'a str> {
-        let pending = changes.iter().filter(|it| self.has_yet_to_create(it));
+        let unbuilt: BTreeSet<_> = self.yet_to_create().collect();
+        let pending = (changes.iter())
+            .filter(|it| unbuilt.contains(it.moved_from.as_ref().unwrap_or(&it.address)));
         let pending = pending.map(|it| it.address.as_str()).collect_vec();
         let mut waiting: BTreeMap<_, _> = pending.iter().map(|it| (*it, *it)).collect();
         for object in pending.into_iter().unique_by(|it| without_indexes(it)) {
@@ -291,10 +293,30 @@ impl RealState {
         waiting
     }
 
-    fn has_yet_to_create(&self, change: &Change) -> bool {
-        let before = change.moved_from.as_ref().unwrap_or(&change.address);
-        let mut unapplied = self.planned_on.unapplied.iter();
-        unapplied.any(|(address, action)| address == before && *action == Action::Create)
+    /// New instances whose keys come from an object that the base has yet to create, each with that object.
+    /// The real plan may fail on those until the base is applied.
+    pub(crate) fn keyed_by_the_unbuilt(
+        &self,
+        changes: &[Change],
+        head: &Graph,
+    ) -> Vec<(String, String)> {
+        let unbuilt = self.yet_to_create().filter_map(|it| head.find(it));
+        let unbuilt: BTreeSet<_> = unbuilt.collect();
+        let created = changes
+            .iter()
+            .filter(|it| it.action == Action::Create && !unbuilt.is_empty());
+        let blocks = created.filter_map(|it| head.find(&it.address)).dedup();
+        let keyed = blocks.filter_map(|block| {
+            let sources = head.upstream(head.mentioned_by(&block, &[]));
+            let object = sources.intersection(&unbuilt).next()?;
+            Some((head.address(&block), head.address(object)))
+        });
+        keyed.collect()
+    }
+
+    fn yet_to_create(&self) -> impl Iterator<Item = &String> {
+        let unapplied = self.planned_on.unapplied.iter();
+        unapplied.filter_map(|(address, action)| (*action == Action::Create).then_some(address))
     }
 
     /// By the name of its unknown, whether each attribute and look-up that is real holds a stand-in.

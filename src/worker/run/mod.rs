@@ -13,8 +13,8 @@ use super::workspace::Workspace;
 use super::{log, read, standalone, untestable, workspace};
 use crate::model::protocol::{Description, Round};
 use crate::model::{
-    Change, Configuration, EngineKind, Files, Observation, ProviderId, RunMode, SavedState, Step,
-    StepKind, StepResult, Toolchain, Untestable,
+    Change, Configuration, EngineKind, Files, Observation, ProviderId, RunMode, SavedState, State,
+    Step, StepKind, StepResult, Toolchain, Untestable,
 };
 use crate::system::process_group::Group;
 use crate::{hcl, rewrite};
@@ -173,6 +173,10 @@ impl Run {
                 });
             }
             Step::Load(state) => {
+                // The engine needs the schema of an object that no block declares any more.
+                let resources = State::parse(&state)?.resources;
+                self.mentioned
+                    .extend(resources.into_iter().map(|it| it.kind));
                 self.has_plan = false;
                 self.workspace.set_state(state.as_bytes())?;
             }

@@ -150,6 +150,10 @@ fn judge_with(evidence: Evidence, tried: &[Candidates]) -> (Judgement, Vec<Candi
     }
     judge.removed_blocks();
     judge.provider_behaviours();
+    let real = state.real.iter();
+    for (block, object) in real.flat_map(|it| it.keyed_by_the_unbuilt(&changes, &head.graph)) {
+        judge.doubt_guesses(&block, [object]);
+    }
     let candidates = judge.candidates();
 
     let unknown = plan.iter().flat_map(|it| it.unknown_actions.clone());
