@@ -32,6 +32,33 @@ fn added(base: &BTreeMap<String, Value>, head: &BTreeMap<String, Value>) -> BTre
     new.map(change).collect()
 }
 
+/// An edit to what the base creates or replaces shows in the engine's plan only as other values for that action.
+/// The check may instead say what the edit does once the base is applied.
+fn once_applied(
+    real: &BTreeSet<String>,
+    unapplied: &BTreeMap<String, Value>,
+    report: &Value,
+) -> BTreeSet<String> {
+    let [certain, possible] = changes_in(report);
+    let as_listed = real.iter().filter_map(|change| {
+        let (action, address) = change.split_once(' ')?;
+        let update = format!("update {address}");
+        match action {
+            _ if !unapplied.contains_key(change) => Some(change.clone()),
+            "create"
+                if possible
+                    .iter()
+                    .any(|it| it.ends_with(&format!(" {address}"))) =>
+            {
+                None
+            }
+            "replace" if certain.contains(&update) => Some(update),
+            _ => Some(change.clone()),
+        }
+    });
+    as_listed.collect()
+}
+
 /// If the engine plans the edit, returns whether the check is exact with the snapshot, and without it.
 fn try_edit(seed: u64, mirror: &Path) -> Result<Option<[bool; 2]>, String> {
     let mut random = fastrand::Rng::with_seed(seed);
@@ -83,15 +110,7 @@ fn try_edit(seed: u64, mirror: &Path) -> Result<Option<[bool; 2]>, String> {
         "seed {seed}: {real:?}, unapplied {:?}\n{base:?}\n{head:?}\n{with}",
         unapplied.keys()
     );
-    // The engine creates it with other values, and the check says that it may change once created.
-    let [_, possible] = changes_in(&with);
-    let may_change = |it: &str| possible.iter().any(|own| own.ends_with(it));
-    let mut to_list = real.clone();
-    to_list.iter_mut().for_each(|all| {
-        all.retain(|it| {
-            !(unapplied.contains_key(it) && it.strip_prefix("create").is_some_and(may_change))
-        })
-    });
+    let to_list = real.as_ref().map(|it| once_applied(it, &unapplied, &with));
     if !is_true(&with, to_list.as_ref(), true) {
         eprintln!("false: {case}");
         return Err(case);
@@ -137,10 +156,14 @@ fn a_base_that_is_not_yet_applied_gives_no_false_answer() {
     assert_eq!(compare(3225..3226), 100);
     let mirror = mirror_with("random", &RELEASES);
     assert_eq!(try_edit(3370, mirror.path()), Ok(None));
+    // These edit what the base is yet to create, and yet to replace.
+    for seed in [4010, 4107] {
+        assert!(try_edit(seed, mirror.path()).is_ok(), "{seed}");
+    }
 }
 
 #[test]
 #[ignore = "slow"]
 fn a_snapshot_gives_the_changes_of_the_raw_state_over_300_edits() {
-    assert!(compare(3000..3380) >= 95);
+    assert!(compare(4000..4380) >= 95);
 }
