@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use crate::hcl::{Node, Outline};
+use crate::hcl::{Edit, Node, Outline};
 use crate::model::{Api, BlockSchema, ProviderFacts, Schemas, join};
 use crate::rewrite::repair::{Draft, root};
 use crate::text::pattern;
@@ -59,6 +59,11 @@ pub(super) fn is_look_up(object: &Node) -> bool {
     object.name == "data"
         && has_api(object)
         && ProviderFacts::of(object.label(0)).is_look_up(object.label(0))
+}
+
+pub(super) fn depending_on(block: &Node, addresses: &str) -> Edit {
+    let closing = block.span.end - 1..block.span.end;
+    (closing, format!("\n  depends_on = [{addresses}]\n}}"))
 }
 
 /// The arguments and blocks of `node` that the schema lets one set.
@@ -243,12 +248,7 @@ impl Draft {
                     && it.name == "resource"
                     && it.get("depends_on").is_none()
             });
-            let waits = waits.map(|it| {
-                (
-                    it.span.end - 1..it.span.end,
-                    format!("\n  depends_on = [{}]\n}}", addresses.join(", ")),
-                )
-            });
+            let waits = waits.map(|it| depending_on(it, &addresses.join(", ")));
             file.nodes
                 .iter()
                 .filter(|it| !is_kept(it))

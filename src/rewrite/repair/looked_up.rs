@@ -3,7 +3,7 @@
 use crate::failure::signature::MADE_UP;
 use crate::hcl::Node;
 use crate::model::{BlockSchema, Schemas};
-use crate::rewrite::repair::existing::{SETUP_FILE, is_look_up, settable};
+use crate::rewrite::repair::existing::{SETUP_FILE, depending_on, is_look_up, settable};
 use crate::rewrite::repair::{Draft, root};
 
 /// An optional string that the error quotes and the look-up does not set, with the block that would hold it.
@@ -53,8 +53,7 @@ impl Draft {
                 let opening = is_nested.then(|| format!("{} {{\n", holder.name));
                 let opening = opening.unwrap_or_default();
                 let body = body.replacen(&opening, &format!("{opening}  {line}\n"), 1);
-                let end = look_up.span.end - 1..look_up.span.end;
-                (body, (end, format!("\n  depends_on = [{object}]\n}}")))
+                (body, depending_on(look_up, &object))
             }
         };
         let mut draft = self.clone();

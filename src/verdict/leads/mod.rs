@@ -11,9 +11,9 @@ use itertools::Itertools;
 
 use crate::failure::signature::{Resource, describe};
 use crate::hcl::modules::Module;
-use crate::model::{BisectSettings, Diagnostic, Panic, ProviderId, Reading, Version};
+use crate::model::{Diagnostic, Panic, ProviderId, Reading, Version};
 use crate::text::pattern;
-use crate::verdict::reproduction::claim::Claim;
+use crate::verdict::reproduction::claim::reports_a_crash;
 use crate::verdict::reproduction::described::words;
 
 /// They are in any report and any changelog.
@@ -94,14 +94,12 @@ fn triples(text: &str) -> BTreeSet<String> {
 }
 
 /// A resource and a data source of one type have files of their own. The report's blocks say which is meant.
-fn in_each_mode(reading: &Reading, type_name: &str) -> Vec<Resource> {
-    let modules = reading.revisions.iter().map(|it| Module::read(it, ""));
-    let modules = modules.collect_vec();
+fn in_each_mode(modules: &[Module], words: &str, type_name: &str) -> Vec<Resource> {
     let blocks = modules.iter().flat_map(Module::objects);
     let own = blocks.filter(|(_, it)| it.label(0) == type_name);
     let mut modes = own.map(|(_, it)| it.name == "data").unique().collect_vec();
     if modes.is_empty() {
-        modes.push(words(reading).contains(&format!("data.{type_name}")));
+        modes.push(words.contains(&format!("data.{type_name}")));
     }
     let resource = |is_data| Resource {
         is_data,
@@ -118,8 +116,11 @@ impl Clues {
         let family = provider.trim_end_matches("-beta");
         let prefix = format!("{family}_");
         let is_its_own = |it: &Resource| it.type_name.starts_with(&prefix);
+        let modules = reading.revisions.iter().map(|it| Module::read(it, ""));
+        let (modules, words) = (modules.collect_vec(), words(reading));
         let of_types = |names: &BTreeSet<String>| {
-            let with_modes = names.iter().flat_map(|it| in_each_mode(reading, it));
+            let types = names.iter().filter(|it| it.starts_with(&prefix));
+            let with_modes = types.flat_map(|it| in_each_mode(&modules, &words, it));
             with_modes.collect_vec()
         };
         let diagnostics = || reading.errors.iter().take(3).map(|it| &it.diagnostic);
@@ -183,7 +184,7 @@ impl Clues {
             release: reading.providers.iter().find_map(is_this),
             earlier: reading.known_good.iter().chain(writers).find_map(is_this),
             panic: reading.errors.iter().find_map(|it| it.panic.clone()),
-            is_a_crash: Claim::of_report(reading, BisectSettings::default()).is_a_crash(),
+            is_a_crash: reports_a_crash(reading),
             triples: triples(&headline),
             title_words: title
                 .split(|it: char| !it.is_alphanumeric() && it != '_')

@@ -143,14 +143,6 @@ impl Claim {
         !expected(&self.options).is_empty()
     }
 
-    pub(crate) fn is_a_crash(&self) -> bool {
-        self.signatures.iter().any(|it| match &it.symptom {
-            Symptom::Panic(_) => true,
-            Symptom::Text(text) => text == ANY_PANIC,
-            _ => false,
-        })
-    }
-
     pub(crate) fn given_conditions(&self) -> RunMode {
         let stale_read = self
             .options
@@ -192,6 +184,14 @@ impl Claim {
         (self.signatures.iter().filter_map(Signature::describe))
             .any(|text| pattern.is_match(&text.split_whitespace().join(" ")))
     }
+}
+
+pub(crate) fn reports_a_crash(reading: &Reading) -> bool {
+    reported(reading).iter().any(|it| match &it.symptom {
+        Symptom::Panic(_) => true,
+        Symptom::Text(text) => text == ANY_PANIC,
+        _ => false,
+    })
 }
 
 /// A crash explains the errors around it, and an error matters more than the plan before it.

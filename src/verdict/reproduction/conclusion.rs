@@ -77,7 +77,7 @@ pub(crate) fn out_of_sight(
     let why = match &attempt.ending {
         _ if !claim.tells_its_outcome => return None,
         Ending::Untestable(why) => why.clone(),
-        _ if prepared.stand_ins().contains(suspect) => format!(
+        _ if prepared.lacks_the_suspects_release() => format!(
             "the run showed nothing that the report tells of, but the reported release of {suspect} is not the one that ran"
         ),
         _ => return None,
@@ -166,9 +166,7 @@ fn passed(
             .conclude(missing)
             .because([reason.as_str()].into_iter().chain(api).join(" "));
     }
-    let mut lacks_version = missing
-        .iter()
-        .any(|it| it.id == missing_info::PROVIDER_VERSION);
+    let mut lacks_version = missing.iter().any(Missing::is_the_version);
     if claim.is_report && !lacks_version && prepared.unnamed.contains(&prepared.suspects[0]) {
         missing.push(missing_info::versions(claim.engine));
         lacks_version = true;
@@ -216,7 +214,7 @@ fn failed(
     } else if let Some(cause) = causes.iter().find(|it| **it != Cause::Own) {
         let own = unfounded("The run stopped in another way", cause, missing.clone());
         // More from the reporter would still not run on their release.
-        if prepared.stand_ins().contains(&prepared.suspects[0]) {
+        if prepared.lacks_the_suspects_release() {
             Conclusion::of(Verdict::CannotRun, missing).because(own.reason.unwrap_or_default())
         } else {
             own
@@ -239,10 +237,7 @@ fn failed(
         refusal
             .conclude(missing)
             .because(format!("The run stopped in another way, but {why}."))
-    } else if missing
-        .iter()
-        .any(|it| it.id == missing_info::PROVIDER_VERSION)
-    {
+    } else if missing.iter().any(Missing::is_the_version) {
         Conclusion::of(Verdict::NeedsInfo, missing).because(
             "The run stopped in another way, but the report does not say which release failed.",
         )

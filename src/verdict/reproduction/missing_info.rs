@@ -17,10 +17,14 @@ impl Missing {
     pub(crate) fn is_the_symptom(&self) -> bool {
         ["error", "result"].contains(&self.id)
     }
+
+    pub(crate) fn is_the_version(&self) -> bool {
+        self.id == PROVIDER_VERSION
+    }
 }
 
 /// Without it, no release can be said not to have the failure.
-pub(crate) const PROVIDER_VERSION: &str = "provider-version";
+const PROVIDER_VERSION: &str = "provider-version";
 
 pub(crate) fn for_report(reading: &Reading, claim: &Claim) -> Vec<Missing> {
     let program = program(reading.engine);

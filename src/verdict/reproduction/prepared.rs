@@ -53,6 +53,10 @@ impl Prepared {
             .collect()
     }
 
+    pub(crate) fn lacks_the_suspects_release(&self) -> bool {
+        self.stand_ins().contains(&self.suspects[0])
+    }
+
     pub(crate) fn take(&mut self, subject: &Subject, choice: Choice, is_worth_a_note: bool) {
         if let Subject::Provider(provider) = subject {
             self.toolchain
