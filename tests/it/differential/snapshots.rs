@@ -165,5 +165,5 @@ fn a_base_that_is_not_yet_applied_gives_no_false_answer() {
 #[test]
 #[ignore = "slow"]
 fn a_snapshot_gives_the_changes_of_the_raw_state_over_300_edits() {
-    assert!(compare(4000..4380) >= 95);
+    assert!(compare(4000..4380) >= 97);
 }
