@@ -40,6 +40,10 @@ inputs:
     description: NS/NAME=PATH, one a line. On a pull request, tries this build on each issue that the pull request says it fixes.
   reproductions:
     description: With provider_binary, a folder of saved reproductions that the build must pass too.
+  release_check:
+    description: With provider_binary, a release of that provider, or latest. Shows what the build does to configurations that this release ran, in place of verifying.
+  corpus:
+    description: With release_check, pages and folders to run, one a line. By default the repository's docs and examples at that release's tag.
   build:
     description: A shell command that writes the provider to $TFSLEUTH_OUTPUT. On an issue, lets tfsleuth try the repository's commits.
   source:
@@ -149,6 +153,8 @@ runs:
         INPUT_CACHE_LIMIT: ${{ inputs.cache_limit }}
         INPUT_PROVIDER_BINARY: ${{ inputs.provider_binary }}
         INPUT_REPRODUCTIONS: ${{ inputs.reproductions }}
+        INPUT_RELEASE_CHECK: ${{ inputs.release_check }}
+        INPUT_CORPUS: ${{ inputs.corpus }}
         INPUT_BUILD: ${{ inputs.build }}
         INPUT_SNAPSHOT: ${{ inputs.snapshot }}
         INPUT_STATE: ${{ inputs.state }}

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand, ValueEnum};
 
+use crate::model::ProviderId;
 use crate::report::Shard;
 use crate::settings::{BisectFlags, Options};
 
@@ -15,13 +16,14 @@ Examples:
   tfsleuth check --base origin/main
   terraform state pull | tfsleuth snapshot . --state - --output snapshots
   tfsleuth canary infra
+  tfsleuth release-check hashicorp/aws latest ./terraform-provider-aws
 
 A flag beats its TFSLEUTH_* variable (TFSLEUTH_SOURCE, ...), which beats tfsleuth.toml.
 TFSLEUTH_LOG=debug shows logs.
 
 Exit status:
   0  done, whatever the verdict of triage or bisect
-  1  the check failed, the canary found a break, or the build still fails
+  1  the check failed, a release breaks something, or the build still fails
   2  bad arguments or input
   3  tfsleuth or its infrastructure failed
   125  verify could not tell";
@@ -113,6 +115,8 @@ pub(super) enum Command {
         #[arg(long, value_name = "DIR")]
         snapshots: Option<PathBuf>,
     },
+    /// Show what a provider's next release does to configurations that the last one ran
+    ReleaseCheck(ReleaseCheckFlags),
     /// Merge saved JSON reports and post them where the GitHub event points
     Publish {
         /// Reports saved with --format json, one for each shard
@@ -156,6 +160,30 @@ pub(super) struct SnapshotFlags {
     /// The workspace that was applied [default: TF_WORKSPACE, or the selected one]
     #[arg(long, value_name = "NAME")]
     pub(super) workspace: Option<String>,
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct ReleaseCheckFlags {
+    #[arg(value_name = "NS/NAME")]
+    pub(super) provider: ProviderId,
+    /// The release that writes the state, or `latest`
+    pub(super) old: String,
+    /// A later release, `latest`, or the path of a build
+    pub(super) new: String,
+    /// Pages, and folders of pages, configurations or saved reproductions [default: this repository's docs and examples at OLD's tag]
+    pub(super) corpus: Vec<PathBuf>,
+    /// Try first the types whose files have changed since this commit
+    #[arg(long, value_name = "GIT_REF")]
+    pub(super) base: Option<String>,
+    /// Take only part I of N of the corpus, for a job matrix
+    #[arg(long, value_name = "I/N")]
+    pub(super) shard: Option<Shard>,
+    /// Show schema changes only for the types that the corpus uses, and fail only on what it does
+    #[arg(long)]
+    pub(super) used_types_only: bool,
+    /// Print the findings as a draft of the upgrade guide
+    #[arg(long)]
+    pub(super) upgrade_guide: bool,
 }
 
 #[derive(Debug, clap::Args)]

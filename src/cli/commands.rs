@@ -6,19 +6,20 @@ use anyhow::{Result, anyhow};
 use clap::CommandFactory;
 
 use super::arguments::CommitFlags;
-use super::arguments::{Arguments, Command, Format, SnapshotFlags};
+use super::arguments::{Arguments, Command, Format, ReleaseCheckFlags, SnapshotFlags};
 use super::{Status, cache, doctor, output};
 use crate::flow::commits::Commits;
 use crate::flow::leads::ProviderRepository;
+use crate::flow::release_check::{self, Candidate};
 use crate::flow::snapshot::Snapshots;
 use crate::flow::verify::Input;
 use crate::flow::{self, Context};
 use crate::github;
-use crate::model::{BisectSettings, bad_input};
+use crate::model::{BisectSettings, Version, bad_input};
 use crate::project::save;
 use crate::report::Report;
 use crate::report::document::{Block, Document, Priority, code, say};
-use crate::report::{Verification, VerifyVerdict};
+use crate::report::{ReleaseCheck, Verification, VerifyVerdict};
 use crate::settings::{BisectFlags, Options, Settings, SettingsFile, Trust, variable};
 use crate::system::input;
 use crate::system::progress::Progress;
@@ -47,7 +48,7 @@ pub(super) async fn run(arguments: Arguments, progress: Progress) -> Result<Stat
     if format == Format::Sarif && !matches!(command, Command::Check { .. }) {
         return Err(bad_input(output::SARIF_IS_FOR_CHECK));
     }
-    let common = Common { options, progress };
+    let (common, mut guide) = (Common { options, progress }, None);
     let report = match command {
         Command::Triage {
             report,
@@ -104,6 +105,15 @@ pub(super) async fn run(arguments: Arguments, progress: Progress) -> Result<Stat
             };
             Report::Canary(flow::canary::run(&context, &request).await?)
         }
+        Command::ReleaseCheck(flags) => {
+            let is_a_guide = flags.upgrade_guide;
+            if is_a_guide && format == Format::Json {
+                return Err(bad_input("--upgrade-guide is printed as text or markdown"));
+            }
+            let check = common.release_check(flags).await?;
+            guide = is_a_guide.then(|| check.upgrade_guide());
+            Report::ReleaseCheck(check)
+        }
         Command::Publish { reports } => {
             let failed = github::publish(&reports, &common.settings(None)?).await?;
             return Ok(Status::failed_if(failed));
@@ -122,7 +132,10 @@ pub(super) async fn run(arguments: Arguments, progress: Progress) -> Result<Stat
         }
         Command::Completions { shell } => return completions(shell),
     };
-    output::print_report(&report, format)?;
+    match guide {
+        Some(guide) => output::print_document(&guide, format)?,
+        None => output::print_report(&report, format)?,
+    }
     match report.unfinished() {
         Some(reason) => Err(anyhow!(reason).context("the run did not finish")),
         None if matches!(&report, Report::Verify(it) if it.verdict == VerifyVerdict::Inconclusive) => {
@@ -170,6 +183,43 @@ impl Common {
         let context = Context::new(settings, Trust::Untrusted, self.progress)?;
         stop::answer_first();
         Ok(Report::Triage(flow::triage::run(&context, &request).await?))
+    }
+
+    async fn release_check(self, flags: ReleaseCheckFlags) -> Result<ReleaseCheck> {
+        let (settings, provider) = (self.settings(None)?, flags.provider);
+        if settings.provider_binaries.contains_key(&provider) {
+            return Err(bad_input(
+                "give the build as NEW, and not with --provider-binary",
+            ));
+        }
+        let is_a_release =
+            flags.new.parse::<Version>().is_ok() || flags.new.eq_ignore_ascii_case("latest");
+        if !is_a_release && !Path::new(&flags.new).is_file() {
+            let new = &flags.new;
+            return Err(bad_input(format!(
+                "{new} is neither a version such as 1.2.3 nor a file"
+            )));
+        }
+        let context = Context::new(settings, Trust::Trusted, self.progress)?;
+        let request = release_check::Request {
+            old: release_check::release(&context, &provider, &flags.old).await?,
+            new: match is_a_release {
+                true => Candidate::Release(
+                    release_check::release(&context, &provider, &flags.new).await?,
+                ),
+                false => Candidate::Build(flags.new.into()),
+            },
+            provider,
+            directory: ".".into(),
+            corpus: flags.corpus,
+            documentation: None,
+            base: flags.base,
+            shard: flags.shard,
+            used_types_only: flags.used_types_only,
+            trust: Trust::Trusted,
+        };
+        stop::answer_first();
+        release_check::run(&context, &request).await
     }
 
     async fn snapshot(self, flags: SnapshotFlags, format: Format) -> Result<Status> {

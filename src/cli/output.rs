@@ -39,7 +39,7 @@ pub(super) fn print_facts(
     }
 }
 
-fn print_document(document: &Document, format: Format) -> Result<()> {
+pub(super) fn print_document(document: &Document, format: Format) -> Result<()> {
     print(match format {
         Format::Markdown => document.to_markdown(usize::MAX),
         _ => document.to_text(console::colors_enabled()),

@@ -10,6 +10,7 @@ pub(crate) mod folder;
 pub(crate) mod leads;
 mod minimise;
 mod probe;
+pub(crate) mod release_check;
 mod reproduce;
 pub(crate) mod snapshot;
 mod stacks;

@@ -98,12 +98,9 @@ async fn try_builds(
         return Ok(());
     };
     let (search, runs) = runs?;
-    let outcome = search.outcome(BUILD).unwrap_or(Outcome::Skipped);
     (case.runs, case.flaky) = (runs.len(), search.flaky().map(Into::into));
-    case.observed = runs
-        .into_iter()
-        .filter(|it| it.outcome == outcome)
-        .find_map(|it| it.note);
+    let Judgement { outcome, note } = overall(&search, runs);
+    case.observed = note;
     let (verdict, reason) = match outcome {
         Outcome::Passes => (VerifyVerdict::Fixed, None),
         Outcome::Fails => (VerifyVerdict::StillFails, None),
@@ -118,6 +115,23 @@ async fn try_builds(
     };
     (case.verdict, case.reason) = (verdict, reason.map(str::to_owned));
     Ok(())
+}
+
+/// How another release fares, over as many runs as a build gets.
+pub(super) async fn outcome(
+    context: &Context,
+    failure: &Established,
+    other: &Experiment,
+) -> Result<Judgement> {
+    let (search, runs) = repeat(context, failure, other).await?;
+    Ok(overall(&search, runs))
+}
+
+fn overall(search: &Search, runs: Vec<Judgement>) -> Judgement {
+    let outcome = search.outcome(BUILD).unwrap_or(Outcome::Skipped);
+    let mut alike = runs.into_iter().filter(|it| it.outcome == outcome);
+    let note = alike.find_map(|it| it.note);
+    Judgement { outcome, note }
 }
 
 /// Runs the build as often as a search would before it calls a release good.

@@ -68,6 +68,13 @@ impl Repository {
         Ok(self.run(&["merge-base", &base, "HEAD"]).unwrap_or(base))
     }
 
+    /// The files that `HEAD` has changed since it left the base.
+    pub(crate) fn changed_since(&self, base: &str) -> Result<Vec<String>> {
+        let base = self.fork_point(base)?;
+        let listed = self.run(&["diff-tree", "-r", "-z", "--name-only", &base, "HEAD", "--"])?;
+        Ok(listed.split_terminator('\0').map(str::to_owned).collect())
+    }
+
     pub(crate) fn blob(&self, id: &str) -> Result<Vec<u8>> {
         self.contents.ask(&self.top, "--batch", id, |output, size| {
             let mut content = vec![0; size];

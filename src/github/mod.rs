@@ -55,8 +55,11 @@ async fn respond(job: &Job) -> Result<Option<Report>> {
         return issue::commits::search(job, handover).await.map(Some);
     }
     match &job.event {
-        Event::PullRequest(pull) if job.inputs.verifies() => pull::fixes::on_build(job, pull).await,
-        Event::PullRequestTarget(_) if job.inputs.verifies() => Err(bad_input(
+        Event::PullRequest(pull) if job.inputs.tries_a_build() => match &job.inputs.release_check {
+            Some(old) => pull::release::on_build(job, pull, old).await,
+            None => pull::fixes::on_build(job, pull).await,
+        },
+        Event::PullRequestTarget(_) if job.inputs.tries_a_build() => Err(bad_input(
             "provider_binary needs the pull_request event: under pull_request_target, a fork's code would be built beside a token that can write",
         )),
         Event::Issues(event) => issue::on_change(job, event).await,

@@ -12,7 +12,7 @@ use super::job::Job;
 use super::pull::Target;
 use super::{canary, issue, pull};
 use crate::model::bad_input;
-use crate::report::{Canary, Check, Report};
+use crate::report::{Canary, Check, ReleaseCheck, Report};
 use crate::settings::Settings;
 
 /// A job matrix has no more.
@@ -38,6 +38,13 @@ pub(super) async fn run(job: &Job, paths: &[PathBuf], settings: &Settings) -> Re
             job.record(&report)?;
             if let Some(target) = target {
                 pull::fixes::post(job, &target, verification).await?;
+            }
+        }
+        (Report::ReleaseCheck(check), _) => {
+            let target = target(job, check.commit.as_deref()).await?;
+            job.record(&report)?;
+            if let Some(target) = target {
+                pull::release::post(job, &target, check).await?;
             }
         }
         (Report::Check(check), _) => {
@@ -185,20 +192,23 @@ fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
 
 fn merged(reports: Vec<Report>) -> Result<Report> {
     let (mut singles, mut checks, mut canaries) = (Vec::new(), Vec::new(), Vec::new());
+    let mut releases = Vec::new();
     for report in reports {
         match report {
             Report::Triage(_) | Report::Bisect(_) | Report::Verify(_) => singles.push(report),
             Report::Check(check) => checks.push(check),
             Report::Canary(canary) => canaries.push(canary),
+            Report::ReleaseCheck(check) => releases.push(check),
         }
     }
-    match (singles.len(), checks.len(), canaries.len()) {
-        (0, 0, 0) => bail!("there is no report to publish"),
-        (1, 0, 0) => Ok(singles.remove(0)),
-        (0, _, 0) => Check::merge(checks).map(Report::Check),
-        (0, 0, _) => Canary::merge(canaries).map(Report::Canary),
+    match (singles.len(), checks.len(), canaries.len(), releases.len()) {
+        (0, 0, 0, 0) => bail!("there is no report to publish"),
+        (1, 0, 0, 0) => Ok(singles.remove(0)),
+        (0, _, 0, 0) => Check::merge(checks).map(Report::Check),
+        (0, 0, _, 0) => Canary::merge(canaries).map(Report::Canary),
+        (0, 0, 0, _) => ReleaseCheck::merge(releases).map(Report::ReleaseCheck),
         _ => Err(bad_input(
-            "the reports are not from one run: give one triage or verify, or the shards of one check or canary",
+            "the reports are not from one run: give one triage or verify, or the shards of one check, canary or release check",
         )),
     }
 }

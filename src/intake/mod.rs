@@ -6,6 +6,7 @@
 mod code;
 mod document;
 mod errors;
+mod examples;
 mod http;
 mod intent;
 mod plan;
@@ -26,6 +27,7 @@ use self::prose::Prose;
 use crate::failure::printed::Place;
 use crate::model::Reading;
 
+pub(crate) use self::examples::examples;
 pub(crate) use self::text::normalise;
 
 const MOST_OTHER_LINES: usize = 200;

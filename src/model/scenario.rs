@@ -31,6 +31,8 @@ pub(crate) enum Step {
     /// Reads the schemas of these types and of the providers' own blocks, even if the configuration is broken.
     /// Terraform 0.11 cannot tell: its answer has no `providers`.
     Schema(Vec<String>),
+    /// The same for every type.
+    WholeSchema,
     Validate,
     Plan,
     /// A plan limited to these addresses.
@@ -120,6 +122,7 @@ impl Step {
             Self::Command(command) => Some(command.kind()),
             Self::Format
             | Self::Schema(_)
+            | Self::WholeSchema
             | Self::Change(_)
             | Self::Upgrade(_)
             | Self::ForgetState

@@ -1,6 +1,7 @@
-//! Provider schemas, in the shape of `providers schema -json`.
+//! Provider schemas, in the shape of `providers schema -json`. Defaults are left out, so that a whole provider fits a reply.
 
 use std::collections::BTreeMap;
+use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -12,6 +13,8 @@ pub(crate) struct Schemas {
     pub(crate) providers: BTreeMap<String, BlockSchema>,
     pub(crate) resources: BTreeMap<String, BlockSchema>,
     pub(crate) data_sources: BTreeMap<String, BlockSchema>,
+    #[serde(default)]
+    pub(crate) ephemeral_resources: BTreeMap<String, BlockSchema>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -19,6 +22,8 @@ pub(crate) struct Schemas {
 pub(crate) struct BlockSchema {
     pub(crate) attributes: BTreeMap<String, AttributeSchema>,
     pub(crate) block_types: BTreeMap<String, NestedBlockSchema>,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub(crate) deprecated: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -27,11 +32,17 @@ pub(crate) struct AttributeSchema {
     /// `"string"`, `["list", "number"]` and so on; null if `nested_type` is set.
     #[serde(rename = "type")]
     pub(crate) value_type: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) nested_type: Option<NestedTypeSchema>,
+    #[serde(skip_serializing_if = "Not::not")]
     pub(crate) required: bool,
+    #[serde(skip_serializing_if = "Not::not")]
     pub(crate) optional: bool,
+    #[serde(skip_serializing_if = "Not::not")]
     pub(crate) computed: bool,
+    #[serde(skip_serializing_if = "Not::not")]
     pub(crate) sensitive: bool,
+    #[serde(skip_serializing_if = "Not::not")]
     pub(crate) deprecated: bool,
 }
 

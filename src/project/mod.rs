@@ -3,6 +3,7 @@
 pub(crate) mod affected;
 mod calls;
 mod commit;
+pub(crate) mod corpus;
 mod environments;
 mod ignored;
 mod load;
@@ -218,6 +219,14 @@ impl Project {
                 ..plain.clone()
             })
             .collect())
+    }
+
+    /// Releases are tried in one environment: the one that looks most like production.
+    pub(crate) fn production(&self, path: &str) -> Result<Root> {
+        let environments = self.environments(path, path)?.into_iter();
+        Ok(environments
+            .min_by_key(|it| it.environment.name().is_none_or(|it| !it.contains("prod")))
+            .unwrap_or_default())
     }
 
     fn is_pinned(&self, path: &str) -> bool {

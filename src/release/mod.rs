@@ -32,7 +32,7 @@ pub(crate) use self::changelog::Changelog;
 use self::credentials::Credentials;
 use self::http::Http;
 pub(crate) use self::links::{commit_url, compare_url};
-pub(crate) use self::sources::{Builder, Releases};
+pub(crate) use self::sources::{Build, Builder, Releases};
 use self::store::Lease;
 pub(crate) use self::store::{Freed, Store, StoredEntry};
 pub(crate) use self::vendor::vendor_modules;

@@ -11,6 +11,7 @@ pub(crate) mod json;
 mod link;
 mod markdown;
 mod objection;
+mod release;
 pub(crate) mod render;
 mod shard;
 mod terminal;
@@ -30,6 +31,7 @@ pub(crate) use self::doubt::Doubt;
 pub(crate) use self::gate::Rules;
 pub(crate) use self::link::{Link, OutputChange, Transfer};
 pub(crate) use self::objection::{Acceptance, Gate, Objection};
+pub(crate) use self::release::*;
 pub(crate) use self::shard::Shard;
 pub(crate) use self::triage::*;
 pub(crate) use self::verification::*;
@@ -43,6 +45,8 @@ pub(crate) enum Report {
     Check(Check),
     Canary(Canary),
     Verify(Verification),
+    #[serde(rename = "release-check")]
+    ReleaseCheck(ReleaseCheck),
 }
 
 /// Every renderer redacts first.
@@ -58,6 +62,7 @@ impl Report {
             Self::Check(check) => check.document(),
             Self::Canary(canary) => canary.document(),
             Self::Verify(verification) => verification.document(),
+            Self::ReleaseCheck(check) => check.document(),
         }
     }
 
@@ -65,17 +70,18 @@ impl Report {
     pub(crate) fn to_sarif(&self) -> Option<String> {
         match self {
             Self::Check(check) => Some(json::print(check.sarif())),
-            Self::Triage(_) | Self::Bisect(_) | Self::Canary(_) | Self::Verify(_) => None,
+            _ => None,
         }
     }
 
-    /// Whether a check failed, the canary found a break, or a build still fails.
+    /// Whether a check failed, a release breaks something, or a build still fails.
     pub(crate) fn failed(&self) -> bool {
         match self {
             Self::Triage(_) | Self::Bisect(_) => false,
             Self::Check(check) => check.failed(),
             Self::Canary(canary) => canary.failed(),
             Self::Verify(it) => it.verdict == VerifyVerdict::StillFails,
+            Self::ReleaseCheck(it) => it.verdict == CanaryVerdict::Breaks,
         }
     }
 
@@ -85,6 +91,7 @@ impl Report {
             Self::Triage(_) | Self::Bisect(_) | Self::Verify(_) => None,
             Self::Check(check) => check.unfinished(),
             Self::Canary(canary) => canary.unfinished(),
+            Self::ReleaseCheck(check) => check.unfinished(),
         }
     }
 }

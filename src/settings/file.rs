@@ -41,6 +41,7 @@ pub(crate) struct SettingsFile {
     pub(super) check: CheckSettings,
     pub(super) roots: Vec<RootSettings>,
     pub(super) canary: CanarySettings,
+    pub(super) release_check: ReleaseCheckSettings,
     pub(super) github: GithubSettings,
     #[serde(skip)]
     pub(super) folder: PathBuf,

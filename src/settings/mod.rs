@@ -7,6 +7,7 @@ mod file;
 mod github;
 mod limits;
 mod options;
+mod release_check;
 mod services;
 #[cfg(test)]
 mod tests;
@@ -25,6 +26,7 @@ pub(crate) use self::check::*;
 pub(crate) use self::file::{FILE_NAME, SettingsFile};
 pub(crate) use self::github::*;
 pub(crate) use self::options::{Options, variable};
+use self::release_check::ReleaseCheckSettings;
 pub(crate) use self::trust::{AllowList, Trust};
 pub(crate) use self::values::*;
 use crate::model::ProviderId;
@@ -60,6 +62,7 @@ pub(crate) struct Settings {
     pub(crate) check: CheckSettings,
     pub(crate) roots: Vec<RootSettings>,
     pub(crate) canary: CanarySettings,
+    pub(crate) release_check: ReleaseCheckSettings,
     pub(crate) github: GithubSettings,
 }
 
@@ -89,8 +92,15 @@ impl Settings {
             check: CheckSettings::default(),
             roots: Vec::new(),
             canary: CanarySettings::default(),
+            release_check: ReleaseCheckSettings::default(),
             github: GithubSettings::default(),
         }
+    }
+
+    /// Whether an apply of the provider's can really run here.
+    pub(crate) fn serves(&self, provider: &ProviderId) -> bool {
+        let mut custom = self.services.iter().flat_map(|it| &it.providers);
+        provider.facts().is_served() || custom.any(|it| it.name == provider.name)
     }
 
     /// Lays `options` over `TFSLEUTH_*`, and that over the file.
@@ -160,6 +170,7 @@ impl Settings {
             check: file.check,
             roots: file.roots,
             canary: file.canary,
+            release_check: file.release_check,
             github: file.github,
         })
     }

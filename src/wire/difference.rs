@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use crate::model::{Record, Version};
+use crate::model::{Calls, Record, Version};
 
 const MOST_NAMED: usize = 4;
 
@@ -29,6 +29,15 @@ pub(crate) fn wire_difference(good: Run<'_>, bad: Run<'_>) -> Vec<String> {
         sentences.extend(added.into_iter().chain(dropped));
     }
     sentences.into_iter().unique().collect()
+}
+
+/// The same for two runs that both came to their end, whichever step made each call.
+pub(crate) fn changed_calls(old: (&Version, &Calls), new: (&Version, &Calls)) -> Vec<String> {
+    let [before, after] =
+        [old.1, new.1].map(|calls| calls.iter().flat_map(|(_, it)| names(it)).collect());
+    let (old, new) = ((old.0, &before), (new.0, &after));
+    let changes = [only_in(new, old, "apply"), only_in(old, new, "apply")];
+    changes.into_iter().flatten().collect()
 }
 
 fn names(record: &Record) -> BTreeSet<&str> {

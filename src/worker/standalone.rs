@@ -29,18 +29,19 @@ pub(super) async fn format(engine: &Engine<'_>, files: &Files) -> Result<StepRes
     })
 }
 
-pub(super) async fn schemas(engine: &Engine<'_>, types: &[String]) -> Result<StepResult> {
+/// `None` asks for every type.
+pub(super) async fn schemas(engine: &Engine<'_>, types: Option<&[String]>) -> Result<StepResult> {
     if !engine.toolchain.is_at_least(0, 12, 0) {
         return Ok(StepResult::default());
     }
     let mut files = Files::default();
     files.insert("main.tf.json", requiring_providers(engine.toolchain))?;
     let folder = engine.workspace.standalone(&files)?;
-    let wanted: BTreeSet<String> = types.iter().cloned().collect();
+    let wanted: Option<BTreeSet<String>> = types.map(|it| it.iter().cloned().collect());
     let declared = BTreeMap::new();
-    let hosted = engine.hosted.map(|_| Types {
+    let hosted = engine.hosted.and(wanted.as_ref()).map(|mentioned| Types {
         simulation: None,
-        mentioned: &wanted,
+        mentioned,
         declared: &declared,
     });
     let mut finished = list_schemas(&moved(engine, &folder, hosted)).await?;
@@ -54,7 +55,7 @@ pub(super) async fn schemas(engine: &Engine<'_>, types: &[String]) -> Result<Ste
         return Ok(read::result(&finished));
     }
     Ok(StepResult {
-        schemas: read::schemas(&finished.stdout, &wanted)?,
+        schemas: read::schemas(&finished.stdout, wanted.as_ref())?,
         ..StepResult::default()
     })
 }

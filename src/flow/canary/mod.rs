@@ -80,11 +80,7 @@ async fn examine(
     let _task = context.progress.step(format!("Trying upgrades in {root}"));
     let mut part = Canary::default();
     if !context.time_left().is_zero() {
-        // Releases are tried in one environment: the one that looks most like production.
-        let environments = project.environments(path, path)?.into_iter();
-        let chosen = environments
-            .min_by_key(|it| it.environment.name().is_none_or(|it| !it.contains("prod")))
-            .unwrap_or_default();
+        let chosen = project.production(path)?;
         let mut head = terragrunt::render(context, project.load_strictly(&chosen)?)
             .await?
             .or_reason();

@@ -45,14 +45,7 @@ pub(super) async fn compare(
             return Ok(applied);
         }
     };
-    let is_served = |provider: &ProviderId| {
-        let mut custom = context
-            .settings
-            .services
-            .iter()
-            .flat_map(|it| &it.providers);
-        provider.facts().is_served() || custom.any(|it| it.name == provider.name)
-    };
+    let is_served = |provider: &ProviderId| context.settings.serves(provider);
     comparison.breaks_in_simulation = pair.moves_a_release() && !comparison.breaks().is_empty();
     let goes_on = !comparison.breaks_in_simulation
         && pair.depth == Depth::Apply
@@ -80,6 +73,21 @@ pub(super) async fn compare(
         comparison.add_emulation(pair, applied);
     }
     Ok(comparison)
+}
+
+/// Really applies the whole of it, with no simulation first.
+pub(in crate::flow) async fn emulate(
+    context: &Context,
+    pair: &ComparisonInput,
+    attempt: usize,
+) -> Result<Comparison> {
+    let pair = ComparisonInput {
+        depth: Depth::Apply,
+        time: pair.time.min(EMULATION_TIME),
+        time_limit: "the time for emulation",
+        ..pair.clone()
+    };
+    confirmed(context, &pair, &Layer::RealApply(Vec::new()), attempt).await
 }
 
 /// Tries the values that the edits depend on. If they are too many, the first run stands with its doubts.

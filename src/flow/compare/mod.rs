@@ -1,6 +1,6 @@
 //! Builds one configuration, puts another on top, and reports the difference.
 //!
-//! `check` compares two commits, and `canary` two sets of releases.
+//! `check` compares two commits, and `canary` and `release-check` two sets of releases.
 
 mod bisect;
 mod layers;
@@ -11,6 +11,7 @@ mod sides;
 use anyhow::Result;
 
 pub(super) use self::bisect::bisect;
+pub(super) use self::layers::emulate;
 pub(super) use self::run::outputs;
 pub(super) use self::sides::{pair, prepare};
 use super::Context;

@@ -51,6 +51,9 @@ pub(in crate::github) struct Inputs {
     pub(in crate::github) on_schedule: Scheduled,
     provider_binary: Option<String>,
     pub(in crate::github) reproductions: Option<String>,
+    pub(in crate::github) release_check: Option<String>,
+    #[serde(default)]
+    pub(in crate::github) corpus: String,
     pub(in crate::github) build: Option<String>,
     pub(in crate::github) snapshot: Option<String>,
     #[serde(default)]
@@ -166,8 +169,8 @@ impl Inputs {
         read("INPUT_")
     }
 
-    pub(in crate::github) fn verifies(&self) -> bool {
-        self.provider_binary.is_some()
+    pub(in crate::github) fn tries_a_build(&self) -> bool {
+        self.provider_binary.is_some() || self.release_check.is_some()
     }
 
     pub(in crate::github) fn has_secrets(&self) -> bool {

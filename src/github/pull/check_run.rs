@@ -11,7 +11,7 @@ use crate::github::job::Job;
 use crate::github::marker::BODY_BYTES;
 use crate::model::contained_path;
 use crate::report::{Annotation, Check, CheckVerdict, FindingSeverity, Report};
-use crate::report::{Verification, VerifyVerdict};
+use crate::report::{CanaryVerdict, ReleaseCheck, Verification, VerifyVerdict};
 use crate::text::harmless;
 
 const ANNOTATIONS_IN_A_REQUEST: usize = 50;
@@ -80,6 +80,21 @@ pub(super) async fn of_verification(
         &[],
     )
     .await
+}
+
+pub(super) async fn of_release(job: &Job, commit: &Sha, check: &ReleaseCheck) -> Result<()> {
+    let (conclusion, title) = match check.verdict {
+        CanaryVerdict::Breaks => ("failure", "Breaks"),
+        _ if check.unfinished().is_some() => ("failure", "Unfinished"),
+        CanaryVerdict::Inconclusive => ("neutral", "Inconclusive"),
+        CanaryVerdict::Changes => ("success", "Changes"),
+        CanaryVerdict::Safe => ("success", "Safe"),
+    };
+    let (outcome, report) = (
+        (conclusion, title.to_owned()),
+        Report::ReleaseCheck(check.clone()),
+    );
+    send(job, commit, "tfsleuth release-check", outcome, &report, &[]).await
 }
 
 async fn send(

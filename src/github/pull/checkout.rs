@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -80,18 +80,29 @@ impl<'a> Checkout<'a> {
         tree.against(&group.base_sha, &group.base_sha).await
     }
 
-    /// A pull request can turn the folder into a link to anywhere.
     pub(super) fn directory(&self) -> Result<PathBuf> {
+        self.inside(&self.tree.directory).map_err(|_| {
+            let name = self.tree.directory.display();
+            bad_input(format!(
+                "the directory {name} is not a folder of the repository"
+            ))
+        })
+    }
+
+    /// `path` is from the top. A pull request can turn it into a link to anywhere.
+    pub(super) fn inside(&self, path: &Path) -> Result<PathBuf> {
         let top = fs_err::canonicalize(&self.tree.git.folder)?;
-        let directory = top.join(&self.tree.directory).canonicalize().ok();
-        directory
-            .filter(|directory| directory.starts_with(&top))
-            .ok_or_else(|| {
-                let name = self.tree.directory.display();
-                bad_input(format!(
-                    "the directory {name} is not a folder of the repository"
-                ))
-            })
+        let real = top.join(path).canonicalize().ok();
+        real.filter(|it| it.starts_with(&top) && !it.starts_with(top.join(".git")))
+            .ok_or_else(|| bad_input(format!("{} is not in the repository", path.display())))
+    }
+
+    /// The commit of one of the base repository's tags, which is fetched.
+    pub(super) async fn tagged(&self, tag: &str) -> Result<Sha> {
+        let git = &self.tree.git;
+        let fetched = git.fetch(&format!("refs/tags/{tag}")).await;
+        fetched.with_context(|| format!("fetching the tag {tag}, whose docs are run"))?;
+        Ok(git.commit("FETCH_HEAD^{commit}").await?.sha)
     }
 
     /// Those of the base branch. A trusted change says how its roots are run, unless that would
@@ -107,6 +118,9 @@ impl<'a> Checkout<'a> {
             .settings_file("HEAD")
             .await?
             .resolve(&tree.git.folder)?;
+        if trust == Trust::Trusted {
+            settings.release_check = proposed.release_check;
+        }
         if trust == Trust::Trusted
             && ![settings.check.deletions, settings.check.inconclusive].contains(&Policy::Fail)
         {

@@ -111,30 +111,12 @@ pub(in crate::github) async fn post(
     target: &Target,
     verification: &Verification,
 ) -> Result<()> {
-    let check_run = job
-        .post(
-            "the check run",
-            "checks",
-            check_run::of_verification(job, &target.commit, verification),
-        )
-        .await;
-    if let Some(number) = target.pull_request {
-        let report = Report::Verify(verification.clone());
-        job.post(
-            "the comment",
-            "pull-requests",
-            super::comment(
-                job,
-                number,
-                &target.commit,
-                "verify",
-                &report,
-                verification.cases.is_empty(),
-            ),
-        )
-        .await?;
-    }
-    check_run
+    let check_run = check_run::of_verification(job, &target.commit, verification);
+    let (report, is_empty) = (
+        Report::Verify(verification.clone()),
+        verification.cases.is_empty(),
+    );
+    super::post_both(job, target, check_run, ("verify", &report), is_empty).await
 }
 
 /// The issues after GitHub's closing keywords, outside code and hidden comments.

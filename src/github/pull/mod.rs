@@ -5,6 +5,7 @@ mod check_run;
 mod checkout;
 pub(super) mod fixes;
 mod git;
+pub(super) mod release;
 
 use anyhow::Result;
 
@@ -149,6 +150,22 @@ pub(super) async fn post(job: &Job, target: &Target, check: &Check) -> Result<()
             &report,
             check.roots.is_empty() && check.unread_files.is_empty(),
         );
+        job.post("the comment", "pull-requests", comment).await?;
+    }
+    check_run
+}
+
+/// The comment is posted even if the check run cannot be.
+async fn post_both(
+    job: &Job,
+    target: &Target,
+    check_run: impl Future<Output = Result<()>>,
+    (kind, report): (&str, &Report),
+    is_empty: bool,
+) -> Result<()> {
+    let check_run = job.post("the check run", "checks", check_run).await;
+    if let Some(number) = target.pull_request {
+        let comment = comment(job, number, &target.commit, kind, report, is_empty);
         job.post("the comment", "pull-requests", comment).await?;
     }
     check_run

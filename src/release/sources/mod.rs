@@ -4,7 +4,7 @@ mod builds;
 mod dates;
 mod notes;
 
-pub(crate) use self::builds::Builder;
+pub(crate) use self::builds::{Build, Builder};
 
 use std::collections::HashMap;
 use std::path::Path;

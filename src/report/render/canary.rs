@@ -465,7 +465,7 @@ fn version(release: &Option<String>) -> Line {
     release.as_ref().map(text).into()
 }
 
-fn tone(verdict: CanaryVerdict) -> Tone {
+pub(super) fn tone(verdict: CanaryVerdict) -> Tone {
     match verdict {
         CanaryVerdict::Safe => Tone::Good,
         CanaryVerdict::Changes => Tone::Warning,

@@ -6,6 +6,7 @@ mod check;
 mod gate;
 mod links;
 mod pins;
+mod release;
 mod sarif;
 mod snapshot;
 mod triage;

@@ -252,7 +252,7 @@ impl Draft {
         mended.configurations()
     }
 
-    fn mend_syntax(&mut self) -> bool {
+    pub(crate) fn mend_syntax(&mut self) -> bool {
         let mut changed = false;
         for revision in &mut self.revisions {
             for file in root(revision).files.iter().filter(|file| !file.is_json()) {

@@ -24,13 +24,13 @@ impl Draft {
         let is_about_names = pattern!(
             r"(?i)undeclared|not\s+been\s+declared|required variable|unknown (?:variable|resource|module|local)|no local value|non-existent"
         );
-        if !complaint
-            .errors
-            .iter()
-            .any(|error| is_about_names.is_match(&describe(error)))
-        {
-            return false;
-        }
+        let mut errors = complaint.errors.iter();
+        errors.any(|error| is_about_names.is_match(&describe(error)))
+            && self.supply_what_is_missing(schemas)
+    }
+
+    /// Returns whether anything was.
+    pub(crate) fn supply_what_is_missing(&mut self, schemas: &Schemas) -> bool {
         let mut changed = self.drop_unshown_dependencies();
         changed |= self.replace_unshown_resources(schemas);
         for guess in (self.revisions.iter().rev())

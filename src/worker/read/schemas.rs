@@ -18,6 +18,7 @@ struct Provider {
     provider: Schema,
     resource_schemas: BTreeMap<String, Schema>,
     data_source_schemas: BTreeMap<String, Schema>,
+    ephemeral_resource_schemas: BTreeMap<String, Schema>,
 }
 
 #[derive(Default, Deserialize)]
@@ -28,13 +29,13 @@ struct Schema {
 
 pub(in crate::worker) fn schemas(
     json: &str,
-    wanted: &BTreeSet<String>,
+    wanted: Option<&BTreeSet<String>>,
 ) -> Result<Schemas, Untestable> {
     let listing: Listing =
         crate::worker::read::from_json(json.as_bytes(), "the providers' schema")?;
     let chosen = |all: BTreeMap<String, Schema>| {
         all.into_iter()
-            .filter(|(name, _)| wanted.contains(name))
+            .filter(|(name, _)| wanted.is_none_or(|it| it.contains(name)))
             .map(|(name, schema)| (name, schema.block))
     };
     let mut schemas = Schemas::default();
@@ -44,7 +45,10 @@ pub(in crate::worker) fn schemas(
             schemas
                 .providers
                 .insert(name.to_owned(), provider.provider.block);
+        } else if wanted.is_none() {
+            continue;
         }
+        (schemas.ephemeral_resources).extend(chosen(provider.ephemeral_resource_schemas));
         schemas.resources.extend(chosen(provider.resource_schemas));
         schemas
             .data_sources

@@ -146,8 +146,9 @@ impl Run {
                 return standalone::format(&self.engine(worker), &files).await;
             }
             Step::Schema(types) => {
-                return standalone::schemas(&self.engine(worker), &types).await;
+                return standalone::schemas(&self.engine(worker), Some(&types)).await;
             }
+            Step::WholeSchema => return standalone::schemas(&self.engine(worker), None).await,
             Step::Change(configuration) => self.change(worker, *configuration)?,
             Step::Upgrade(toolchain) => {
                 self.toolchain = toolchain;

@@ -196,7 +196,7 @@ impl Experiment {
             Step::Destroy => "destroy".to_owned(),
             Step::Format => "format".to_owned(),
             Step::Save | Step::Load(_) | Step::Restore(_) => "copy the state".to_owned(),
-            Step::Schema(_) => "read the schemas".to_owned(),
+            Step::Schema(_) | Step::WholeSchema => "read the schemas".to_owned(),
             Step::State => "read the state".to_owned(),
             Step::ForgetState => "forget the state".to_owned(),
         };

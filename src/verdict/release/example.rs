@@ -1,0 +1,89 @@
+//! One configuration of a corpus.
+
+use itertools::Itertools;
+
+use crate::hcl::graph::{Graph, Reach};
+use crate::hcl::modules::Module;
+use crate::hcl::requirements::{LOCK_FILE, VERSION_FILES};
+use crate::model::{Configuration, EngineKind, Files, folder_of, is_source, name_of};
+use crate::rewrite::{detach, keep_only};
+use crate::text::pattern;
+
+/// A longer one is of no use in a report.
+const LONGEST_LISTING: usize = 6_000;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Example {
+    pub(crate) name: String,
+    pub(crate) configuration: Configuration,
+    /// The same under other guesses, if completing it took any.
+    pub(crate) varied: Option<Configuration>,
+    /// One folder of blocks and nothing else. It is completed, and shares a run with others.
+    pub(crate) is_fragment: bool,
+}
+
+impl Example {
+    pub(crate) fn new(name: String, mut configuration: Configuration) -> Self {
+        let root = configuration.root.clone();
+        let is_pin =
+            |path: &str| VERSION_FILES.contains(&name_of(path)) || name_of(path) == LOCK_FILE;
+        let is_own = |path: &str| is_source(path) && folder_of(path) == root;
+        let module = Module::read(&configuration.files, &root);
+        let is_fragment = (configuration.files.iter()).all(|(it, _)| is_pin(it) || is_own(it))
+            && configuration.variables.is_empty()
+            && configuration.workspace.is_none()
+            && (root.is_empty() || module.blocks("module").next().is_none());
+        if is_fragment {
+            let mut files = Files::default();
+            for (path, content) in detach(&configuration)
+                .files
+                .iter()
+                .filter(|(it, _)| is_own(it))
+            {
+                files.put(name_of(path), content);
+            }
+            configuration = Configuration {
+                files,
+                ..Configuration::default()
+            };
+        }
+        Self {
+            name,
+            configuration,
+            varied: None,
+            is_fragment,
+        }
+    }
+
+    /// Under other guesses, and with only this block and what it needs, if one is named.
+    pub(crate) fn control(&self, block: Option<&str>, engine: EngineKind) -> Self {
+        let mut configuration = self.varied.as_ref().unwrap_or(&self.configuration).clone();
+        let graph = Graph::new(&configuration);
+        if let Some(symbol) = block.and_then(|it| graph.find(it))
+            && graph.can_be_cut(engine)
+        {
+            let kept = Reach::new(&graph).completed([symbol]);
+            keep_only(&mut configuration, &graph, &kept);
+        }
+        Self {
+            name: self.name.clone(),
+            configuration,
+            varied: None,
+            is_fragment: self.is_fragment,
+        }
+    }
+
+    /// Its blocks as one file. A whole root has none, since its files are the reader's own.
+    pub(crate) fn listing(&self) -> Option<String> {
+        let sources = self
+            .configuration
+            .files
+            .iter()
+            .filter(|(it, _)| is_source(it));
+        let text = sources
+            .map(|(_, it)| String::from_utf8_lossy(it))
+            .join("\n");
+        let text = pattern!(r"\n\s*\n").replace_all(text.trim(), "\n\n");
+        (self.is_fragment && text.len() <= LONGEST_LISTING).then(|| text.into_owned())
+    }
+}

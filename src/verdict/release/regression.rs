@@ -1,0 +1,240 @@
+//! From a comparison of a batch to what the new release does to each of its examples.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+
+use super::batch::{Batch, unwrapped};
+use crate::failure::signature::{Resource, without_indexes};
+use crate::hcl::graph::{Graph, Symbol};
+use crate::model::{Action, Diagnostic, StepKind};
+use crate::verdict::comparison::{Comparison, Finding, ResourceChange, Side, Stage};
+use crate::verdict::schema::PROVIDER;
+
+/// From worst to best.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Kind {
+    Crash,
+    Invalid,
+    /// It plans from empty, and not on what the old release stored.
+    State,
+    Apply,
+    Delete,
+    Replace,
+    Create,
+    Update,
+    Warning,
+}
+
+/// How a batch is run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Way {
+    OldFromEmpty,
+    NewFromEmpty,
+    /// The new release, on the old one's state.
+    Upgrade,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Regression {
+    pub(crate) kind: Kind,
+    /// As a schema change names it.
+    pub(crate) subject: String,
+    pub(crate) attributes: Vec<String>,
+    pub(crate) summary: Option<String>,
+    pub(crate) detail: Option<String>,
+    /// Some real account, or some other guess, would not have it.
+    pub(crate) is_possible: bool,
+    /// Its address within its example.
+    pub(crate) block: Option<String>,
+}
+
+/// How one example came out.
+#[derive(Clone, Debug)]
+pub(crate) enum Outcome {
+    /// With the resource types that were planned on a state.
+    Judged(Vec<Regression>, BTreeSet<String>),
+    FailsAlready(String),
+    NotJudged(String),
+}
+
+impl Regression {
+    /// A crash takes along whatever else the provider was doing, so its subject may be any of those.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        let is_placed_alike = match self.kind {
+            Kind::Crash => self.detail == other.detail,
+            _ => (&self.subject, &self.attributes) == (&other.subject, &other.attributes),
+        };
+        (self.kind, &self.summary) == (other.kind, &other.summary) && is_placed_alike
+    }
+
+    pub(crate) fn of_message(finding: &Finding, graph: &Graph, way: Way) -> Self {
+        let kind = match finding.stage {
+            _ if finding.panic.is_some() => Kind::Crash,
+            Stage::SecondPlan => Kind::Update,
+            _ if !finding.is_error() => Kind::Warning,
+            Stage::Step(StepKind::Apply) => Kind::Apply,
+            Stage::Step(StepKind::Plan) if way == Way::Upgrade => Kind::State,
+            _ => Kind::Invalid,
+        };
+        let (summary, detail) = finding.text();
+        let (symbol, argument) = place(&finding.diagnostic, graph).unzip();
+        let argument = argument.filter(|it| !it.is_empty() && kind != Kind::Crash);
+        Self {
+            attributes: Vec::from_iter(argument),
+            summary: Some(unwrapped(&summary)),
+            detail: Some(unwrapped(&detail)).filter(|it| !it.is_empty()),
+            ..Self::about(kind, symbol, graph)
+        }
+    }
+
+    /// `None` for what only follows from another change.
+    pub(crate) fn of_change(change: &ResourceChange, graph: &Graph) -> Option<Self> {
+        let (kind, attributes) = match change.action {
+            _ if !change.caused_by.is_empty() => return None,
+            Action::Replace => (Kind::Replace, &change.forced_by[..]),
+            Action::Update => (Kind::Update, &change.attributes[..]),
+            Action::Delete => (Kind::Delete, &[][..]),
+            Action::Create => (Kind::Create, &[][..]),
+            Action::Move | Action::Import | Action::Forget => return None,
+        };
+        let attributes = attributes.iter().map(|it| without_indexes(it));
+        Some(Self {
+            attributes: attributes.sorted().dedup().collect(),
+            is_possible: change.unverified,
+            ..Self::about(kind, graph.find(&change.address), graph)
+        })
+    }
+
+    fn about(kind: Kind, symbol: Option<Symbol>, graph: &Graph) -> Self {
+        let subject = symbol.as_ref().map(|it| match graph.object(it) {
+            Some(block) if block.name == "resource" => block.label(0).to_owned(),
+            Some(block) => format!("{}.{}", block.name, block.label(0)),
+            None => it.kind().to_owned(),
+        });
+        Self {
+            kind,
+            subject: subject.unwrap_or_else(|| PROVIDER.to_owned()),
+            attributes: Vec::new(),
+            summary: None,
+            detail: None,
+            is_possible: false,
+            block: symbol.map(|it| unwrapped(&graph.address(&it))),
+        }
+    }
+}
+
+/// The block that a message is about, and the dotted path of the argument on its line.
+fn place(message: &Diagnostic, graph: &Graph) -> Option<(Symbol, String)> {
+    let at_its_line = || {
+        let (symbol, part) = graph.at(message.file.as_ref()?, message.line?)?;
+        let (file, _) = graph.declarations(&symbol).next()?;
+        let line_of = |offset| Some(file.line_of(offset));
+        let inward = std::iter::successors(part, |node| {
+            let inner = node.children.iter().filter(|_| node.value.is_none());
+            inner.into_iter().find(|it| {
+                (line_of(it.span.start)..=line_of(it.span.end)).contains(&message.line)
+                    && line_of(node.span.start) != message.line
+            })
+        });
+        let names = inward.map(|it| it.setting()).filter(|it| *it != "content");
+        let path = names.collect_vec().join(".");
+        Some((symbol, path))
+    };
+    at_its_line().or_else(|| Some((graph.find(message.address.as_ref()?)?, String::new())))
+}
+
+/// The examples that this run settles, by position: none if it cannot tell which is at fault.
+/// `None` if it is a plan from empty that lets all of them through.
+pub(crate) fn outcomes(
+    batch: &Batch,
+    side: &Side,
+    comparison: &Comparison,
+    way: Way,
+) -> Option<BTreeMap<usize, Outcome>> {
+    let graph = Graph::new(&side.configuration);
+    let errors = comparison.findings.iter().filter(|it| it.is_error());
+    let errors = errors.collect_vec();
+    if !batch.is_alone() && errors.iter().any(|it| it.panic.is_some()) {
+        return Some(BTreeMap::new());
+    }
+    let owned = |it: &&'_ Finding| batch.owner_of(&it.diagnostic);
+    let alone = |outcome| BTreeMap::from_iter(batch.is_alone().then_some((0, outcome)));
+    let is_old = |it: &&&Finding| !it.new || way == Way::OldFromEmpty;
+    if !comparison.baseline_works || errors.iter().any(|it| is_old(&it)) {
+        let old = errors
+            .iter()
+            .filter(is_old)
+            .filter_map(|it| Some((owned(it)?, Outcome::FailsAlready(unwrapped(&it.text().0)))));
+        let why = unwrapped(&comparison.obstacle().unwrap_or_default());
+        return Some(
+            alone(Outcome::FailsAlready(why))
+                .into_iter()
+                .chain(old)
+                .collect(),
+        );
+    }
+    if !errors.is_empty() {
+        let new = (errors.iter())
+            .filter_map(|it| Some((owned(it)?, Regression::of_message(it, &graph, way))));
+        let new = new.into_group_map().into_iter();
+        return Some(
+            new.map(|(owner, all)| (owner, Outcome::Judged(all, BTreeSet::new())))
+                .collect(),
+        );
+    }
+    if way != Way::Upgrade {
+        return None;
+    }
+    if !comparison.has_state {
+        let why = comparison.obstacle();
+        let why = why.unwrap_or_else(|| "It could not be given a state here.".to_owned());
+        return Some(alone(Outcome::NotJudged(unwrapped(&why))));
+    }
+    let judged = (0..batch.size).map(|position| {
+        let is_its_own = |address: &str| batch.owner(address) == Some(position);
+        let warnings = (comparison.findings.iter())
+            .filter(|it| it.new && owned(it) == Some(position))
+            .map(|it| Regression::of_message(it, &graph, way));
+        let changes = changes(comparison, &graph, is_its_own);
+        let types = planned(comparison).filter(|it| is_its_own(it));
+        let types = types.filter_map(|it| Some(Resource::at(it)?.type_name));
+        (
+            position,
+            Outcome::Judged(changes.chain(warnings).collect(), types.collect()),
+        )
+    });
+    Some(judged.collect())
+}
+
+pub(crate) fn changes<'a>(
+    comparison: &'a Comparison,
+    graph: &'a Graph,
+    is_wanted: impl Fn(&str) -> bool + 'a,
+) -> impl Iterator<Item = Regression> + 'a {
+    let certain = comparison.changes.iter().map(|it| (it, false));
+    let possible = comparison.possible_changes.iter().map(|it| (it, true));
+    let wanted = certain
+        .chain(possible)
+        .filter(move |(it, _)| is_wanted(&it.address));
+    wanted.filter_map(|(change, is_possible)| {
+        let mut regression = Regression::of_change(change, graph)?;
+        regression.is_possible |= is_possible;
+        Some(regression)
+    })
+}
+
+/// The instances that were built, and then planned by the provider itself.
+fn planned(comparison: &Comparison) -> impl Iterator<Item = &String> {
+    let is_doubted = |address: &String| {
+        comparison
+            .unverified
+            .iter()
+            .any(|it| it.address == *address)
+            && (comparison.possible_changes.iter()).all(|it| it.address != *address)
+    };
+    comparison
+        .instances
+        .iter()
+        .filter(move |it| !is_doubted(it))
+}
