@@ -178,9 +178,6 @@ pub(super) struct ReleaseCheckFlags {
     /// Take only part I of N of the corpus, for a job matrix
     #[arg(long, value_name = "I/N")]
     pub(super) shard: Option<Shard>,
-    /// Show schema changes only for the types that the corpus uses, and fail only on what it does
-    #[arg(long)]
-    pub(super) used_types_only: bool,
     /// Print the findings as a draft of the upgrade guide
     #[arg(long)]
     pub(super) upgrade_guide: bool,

@@ -215,7 +215,6 @@ impl Common {
             documentation: None,
             base: flags.base,
             shard: flags.shard,
-            used_types_only: flags.used_types_only,
             trust: Trust::Trusted,
         };
         stop::answer_first();

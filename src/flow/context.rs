@@ -33,6 +33,17 @@ impl Context {
         })
     }
 
+    /// For work that has too many steps to name each. Downloads and probes still show.
+    pub(super) fn quiet(&self) -> Self {
+        Self {
+            settings: self.settings.clone(),
+            releases: self.releases.clone(),
+            runner: self.runner.clone(),
+            progress: Progress::Silent,
+            started: self.started,
+        }
+    }
+
     /// Oldest first, and never empty.
     pub(super) async fn versions(
         &self,

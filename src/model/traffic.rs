@@ -29,6 +29,9 @@ pub(crate) struct ReferencedAttributes {
     pub(crate) decoded_keys: BTreeMap<String, BTreeSet<String>>,
     /// The attributes that are decoded as base64.
     pub(crate) encoded: BTreeSet<String>,
+    /// A new release may read any attribute as it upgrades a state, so a control fills them all.
+    #[serde(default)]
+    pub(crate) is_everything: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

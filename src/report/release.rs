@@ -82,6 +82,8 @@ pub(crate) struct ReleaseFinding {
     pub(crate) possible: bool,
     /// `[release_check.accept]` names it.
     pub(crate) accepted: bool,
+    /// A schema change of a type that the corpus does not have. It does not count.
+    pub(crate) advice: bool,
     /// How many examples have it.
     pub(crate) occurrences: usize,
     /// The first few of those.
@@ -135,6 +137,7 @@ impl ReleaseFinding {
             detail: None,
             possible: false,
             accepted: false,
+            advice: false,
             occurrences: 0,
             examples: Vec::new(),
             configuration: None,
@@ -218,6 +221,7 @@ impl ReleaseFinding {
         let [mut first, second] = both;
         first.examples.extend(second.examples);
         first.examples.get_mut(1..).unwrap_or_default().sort();
+        first.examples = first.examples.into_iter().unique().collect();
         first.examples.truncate(MOST_EXAMPLES_NAMED);
         Self {
             occurrences,
@@ -257,6 +261,9 @@ impl ReleaseCheck {
         let known: BTreeSet<_> = known.map(ReleaseFinding::ids).collect();
         self.findings
             .retain(|it| it.kind != ReleaseFindingKind::Warning || !known.contains(&it.ids()));
+        for finding in &mut self.findings {
+            finding.occurrences = finding.occurrences.max(finding.examples.len());
+        }
         self.findings.sort_by_cached_key(|it| {
             let is_untouched = !self.touched_types.contains(&it.subject);
             (std::cmp::Reverse(it.verdict), is_untouched, it.key())

@@ -138,6 +138,10 @@ async fn confirmed(
     attempt: usize,
 ) -> Result<Comparison> {
     let mut comparison = run(context, pair, layer, attempt, false).await?;
+    if matches!(layer, Layer::Simulation) && comparison.may_fail_on_a_sparse_state(pair) {
+        let fuller = run(context, pair, layer, attempt, true).await?;
+        comparison = comparison.held_to(fuller);
+    }
     let mut suspects = std::mem::take(&mut comparison.suspects);
     if suspects.is_empty() {
         return Ok(comparison);

@@ -51,7 +51,11 @@ impl<'a> PlanRun<'a> {
         is_varied: bool,
     ) -> Self {
         let (simulation, targets) = match layer {
-            Layer::Simulation => (Some(pair.reads()), Vec::new()),
+            Layer::Simulation => {
+                let mut reads = pair.reads();
+                reads.is_everything = is_varied && pair.moves_a_release();
+                (Some(reads), Vec::new())
+            }
             Layer::RealApply(targets) => (None, targets.clone()),
         };
         let history = pair

@@ -31,7 +31,11 @@ pub(super) async fn apply(trial: &Trial<'_>, example: &Example) -> Result<Releas
         let (again, _) = regressions(trial, &side, &old, 1).await?;
         found.retain(|it| again.iter().any(|other| other.is(it)));
     }
-    let finding = |it| ReleaseFinding::of_example(it, &example.name, example.listing());
+    let finding = |it| ReleaseFinding {
+        // Its plan may have counted it already.
+        occurrences: 0,
+        ..ReleaseFinding::of_example(it, &example.name, example.listing())
+    };
     part.findings = found.into_iter().map(finding).collect();
     let requests = changed_calls((trial.old, &old.calls), (trial.new, &calls));
     part.requests = requests
@@ -43,7 +47,7 @@ pub(super) async fn apply(trial: &Trial<'_>, example: &Example) -> Result<Releas
 }
 
 async fn run(trial: &Trial<'_>, side: &Side, way: Way, attempt: usize) -> Result<Comparison> {
-    Box::pin(emulate(trial.context, &trial.pair(side, way), attempt)).await
+    Box::pin(emulate(&trial.quiet, &trial.pair(side, way), attempt)).await
 }
 
 /// With the calls that the new release makes from empty.

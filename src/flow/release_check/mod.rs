@@ -40,8 +40,6 @@ pub(crate) struct Request {
     /// The types whose files changed since this commit go first.
     pub(crate) base: Option<String>,
     pub(crate) shard: Option<Shard>,
-    /// Schemas are compared only for the types that the corpus uses.
-    pub(crate) used_types_only: bool,
     pub(crate) trust: Trust,
 }
 
@@ -101,6 +99,7 @@ pub(crate) async fn run(context: &Context, request: &Request) -> Result<ReleaseC
     let toolchain = empty.await?.required()?.toolchain;
     let mut trial = Trial {
         context,
+        quiet: context.quiet(),
         provider,
         old,
         new: &new,
@@ -127,8 +126,9 @@ pub(crate) async fn run(context: &Context, request: &Request) -> Result<ReleaseC
     report.coverage.resource_types = trial.schemas.resources.len();
     match after {
         Ok(after) => {
-            let used = request.used_types_only.then_some(&selection.used_types);
-            report.findings = schemas::findings(&trial.schemas, &after, used);
+            let is_for_all = request.corpus.is_empty() || new.is_build();
+            let usage = Some(&selection.usage).filter(|_| !is_for_all);
+            report.findings = schemas::findings(&trial.schemas, &after, usage);
             drop(after);
             report = report.with(run_corpus(&trial, request, selection).await?);
         }

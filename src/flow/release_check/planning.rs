@@ -101,7 +101,7 @@ async fn sift(
                 continue;
             }
         };
-        let comparison = Box::pin(compare(trial.context, &trial.pair(&side, way))).await?;
+        let comparison = Box::pin(compare(&trial.quiet, &trial.pair(&side, way))).await?;
         match outcomes(&batch, &side, &comparison, way) {
             None => passed.extend(group),
             Some(settled) if settled.is_empty() => {

@@ -1,16 +1,17 @@
 //! Every type's schema under both releases.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use super::selection::Usage;
 use super::trial::Trial;
 use crate::failure::signature::describe_failure;
 use crate::model::{
     Configuration, RunMode, Scenario, Schemas, Step, Toolchain, Untestable, Version,
 };
 use crate::report::{CanaryVerdict, ReleaseFinding};
-use crate::verdict::schema::{PROVIDER, differences};
+use crate::verdict::schema::differences;
 
 /// `Err` within is what a release that does not start has to say.
 pub(super) async fn read(trial: &Trial<'_>, release: &Version) -> Result<Result<Schemas, String>> {
@@ -35,28 +36,27 @@ pub(super) async fn read(trial: &Trial<'_>, release: &Version) -> Result<Result<
     })
 }
 
-/// Given the types in use, it leaves the others out, and leaves it to the runs to say what breaks.
-pub(super) fn findings(
-    old: &Schemas,
-    new: &Schemas,
-    used: Option<&BTreeSet<String>>,
-) -> Vec<ReleaseFinding> {
+/// Without `usage`, the release answers for every type.
+pub(super) fn findings(old: &Schemas, new: &Schemas, usage: Option<&Usage>) -> Vec<ReleaseFinding> {
     let changes = differences(old, new);
-    let all = changes.iter().flat_map(ReleaseFinding::of_schema);
-    let Some(used) = used else {
-        return all.collect();
-    };
-    let is_used = |it: &ReleaseFinding| {
-        it.subject == PROVIDER
-            || it
-                .subject
-                .rsplit('.')
-                .next()
-                .is_some_and(|it| used.contains(it))
-    };
-    let advice = all.filter(is_used).map(|it| ReleaseFinding {
-        verdict: it.verdict.min(CanaryVerdict::Changes),
-        ..it
-    });
-    advice.collect()
+    let weighed = changes
+        .iter()
+        .flat_map(ReleaseFinding::of_schema)
+        .map(|it| {
+            let worst = match usage {
+                Some(usage) if !usage.shown.contains(&it.subject) => {
+                    match usage.used.contains(&it.subject) {
+                        true => CanaryVerdict::Changes,
+                        false => CanaryVerdict::Safe,
+                    }
+                }
+                _ => CanaryVerdict::Breaks,
+            };
+            ReleaseFinding {
+                advice: worst == CanaryVerdict::Safe,
+                verdict: it.verdict.min(worst),
+                ..it
+            }
+        });
+    weighed.collect()
 }

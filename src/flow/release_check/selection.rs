@@ -32,8 +32,16 @@ pub(super) struct Selection {
     pub(super) reproductions: Vec<PathBuf>,
     pub(super) unreadable: Vec<Remark>,
     pub(super) touched_types: BTreeSet<String>,
-    /// By the whole corpus.
-    pub(super) used_types: BTreeSet<String>,
+    pub(super) usage: Usage,
+}
+
+/// The subjects of the whole corpus, as a schema change names them.
+#[derive(Default)]
+pub(super) struct Usage {
+    /// By a page. Its example stands for all that users write of the type.
+    pub(super) shown: BTreeSet<String>,
+    /// By a configuration, whose own run says whether it breaks.
+    pub(super) used: BTreeSet<String>,
 }
 
 pub(super) fn corpus(context: &Context, request: &Request) -> Result<Corpus> {
@@ -93,7 +101,8 @@ impl Selection {
                 .map_or(Key::of(&example.name), |it| Key::of(&it));
             if seen.insert(identity.0) {
                 let urgency = urgency(&entry.path, &types, &selection.touched_types);
-                selection.used_types.extend(types);
+                let Usage { shown, used } = &mut selection.usage;
+                if entry.line.is_some() { shown } else { used }.extend(example.subjects());
                 examples.push(((urgency, entry.position), example));
             }
         }

@@ -13,6 +13,8 @@ use crate::verdict::release::regression::Way;
 
 pub(super) struct Trial<'a> {
     pub(super) context: &'a Context,
+    /// For the comparisons, which are thousands.
+    pub(super) quiet: Context,
     pub(super) provider: &'a ProviderId,
     pub(super) old: &'a Version,
     pub(super) new: &'a Version,

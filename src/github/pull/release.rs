@@ -57,7 +57,6 @@ pub(in crate::github) async fn on_build(
         documentation,
         base: Some(checkout.base.to_string()),
         shard: job.inputs.shard,
-        used_types_only: false,
         trust: Trust::Untrusted,
     };
     let check = ReleaseCheck {

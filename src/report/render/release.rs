@@ -54,9 +54,15 @@ impl ReleaseCheck {
         );
         let (possible, warnings): (Vec<_>, Vec<_>) =
             (self.with_verdict(CanaryVerdict::Safe).into_iter()).partition(|it| it.possible);
+        let (advice, warnings): (Vec<_>, Vec<_>) = warnings.into_iter().partition(|it| it.advice);
         for (heading, size, items) in [
             ("Accepted breaks", accepted.len(), lines(&accepted)),
             ("Possible changes", possible.len(), lines(&possible)),
+            (
+                "Schema changes of other types",
+                advice.len(),
+                lines(&advice),
+            ),
             ("New warnings", warnings.len(), lines(&warnings)),
             (
                 "Changed requests",

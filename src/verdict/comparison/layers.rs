@@ -238,6 +238,34 @@ impl Comparison {
         self.unverified.extend(unbuilt);
     }
 
+    /// A simulated state holds only what the configuration reads, and a new release may expect more.
+    pub(crate) fn may_fail_on_a_sparse_state(&self, pair: &ComparisonInput) -> bool {
+        let is_of_the_plan =
+            |it: &Finding| it.is_new_error() && it.stage == Stage::Step(StepKind::Plan);
+        pair.moves_a_release()
+            && pair.history().is_none()
+            && self.is_base_built
+            && self.findings.iter().any(is_of_the_plan)
+    }
+
+    /// Keeps the new errors that come back on a state with every attribute filled.
+    pub(crate) fn held_to(mut self, fuller: Self) -> Self {
+        if !(fuller.is_base_built && fuller.baseline_works) {
+            return self;
+        }
+        if !fuller.findings.iter().any(Finding::is_new_error) {
+            return fuller;
+        }
+        let comes_back = |it: &Finding| fuller.findings.iter().any(|other| other.reads_as(it));
+        self.findings
+            .retain(|it| !it.is_new_error() || comes_back(it));
+        if !self.findings.iter().any(Finding::is_new_error) {
+            let why = "The new release refuses the simulated state, for a reason that changes with its made-up values.";
+            self.doubts.push(Doubt::NotPlanned(why.to_owned()));
+        }
+        self
+    }
+
     /// Whether the run says too little for a release to count as passing.
     pub(crate) fn is_shallow(&self) -> bool {
         !self.has_state || self.coverage.planned == 0

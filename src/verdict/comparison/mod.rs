@@ -145,6 +145,8 @@ pub(crate) struct Comparison {
     pub(crate) possible_changes: Vec<ResourceChange>,
     /// Whether the head was planned on a state of the base's.
     pub(crate) has_state: bool,
+    /// Whether there was such a state, even if the head could not be planned.
+    pub(crate) is_base_built: bool,
     pub(crate) snapshot: Option<PlannedOn>,
     /// As `show -json` prints it, if that is wanted.
     pub(crate) plan: Option<serde_json::Value>,

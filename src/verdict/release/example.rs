@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::hcl::graph::{Graph, Reach};
+use crate::hcl::graph::{Graph, Reach, Symbol};
 use crate::hcl::modules::Module;
 use crate::hcl::requirements::{LOCK_FILE, VERSION_FILES};
 use crate::model::{Configuration, EngineKind, Files, folder_of, is_source, name_of};
@@ -20,6 +20,15 @@ pub(crate) struct Example {
     pub(crate) varied: Option<Configuration>,
     /// One folder of blocks and nothing else. It is completed, and shares a run with others.
     pub(crate) is_fragment: bool,
+}
+
+/// As a schema change names it: `a_b`, `data.a_b` or `provider`. Of any other block, its kind.
+pub(super) fn subject(graph: &Graph, symbol: &Symbol) -> String {
+    match graph.object(symbol) {
+        Some(block) if block.name == "resource" => block.label(0).to_owned(),
+        Some(block) => format!("{}.{}", block.name, block.label(0)),
+        None => symbol.kind().to_owned(),
+    }
 }
 
 impl Example {
@@ -53,6 +62,12 @@ impl Example {
             varied: None,
             is_fragment,
         }
+    }
+
+    /// Its types and `provider`, as far as it declares them.
+    pub(crate) fn subjects(&self) -> Vec<String> {
+        let graph = Graph::new(&self.configuration);
+        graph.symbols().map(|it| subject(&graph, it)).collect()
     }
 
     /// Under other guesses, and with only this block and what it needs, if one is named.

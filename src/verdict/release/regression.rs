@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 
 use super::batch::{Batch, unwrapped};
+use super::example::subject;
 use crate::failure::signature::{Resource, without_indexes};
 use crate::hcl::graph::{Graph, Symbol};
 use crate::model::{Action, Diagnostic, StepKind};
@@ -107,11 +108,7 @@ impl Regression {
     }
 
     fn about(kind: Kind, symbol: Option<Symbol>, graph: &Graph) -> Self {
-        let subject = symbol.as_ref().map(|it| match graph.object(it) {
-            Some(block) if block.name == "resource" => block.label(0).to_owned(),
-            Some(block) => format!("{}.{}", block.name, block.label(0)),
-            None => it.kind().to_owned(),
-        });
+        let subject = symbol.as_ref().map(|it| subject(graph, it));
         Self {
             kind,
             subject: subject.unwrap_or_else(|| PROVIDER.to_owned()),
@@ -189,7 +186,10 @@ pub(crate) fn outcomes(
     if !comparison.has_state {
         let why = comparison.obstacle();
         let why = why.unwrap_or_else(|| "It could not be given a state here.".to_owned());
-        return Some(alone(Outcome::NotJudged(unwrapped(&why))));
+        return Some(alone(match comparison.is_base_built {
+            true => Outcome::NotJudged(unwrapped(&why)),
+            false => Outcome::FailsAlready(unwrapped(&why)),
+        }));
     }
     let judged = (0..batch.size).map(|position| {
         let is_its_own = |address: &str| batch.owner(address) == Some(position);

@@ -290,6 +290,7 @@ impl<'a> Run<'a> {
         }
         let mut result = Comparison {
             baseline_works: self.findings.base_error.is_none(),
+            is_base_built: state.is_built,
             findings: self.findings.findings,
             unverified: self.findings.unverified,
             ..self.result

@@ -88,7 +88,7 @@ impl Filling<'_> {
     fn made_up(&mut self, kind: &Type, path: &mut Path, index: usize) -> Value {
         let name = path.last().cloned().unwrap_or_default();
         let is_id = path[..] == ["id"];
-        if !is_id && !self.reads.attributes.contains(&name) {
+        if !(is_id || self.reads.is_everything || self.reads.attributes.contains(&name)) {
             return if self.is_legacy {
                 empty(kind)
             } else {
