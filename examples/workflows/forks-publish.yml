@@ -1,10 +1,10 @@
-# Posts what forks.yml or provider-pull-request.yml found. It checks out nothing and runs nothing of
+# Posts what forks.yml or a provider's workflow found. It checks out nothing and runs nothing of
 # the pull request's, and the event alone decides which pull request gets the comment.
 name: tfsleuth publish
 
 on: # zizmor: ignore[dangerous-triggers] the report is only read, as untrusted data
   workflow_run:
-    workflows: [tfsleuth check, tfsleuth verify]
+    workflows: [tfsleuth check, tfsleuth verify, tfsleuth release-check]
     types: [completed]
 
 permissions: {}

@@ -145,6 +145,18 @@ impl Outline {
         u32::try_from(before.filter(|byte| *byte == b'\n').count() + 1).unwrap_or(u32::MAX)
     }
 
+    /// The top-level block on a line, and each part of it down to the argument or block that starts there.
+    pub(crate) fn nodes_at(&self, line: u32) -> Vec<&Node> {
+        let spans = |node: &&Node| {
+            (self.line_of(node.span.start)..=self.line_of(node.span.end)).contains(&line)
+        };
+        let inward = std::iter::successors(self.nodes.iter().find(spans), |node| {
+            let has_inside = node.value.is_none() && self.line_of(node.span.start) != line;
+            node.children.iter().find(spans).filter(|_| has_inside)
+        });
+        inward.collect()
+    }
+
     pub(crate) fn removal(&self, node: &Node) -> Edit {
         let rest = self.text.get(node.span.end..).unwrap_or_default();
         let comma = pattern!(r"^[ \t]*,").find(rest).map_or(0, |it| it.end());

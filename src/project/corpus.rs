@@ -4,11 +4,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::Project;
 use super::commit::Commit;
 use super::tree::{Disk, Resolved, all_files};
 use crate::git::Repository;
+use crate::hcl::Outline;
+use crate::hcl::graph::symbol_name;
+use crate::hcl::modules::Module;
 use crate::intake::examples;
 use crate::model::{Configuration, Fetched, ancestors, bad_input, join, name_of, shown};
 use crate::settings::{FILE_NAME, Settings};
@@ -111,8 +115,15 @@ impl Corpus {
             }
         }
         for path in project.roots()?.into_iter().filter(|it| is_wanted(it)) {
+            let configuration = project.load_strictly(&project.production(&path)?)?;
+            if let Some(files) = configuration.as_ready().and_then(alternatives) {
+                for file in files.iter() {
+                    self.add_example(&file.path, (0, 1), &file.text);
+                }
+                continue;
+            }
             self.entries.push(Entry {
-                configuration: project.load_strictly(&project.production(&path)?)?,
+                configuration,
                 path,
                 line: None,
                 position: 0,
@@ -123,16 +134,32 @@ impl Corpus {
 
     fn add_page(&mut self, path: &str, text: &str) {
         for (position, (line, code)) in examples(text).into_iter().enumerate() {
-            let mut configuration = Configuration::default();
-            configuration.files.put("main.tf", code);
-            self.entries.push(Entry {
-                path: path.to_owned(),
-                line: Some(line),
-                position,
-                configuration: Fetched::Ready(configuration),
-            });
+            self.add_example(path, (position, line), &code);
         }
     }
+
+    fn add_example(&mut self, path: &str, (position, line): (usize, usize), code: &str) {
+        let mut configuration = Configuration::default();
+        configuration.files.put("main.tf", code);
+        self.entries.push(Entry {
+            path: path.to_owned(),
+            line: Some(line),
+            position,
+            configuration: Fetched::Ready(configuration),
+        });
+    }
+}
+
+/// A folder's files, if several declare the same block: each is then an example that a page includes.
+fn alternatives(configuration: &Configuration) -> Option<Arc<[Outline]>> {
+    let files = Module::read(&configuration.files, &configuration.root).files;
+    let plain = files.iter().filter(|it| !it.path.contains("override."));
+    let names = plain.flat_map(|file| {
+        let names = file.nodes.iter().filter_map(|it| symbol_name(file, it));
+        names.unique()
+    });
+    let has_twins = names.duplicates().next().is_some();
+    (has_twins && !files.iter().any(Outline::is_json)).then_some(files)
 }
 
 /// `None` for what is no text, is too large, or is a link that leads outside.

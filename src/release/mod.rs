@@ -31,7 +31,7 @@ use std::sync::Arc;
 pub(crate) use self::changelog::Changelog;
 use self::credentials::Credentials;
 use self::http::Http;
-pub(crate) use self::links::{commit_url, compare_url};
+pub(crate) use self::links::{commit_url, compare_url, upgrade_guides};
 pub(crate) use self::sources::{Build, Builder, Releases};
 use self::store::Lease;
 pub(crate) use self::store::{Freed, Store, StoredEntry};

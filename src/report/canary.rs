@@ -7,7 +7,7 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Bisection, Shard};
+use super::{Bisection, Shard, StateKind};
 use crate::model::bad_input;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -67,6 +67,12 @@ pub(crate) struct Upgrade {
     pub(crate) findings: Vec<UpgradeFinding>,
     /// The same for `latest`, where that is another release.
     pub(crate) latest_findings: Vec<UpgradeFinding>,
+    /// What the newer releases were planned on. Null if none was.
+    #[serde(default)]
+    pub(crate) state: Option<StateKind>,
+    /// For each major version between `current` and `latest`, its upgrade guide or else its release notes.
+    #[serde(default)]
+    pub(crate) upgrade_guides: Vec<String>,
     /// Why a verdict is inconclusive, and what was not exercised.
     pub(crate) notes: Vec<String>,
     /// For the provider's own issue tracker. tfsleuth never files it.

@@ -293,6 +293,7 @@ impl Upgrade {
         choices: &Choices,
         it: upgrade::Upgrade,
         upstream: Option<UpstreamReport>,
+        upgrade_guides: Vec<String>,
     ) -> Self {
         let (allowed, latest) = (&it.newest_allowed, &it.latest);
         let notes = it.notes.iter().chain(&allowed.notes).chain(&latest.notes);
@@ -310,6 +311,14 @@ impl Upgrade {
             newest_safe: text(it.newest_safe(choices)),
             findings: UpgradeFinding::all(&allowed.comparison),
             latest_findings: beyond.unwrap_or_default(),
+            state: [allowed, latest]
+                .into_iter()
+                .find(|it| it.comparison.has_state)
+                .map(|it| match it.comparison.snapshot {
+                    Some(_) => StateKind::Snapshot,
+                    None => StateKind::Simulated,
+                }),
+            upgrade_guides,
             notes: notes.unique().cloned().collect(),
             bisection: it.bisection.map(Into::into),
             upstream,

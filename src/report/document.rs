@@ -245,10 +245,10 @@ pub(crate) fn status(tone: Tone, word: &'static str) -> Line {
     Line::of(Style::Status(tone), word)
 }
 
-/// A saved report can hold any address, so only GitHub's page of a commit, two releases, an issue or a line becomes a link.
+/// A saved report can hold any address, so only GitHub's page of a commit, a release or two, an issue or a file becomes a link.
 pub(crate) fn link(label: &'static str, address: &str) -> Line {
     let comparison = pattern!(
-        r"(?-u)^https://github\.com/[\w-]+/[\w-][\w.-]*/(?:compare/v?[0-9][\w.+-]*\.\.\.v?[0-9][\w.+-]*|commit/[0-9a-f]{40,64}|issues/[0-9]+|blob/\w[\w.+-]*(?:/\w[\w.-]*)+(?:\?plain=1)?#L[0-9]+)$"
+        r"(?-u)^https://github\.com/[\w-]+/[\w-][\w.-]*/(?:compare/v?[0-9][\w.+-]*\.\.\.v?[0-9][\w.+-]*|commit/[0-9a-f]{40,64}|issues/[0-9]+|releases/tag/v[0-9.]+|blob/\w[\w.+-]*(?:/\w[\w.-]*)+(?:(?:\?plain=1)?#L[0-9]+)?)$"
     );
     if address.len() < 300 && comparison.is_match(address) && harmless::line(address) == address {
         Line::of(Style::Link(address.to_owned()), label)

@@ -109,8 +109,32 @@ fn an_ordinary_resource_is_safe() {
         &report,
         json!({"verdict": "safe", "upgrades/0/current": "3.6.0", "upgrades/0/findings": []}),
     );
+    assert_eq!(
+        [&upgrade["state"], &upgrade["upgrade_guides"]],
+        [&json!("simulated"), &json!([])]
+    );
     assert_ne!(upgrade["newest_allowed"], "3.6.0");
     assert_eq!(upgrade["newest_safe"], upgrade["latest"]);
+}
+
+#[test]
+fn safe_says_what_it_was_planned_on_and_a_major_version_has_its_link() {
+    let (root, mirror) = (
+        locked(PET, &[("random", "2.3.0")]),
+        mirror_with("random", &["2.3.0", "3.6.0"]),
+    );
+    let printed = finished(
+        from_mirror(&root, mirror.path()).arg("--format=markdown"),
+        0,
+    )
+    .stdout;
+    let text = String::from_utf8(printed).unwrap();
+    for part in [
+        "hashicorp/random to 3.6.0 (on a simulated state)",
+        "terraform-provider-random/releases/tag/v3.0.0)",
+    ] {
+        assert!(text.contains(part), "{text}");
+    }
 }
 
 #[test]

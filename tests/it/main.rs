@@ -18,6 +18,7 @@ mod leads;
 mod links;
 mod probe;
 mod providers;
+mod release_check;
 mod reproducing;
 mod review;
 mod sandbox;

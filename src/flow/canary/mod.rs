@@ -18,6 +18,7 @@ use crate::flow::compare::{self, compare};
 use crate::flow::terragrunt;
 use crate::model::{Fetched, Subject, bad_input, shown};
 use crate::project::Project;
+use crate::release::upgrade_guides;
 use crate::report;
 use crate::report::{Canary, CanaryMemory, JointUpgrade, Shard, UntestedRoot};
 use crate::system::secrets;
@@ -147,11 +148,17 @@ async fn try_upgrades(
                 .map(|version| (&choices.subject, version)),
         );
         let upstream = upstream::write(context, &pair, &upgrade).await?;
+        let crossed = upgrade
+            .current
+            .as_ref()
+            .zip(upgrade.latest.release.as_ref());
+        let guides = crossed.map(|(from, to)| upgrade_guides(&choices.subject, from, to));
         part.upgrades.push(report::Upgrade::new(
             history.root,
             choices,
             upgrade,
             upstream,
+            guides.unwrap_or_default(),
         ));
     }
     if moves.len() > 1 {

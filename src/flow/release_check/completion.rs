@@ -7,9 +7,9 @@ use itertools::Itertools;
 
 use super::trial::Trial;
 use crate::failure::signature::{Resource, describe_failure};
+use crate::hcl;
 use crate::hcl::attributes::referenced_attributes;
 use crate::hcl::references::declared_by;
-use crate::hcl::{self};
 use crate::model::{
     Api, Configuration, Diagnostic, Fetched, ProviderId, RunMode, Scenario, Step, Subject,
     Toolchain, errors,
@@ -46,7 +46,7 @@ pub(super) async fn complete(
     for example in examples {
         fragments.push(Fragment::new(trial, example).await?);
     }
-    let batch = Batch::of(fragments.iter().map(|it| &it.configuration), trial.provider);
+    let batch = trial.fragments(fragments.iter().map(|it| &it.configuration));
     let mut completion = Completion {
         trial,
         session: trial.context.runner.session(),
@@ -76,7 +76,10 @@ pub(super) fn beta_twin(provider: &ProviderId) -> ProviderId {
 impl Fragment {
     /// With the repairs that need no run. Of other providers it keeps those that need no service.
     async fn new(trial: &Trial<'_>, example: Example) -> Result<Self> {
-        let (engine, engine_version) = trial.engine.clone();
+        let (engine, engine_version) = (
+            trial.toolchain.engine,
+            trial.toolchain.engine_version.clone(),
+        );
         let hints = Hints {
             engine_version,
             stated: BTreeMap::new(),
@@ -127,10 +130,9 @@ impl Completion<'_> {
             if group.is_empty() {
                 continue;
             }
-            let batch = Batch::of(
-                group.iter().map(|it| &it.configuration),
-                self.trial.provider,
-            );
+            let batch = self
+                .trial
+                .fragments(group.iter().map(|it| &it.configuration));
             let Some((mut blamed, why)) = self.run(&batch, &step).await? else {
                 passed.extend(group);
                 continue;

@@ -92,6 +92,11 @@ pub(crate) async fn run(context: &Context, request: &Request) -> Result<ReleaseC
     let _build = request.offer_build(context).await?;
     let (provider, old) = (&request.provider, &request.old);
     let new = match &request.new {
+        Candidate::Release(version) if version <= old => {
+            return Err(bad_input(format!(
+                "{version} is not later than {old}: give the old release first"
+            )));
+        }
         Candidate::Release(version) => version.clone(),
         Candidate::Build(_) => Version::of_build(None),
     };
@@ -103,7 +108,7 @@ pub(crate) async fn run(context: &Context, request: &Request) -> Result<ReleaseC
         provider,
         old,
         new: &new,
-        engine: (toolchain.engine, toolchain.engine_version),
+        toolchain: toolchain.with(&Subject::Provider(provider.clone()), old),
         schemas: Default::default(),
     };
     let task = context.progress.step("Comparing the schemas".to_owned());

@@ -127,7 +127,7 @@ async fn confirmed(
     trial: &Trial<'_>,
     found: Vec<(Regression, Example)>,
 ) -> Result<Vec<ReleaseFinding>> {
-    let engine = trial.engine.0;
+    let engine = trial.toolchain.engine;
     let size = |it: &Example| it.listing().map_or(usize::MAX, |it| it.len());
     let found = found.into_iter().map(|(regression, example)| {
         let slice = example.control(regression.block.as_deref(), engine);

@@ -1,27 +1,18 @@
 //! Every type's schema under both releases.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 
 use super::selection::Usage;
 use super::trial::Trial;
 use crate::failure::signature::describe_failure;
-use crate::model::{
-    Configuration, RunMode, Scenario, Schemas, Step, Toolchain, Untestable, Version,
-};
+use crate::model::{Configuration, RunMode, Scenario, Schemas, Step, Subject, Untestable, Version};
 use crate::report::{CanaryVerdict, ReleaseFinding};
 use crate::verdict::schema::differences;
 
 /// `Err` within is what a release that does not start has to say.
 pub(super) async fn read(trial: &Trial<'_>, release: &Version) -> Result<Result<Schemas, String>> {
-    let (engine, engine_version) = trial.engine.clone();
     let scenario = Scenario {
-        toolchain: Toolchain {
-            engine,
-            engine_version,
-            providers: BTreeMap::from([(trial.provider.clone(), release.clone())]),
-        },
+        toolchain: (trial.toolchain).with(&Subject::Provider(trial.provider.clone()), release),
         configuration: Configuration::default(),
         conditions: RunMode::default(),
         steps: vec![Step::WholeSchema],

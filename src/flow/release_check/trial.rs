@@ -4,8 +4,9 @@ use anyhow::Result;
 
 use crate::flow::{Context, compare};
 use crate::model::{
-    Configuration, Depth, EngineKind, Fetched, ProviderId, Schemas, Subject, Version, ready,
+    Configuration, Depth, Fetched, ProviderId, Schemas, Subject, Toolchain, Version, ready,
 };
+use crate::rewrite::add_required_blocks;
 use crate::verdict::comparison::{ComparisonInput, Side};
 use crate::verdict::release::batch::Batch;
 use crate::verdict::release::example::Example;
@@ -18,7 +19,8 @@ pub(super) struct Trial<'a> {
     pub(super) provider: &'a ProviderId,
     pub(super) old: &'a Version,
     pub(super) new: &'a Version,
-    pub(super) engine: (EngineKind, Version),
+    /// The engine, with the old release.
+    pub(super) toolchain: Toolchain,
     /// Of the old release.
     pub(super) schemas: Schemas,
 }
@@ -28,8 +30,14 @@ impl Trial<'_> {
     pub(super) fn batch(&self, examples: &[&Example]) -> Batch {
         match examples {
             [root] if !root.is_fragment => Batch::alone(&root.configuration),
-            all => Batch::of(all.iter().map(|it| &it.configuration), self.provider),
+            all => self.fragments(all.iter().map(|it| &it.configuration)),
         }
+    }
+
+    pub(super) fn fragments<'a>(&self, all: impl IntoIterator<Item = &'a Configuration>) -> Batch {
+        let mut batch = Batch::of(all, self.provider);
+        add_required_blocks(&mut batch.configuration, &self.toolchain);
+        batch
     }
 
     /// On the old release, whatever the configuration's constraints say.

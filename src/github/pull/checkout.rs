@@ -97,10 +97,13 @@ impl<'a> Checkout<'a> {
             .ok_or_else(|| bad_input(format!("{} is not in the repository", path.display())))
     }
 
-    /// The commit of one of the base repository's tags, which is fetched.
+    /// The commit of one of the base repository's tags. It is fetched if the clone lacks it.
     pub(super) async fn tagged(&self, tag: &str) -> Result<Sha> {
-        let git = &self.tree.git;
-        let fetched = git.fetch(&format!("refs/tags/{tag}")).await;
+        let (git, name) = (&self.tree.git, format!("refs/tags/{tag}"));
+        if let Ok(commit) = git.commit(&format!("{name}^{{commit}}")).await {
+            return Ok(commit.sha);
+        }
+        let fetched = git.fetch(&name).await;
         fetched.with_context(|| format!("fetching the tag {tag}, whose docs are run"))?;
         Ok(git.commit("FETCH_HEAD^{commit}").await?.sha)
     }

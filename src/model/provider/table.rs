@@ -81,6 +81,7 @@ pub(crate) const PROVIDERS: &[ProviderFacts] = &[
     ProviderFacts { names: &["http", "restapi", "restful", "terracurl"], api: Api::Any, has_checked_settings: true, ..UNKNOWN },
     ProviderFacts {
         names: &["aws"],
+        upgrade_guide: Some(("website/docs/guides/version-#-upgrade.html.markdown", 3)),
         service: Some(&MOTO),
         answered_by: "an emulator with made-up credentials",
         account_settings: AWS_ACCOUNT_SETTINGS,
@@ -115,6 +116,7 @@ pub(crate) const PROVIDERS: &[ProviderFacts] = &[
     },
     ProviderFacts {
         names: &["google", "google-beta"],
+        upgrade_guide: Some(("website/docs/guides/version_#_upgrade.html.markdown", 2)),
         has_stand_in: true,
         ids: Some(IdStyle::Formats),
         links: Some(("google_compute_", "https://www.googleapis.com/compute/v1/")),
@@ -147,6 +149,7 @@ pub(crate) const PROVIDERS: &[ProviderFacts] = &[
     },
     ProviderFacts {
         names: &["azurerm"],
+        upgrade_guide: Some(("website/docs/guides/#.0-upgrade-guide.html.markdown", 3)),
         sign_in: &[
             AZURE_SIGN_IN,
             SignIn { releases: [0; 3]..[5, 0, 0], ..SignIn::variables(&[("ARM_PROVIDER_ENHANCED_VALIDATION", "false")]) },
@@ -202,6 +205,7 @@ pub(crate) const PROVIDERS: &[ProviderFacts] = &[
     },
     ProviderFacts {
         names: &["helm"],
+        upgrade_guide: Some(("docs/guides/v#-upgrade-guide.md", 2)),
         account_settings: "kubernetes registry registries",
         types_with_charts: "helm_release",
         ..ON_KUBERNETES

@@ -7,9 +7,11 @@ use super::pins;
 use super::pins::BadReleases;
 use crate::model::Version;
 use crate::report::document::{
-    Block, Document, Line, Priority, Tone, code, count, joined, say, status, text,
+    Block, Document, Line, Priority, Tone, code, count, joined, link, say, status, text,
 };
-use crate::report::{Canary, CanaryVerdict, FindingKind, JointUpgrade, Upgrade, UpgradeFinding};
+use crate::report::{
+    Canary, CanaryVerdict, FindingKind, JointUpgrade, StateKind, Upgrade, UpgradeFinding,
+};
 use crate::text::harmless;
 
 const METHOD: &str = "Each root was built with its current releases in a sandbox with no credentials, then planned and applied with the newer ones. Emulators stood in for any cloud. ";
@@ -233,7 +235,14 @@ impl Canary {
             upgrades
                 .iter()
                 .any(|it| number(&it.current).is_some_and(|it| it < safe))
-                .then(|| say![text(provider), " to ", text(safe.to_string())])
+                .then(|| {
+                    say![
+                        text(provider),
+                        " to ",
+                        text(safe.to_string()),
+                        planned_on(&upgrades)
+                    ]
+                })
         });
         joined(moves, ", ")
     }
@@ -248,7 +257,10 @@ impl Canary {
                 Some(_) if *release == upgrade.current && verdict == CanaryVerdict::Safe => {
                     "the same".into()
                 }
-                Some(release) => say![text(release), " ", word(verdict)],
+                Some(release) => {
+                    let state = (verdict == CanaryVerdict::Safe).then(|| planned_on(&[upgrade]));
+                    say![text(release), " ", word(verdict), state]
+                }
                 None => word(verdict),
             };
             vec![
@@ -306,6 +318,16 @@ fn add_breaks(document: &mut Document, provider: &str, breaks: &[&Upgrade]) {
     }
 }
 
+/// A simulated state has no history, so "safe" says less on one.
+fn planned_on(upgrades: &[&Upgrade]) -> Line {
+    match upgrades.iter().filter_map(|it| it.state).all_equal_value() {
+        Ok(StateKind::Snapshot) => " (on a snapshot)".into(),
+        Ok(StateKind::Simulated) => " (on a simulated state)".into(),
+        Err(_) if upgrades.iter().all(|it| it.state.is_none()) => Line::default(),
+        Err(_) => " (partly on a simulated state)".into(),
+    }
+}
+
 fn observations(upgrade: &Upgrade) -> Vec<Block> {
     let mut blocks = Vec::new();
     let trials = [
@@ -336,6 +358,17 @@ fn observations(upgrade: &Upgrade) -> Vec<Block> {
         caveats
             .chain(upgrade.notes.iter().map(text))
             .map(Block::Paragraph),
+    );
+    let guides = upgrade
+        .upgrade_guides
+        .iter()
+        .map(|it| match it.contains("/blob/") {
+            true => link("upgrade guide", it),
+            false => link("release notes", it),
+        });
+    let guides = joined(guides, ", ");
+    blocks.extend(
+        (!guides.is_empty()).then(|| Block::Paragraph(say!["Across a major version: ", guides])),
     );
     if !blocks.is_empty() {
         blocks.insert(

@@ -114,7 +114,12 @@ impl ReleaseCheck {
                     && schema.any(|other| other.ids() == it.ids())
             };
             let items = findings.iter().filter(|it| !is_explained(it));
-            let items = items.map(|it| it.sentence(code(subject)));
+            let items = items.map(|it| match (it.kind, it.attributes.first()) {
+                (ReleaseFindingKind::Schema, Some(part)) => {
+                    say![code(part), " ", it.summary.as_ref().map(text), "."]
+                }
+                _ => it.sentence("It".into()),
+            });
             document.add(
                 Priority::Essential,
                 Block::headed_list(code(subject), items),

@@ -8,11 +8,12 @@ mod wording;
 
 use super::{Canary, Report, Triage};
 
-/// Written by the first release. They must open for ever, so they are never edited.
-const SAVED: [&str; 3] = [
+/// Each by the first release to have its command. They must open for ever, so they are never edited.
+const SAVED: [&str; 4] = [
     include_str!("../../../tests/fixtures/saved/triage-1.json"),
     include_str!("../../../tests/fixtures/saved/canary-1.json"),
     include_str!("../../../tests/fixtures/saved/check-1.json"),
+    include_str!("../../../tests/fixtures/saved/release-check-1.json"),
 ];
 
 fn saved_triage() -> Triage {

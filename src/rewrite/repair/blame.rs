@@ -41,18 +41,7 @@ pub(super) fn locate(revision: &Configuration, error: &Diagnostic) -> Option<Pla
             .files
             .iter()
             .find(|file| name_of(&file.path) == name)?;
-        let spans = |node: &&Node| {
-            (file.line_of(node.span.start)..=file.line_of(node.span.end)).contains(&line)
-        };
-        let top = file.nodes.iter().find(spans)?;
-        let inward = std::iter::successors(Some(top), |node| {
-            let opens_here = file.line_of(node.span.start) == line;
-            node.children
-                .iter()
-                .find(spans)
-                .filter(|_| node.value.is_none() && !opens_here)
-        });
-        Some(place(file, &inward.collect_vec()))
+        Some(place(file, &file.nodes_at(line)))
     };
     let by_address = || {
         let resource = Resource::of(error)

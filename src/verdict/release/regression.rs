@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::batch::{Batch, unwrapped};
 use super::example::subject;
 use crate::failure::signature::{Resource, without_indexes};
-use crate::hcl::graph::{Graph, Symbol};
+use crate::hcl::graph::{Graph, Symbol, symbol_name};
 use crate::model::{Action, Diagnostic, StepKind};
 use crate::verdict::comparison::{Comparison, Finding, ResourceChange, Side, Stage};
 use crate::verdict::schema::PROVIDER;
@@ -124,16 +124,12 @@ impl Regression {
 /// The block that a message is about, and the dotted path of the argument on its line.
 fn place(message: &Diagnostic, graph: &Graph) -> Option<(Symbol, String)> {
     let at_its_line = || {
-        let (symbol, part) = graph.at(message.file.as_ref()?, message.line?)?;
-        let (file, _) = graph.declarations(&symbol).next()?;
-        let line_of = |offset| Some(file.line_of(offset));
-        let inward = std::iter::successors(part, |node| {
-            let inner = node.children.iter().filter(|_| node.value.is_none());
-            inner.into_iter().find(|it| {
-                (line_of(it.span.start)..=line_of(it.span.end)).contains(&message.line)
-                    && line_of(node.span.start) != message.line
-            })
-        });
+        let (path, line) = message.file.as_ref().zip(message.line)?;
+        let (module, file) = (graph.modules.iter().enumerate())
+            .find_map(|(index, it)| Some((index, it.files.iter().find(|it| it.path == *path)?)))?;
+        let chain = file.nodes_at(line);
+        let symbol = Symbol::new(module, symbol_name(file, chain.first()?)?);
+        let inward = chain.iter().skip(1);
         let names = inward.map(|it| it.setting()).filter(|it| *it != "content");
         let path = names.collect_vec().join(".");
         Some((symbol, path))

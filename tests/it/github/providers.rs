@@ -5,10 +5,11 @@ use tempfile::TempDir;
 
 use super::pull_requests::{Change, FORK, MERGE};
 use super::{assert_has, example_issue, only};
+use crate::release_check::{CERTIFICATE, page};
 use crate::support::github::{
     ACTIONS_BOT, GitHub, Job, MAINTAINER, READ_ONLY_TOKEN, REPOSITORY, TOKEN,
 };
-use crate::support::history::{BUILD, commit_named, write_history};
+use crate::support::history::{BUILD, commit_named, git, write_history};
 use crate::support::release::{mirror_with, provider_executable};
 
 /// Pull request 1 says that it fixes issue 2.
@@ -151,4 +152,71 @@ fn a_push_fills_the_cache_with_what_the_roots_need() {
             .count(),
         2
     );
+}
+
+/// The base is tls 4.1.0, with its pages.
+fn after_a_release(from: &str, head: &[(&str, &str)]) -> Change {
+    let pages = [
+        page(&[CERTIFICATE]),
+        page(&[&CERTIFICATE.replace("240", "24")]),
+    ];
+    let change = Change::new(
+        from,
+        &[("docs/a.md", &pages[0]), ("docs/b.md", &pages[1])],
+        head,
+    );
+    git(&change.origin(), "tag -a -m release v4.1.0 main");
+    change
+}
+
+fn release_check(change: &Change, version: &str) -> Job {
+    let build = provider_executable("tls", version);
+    (change.on("pull_request", MERGE))
+        .input("release_check", "4.1.0")
+        .input(
+            "provider_binary",
+            format!("hashicorp/tls={}", build.display()),
+        )
+}
+
+#[test]
+fn a_release_check_keeps_one_comment_and_its_shards_are_posted_as_one() {
+    let change = after_a_release(REPOSITORY, &[("docs/a.md", "")]);
+    let shards = ["1/2", "2/2"].map(|it| {
+        release_check(&change, "4.2.0")
+            .input("shard", it)
+            .action(1)
+            .report()
+    });
+    assert_eq!(change.github.comments(1), [""; 0]);
+    change.on("pull_request", MERGE).publish(&shards, 1);
+    let comment = only(change.github.comments(1));
+    assert_has(
+        &comment,
+        "4.1.0 to this build breaks `tls_self_signed_cert`",
+    );
+    assert_has(&comment, "2 of 2 examples ran");
+    assert_eq!(
+        release_check(&change, "4.2.1").action(0).output("verdict"),
+        "safe"
+    );
+    assert_has(&only(change.github.comments(1)), "is safe");
+    assert_eq!(change.conclusions(), ["failure", "success"]);
+}
+
+#[test]
+fn only_the_repositorys_own_pull_request_can_accept_its_break() {
+    let accepting = [(
+        "tfsleuth.toml",
+        "[release_check.accept]\n\"5.0.0\" = [\"*\"]\n",
+    )];
+    for (from, status) in [(FORK, 1), (REPOSITORY, 0)] {
+        release_check(&after_a_release(from, &accepting), "4.2.0").action(status);
+    }
+}
+
+#[test]
+fn a_corpus_cannot_lead_out_of_the_repository() {
+    let job = release_check(&after_a_release(FORK, &[]), "4.2.0").input("corpus", "..");
+    assert_has(&job.action(2).log, ".. is not in the repository");
 }

@@ -84,7 +84,7 @@ impl Change {
         self.job("pull_request", &event, MERGE)
     }
 
-    fn origin(&self) -> PathBuf {
+    pub(super) fn origin(&self) -> PathBuf {
         self.server.path().join(format!("{REPOSITORY}.git"))
     }
 

@@ -7,6 +7,7 @@ mod docker {
     use serde_json::json;
     use tempfile::TempDir;
 
+    use crate::release_check::{CERTIFICATE, page};
     use crate::sandbox::IMAGE;
     use crate::sandbox::ending::{GRACE, Straggler, eventually};
     use crate::support::check::Repository;
@@ -14,7 +15,7 @@ mod docker {
         ACTIONS_BOT, GitHub, MAINTAINER, READ_ONLY_TOKEN, REPOSITORY, TOKEN,
     };
     use crate::support::history::{BUILD, commit_named, git, write_history};
-    use crate::support::release::stored_content;
+    use crate::support::release::{provider_executable, stored_content};
     use crate::support::sandbox::sandboxed;
     use crate::support::{finished, folder_with, project_file, shared_cache, write_files};
 
@@ -338,6 +339,73 @@ jobs:
                 "{comments:?}"
             );
         }
+    }
+
+    /// `go build` gives a real release, since there is no module proxy to build one from.
+    #[test]
+    #[ignore = "needs Docker, the image and act: .ci/docker"]
+    fn the_example_release_check_finds_what_a_local_build_breaks() {
+        let (github, origin) = (
+            GitHub::start(),
+            Repository::with(&[("docs/cert.md", &page(&[CERTIFICATE]))]),
+        );
+        origin.git(&["tag", "v4.1.0"]);
+        origin.commit(&[("resource_self_signed_cert.go", "")]);
+        let [base, head] =
+            ["main", "change"].map(|it| git(origin.path(), &format!("rev-parse {it}")));
+        github.open_pull_request("stranger/widgets", &base, &head);
+        let (mut act, results) = act_on(
+            &github,
+            "pull_request",
+            &github.pull_request_event(1),
+            false,
+        );
+        let go = format!(
+            "#!/bin/sh\ncp {} \"$3\"\n",
+            provider_executable("tls", "4.2.0").display()
+        );
+        let example = std::fs::read_to_string(project_file(
+            "examples/workflows/provider-release-check.yml",
+        ))
+        .unwrap();
+        let here = [
+            (
+                "uses: actions/setup-go@v6\n        with:\n          go-version-file: go.mod",
+                format!(
+                    "run: git init -q && git fetch -q --tags {} change && git checkout -q {head} \
+                     && chmod +x \"$RESULTS/go\" && echo \"$RESULTS\" >>\"$GITHUB_PATH\"",
+                    origin.path().display()
+                ),
+            ),
+            ("tfsleuth/tfsleuth@v0", "./".to_owned()),
+            ("upload-artifact@v6", format!("upload-artifact@{}", pinned_commit("actions/upload-artifact"))),
+            ("acme/dns", "hashicorp/tls".to_owned()),
+            (
+                "release_check: latest",
+                "release_check: 4.1.0; image: ${{ env.IMAGE }}; source: conda-forge; cache: false; \
+                 cache_dir: ${{ env.STORE }}; cache_limit: 20GiB"
+                    .replace("; ", "\n          "),
+            ),
+        ];
+        let workflow = here
+            .iter()
+            .fold(example, |text, (old, new)| text.replace(old, new));
+        write_files(results.path(), &[("workflow.yml", &workflow), ("go", &go)]);
+        let output = finished(
+            act.arg(format!("--secret=GITHUB_TOKEN={READ_ONLY_TOKEN}")),
+            1,
+        );
+        let saved = std::fs::read(results.path().join("uploaded/tfsleuth"));
+        let report: serde_json::Value =
+            serde_json::from_slice(&saved.unwrap_or_else(|_| panic!("{output:?}"))).unwrap();
+        assert_eq!(
+            [
+                &report["verdict"],
+                &report["findings"][0]["subject"],
+                &report["touched_types"][0]
+            ],
+            ["breaks", "tls_self_signed_cert", "tls_self_signed_cert"]
+        );
     }
 
     #[test]
