@@ -14,6 +14,7 @@ from pathlib import Path
 import baseline
 import links
 import plans
+import releases
 import snapshots
 from case import Case, Search
 from product import Tfsleuth
@@ -39,6 +40,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--runs", type=int, default=3, help="timed runs of each; the median is shown")
     parser.add_argument("--cycle", type=Path, default=HERE / "cases/aws-cycle", help="the root for one full cycle")
     parser.add_argument("--only", choices=TABLES)
+    parser.add_argument("--pages", type=Path, help="google's website/docs/r: only time release-check on those")
     parser.add_argument("--cold", action="store_true", help="also bisect each case from an empty cache")
     parser.add_argument("--against", type=Path, help="another build: only time triage of each case's report.md on both")
     parsed = parser.parse_args()
@@ -160,6 +162,18 @@ def compare_snapshots(tfsleuth: Tfsleuth, runs: int) -> None:
         row(f"{size:,}", making, f"{max(it.making.peak_bytes for it in done) / 1e6:.0f} MB", *others)
 
 
+def compare_releases(tfsleuth: Tfsleuth, pages: Path) -> None:
+    examples = releases.first_examples(pages)
+    releases.check(tfsleuth, examples[:2])
+    heading("Pages", "Types covered", "Time", "Terraform on each", "Ratio", "Peak memory")
+    whole = releases.ordinary(tfsleuth, examples)
+    for part in (examples[::10], examples):
+        done, ordinary = releases.check(tfsleuth, part), whole * len(part) / len(examples)
+        covered = len(done.report["coverage"]["covered_types"])
+        times = (f"{done.seconds:.0f} s", f"{ordinary:.0f} s", f"{done.seconds / ordinary:.2f}")
+        row(str(len(part)), str(covered), *times, f"{done.peak_bytes / 1e6:.0f} MB")
+
+
 def compare_builds(builds: tuple[Tfsleuth, Tfsleuth], case: Path, runs: int) -> bool:
     """Returns whether both found the same boundaries."""
     finished = [[build.run("triage", case / "report.md", "--fresh") for _ in range(runs)] for build in builds]
@@ -174,11 +188,13 @@ def main() -> None:
     tfsleuth = Tfsleuth(given.binary.resolve(), given.cache_dir.resolve(), given.cache_limit)
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f} at the start, median of {given.runs}")
     agreed = []
-    tables = [] if given.against else [given.only] if given.only else TABLES
+    tables = [] if given.against or given.pages else [given.only] if given.only else TABLES
     if given.against:
         heading("Case", "Other build", "This build", "Ratio")
         builds = (dataclasses.replace(tfsleuth, binary=given.against.resolve()), tfsleuth)
         agreed = [compare_builds(builds, folder, given.runs) for folder in given.cases]
+    if given.pages:
+        compare_releases(tfsleuth, given.pages)
     if "bisect" in tables:
         cases = [Case.read(folder) for folder in given.cases]
         heading("Case", "Baseline (probes)", "tfsleuth (probes)", "Speed-up", "Repeated", "Peak memory", "Cold")

@@ -36,7 +36,7 @@ class Tfsleuth:
     cache: Path
     cache_limit: str
 
-    def run(self, *arguments: str | Path) -> Finished:
+    def run(self, *arguments: str | Path, statuses: tuple[int, ...] = (0,)) -> Finished:
         command = [self.binary, *arguments, "--format=json", "--source=conda-forge"]
         command += [f"--cache-dir={self.cache}", f"--cache-limit={self.cache_limit}"]
         variables = {k: v for k, v in os.environ.items() if not k.startswith("TFSLEUTH_")}
@@ -48,7 +48,7 @@ class Tfsleuth:
             threading.Thread(target=watch_memory, args=(process, peaks), daemon=True).start()
             stdout, stderr = process.communicate()
         seconds = time.monotonic() - started
-        if process.returncode != 0:
+        if process.returncode not in statuses:
             raise SystemExit(f"tfsleuth {arguments[0]} exited {process.returncode}:\n{stderr}{stdout}")
         return Finished(seconds, json.loads(stdout), max(peaks), "Downloading " in stderr)
 

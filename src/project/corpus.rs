@@ -28,7 +28,7 @@ pub(crate) struct Corpus {
 }
 
 pub(crate) struct Entry {
-    /// Its page or folder, from the top of its repository.
+    /// Its page or folder.
     pub(crate) path: String,
     /// Where it is on its page. A folder has none.
     pub(crate) line: Option<usize>,
@@ -50,9 +50,22 @@ fn is_page(path: &str) -> bool {
     pattern!(r"(?i)\.(?:md|markdown|mdx)$").is_match(path)
 }
 
+pub(crate) fn seen_from(here: &Path, path: &Path) -> String {
+    let inside = here
+        .canonicalize()
+        .ok()
+        .and_then(|it| path.strip_prefix(it).ok());
+    inside
+        .unwrap_or(path)
+        .components()
+        .as_path()
+        .display()
+        .to_string()
+}
+
 impl Corpus {
-    /// A page, or a folder with anything below it.
-    pub(crate) fn add(&mut self, settings: &Settings, path: &Path) -> Result<()> {
+    /// A page, or a folder with anything below it. What is found is named as seen from `here`.
+    pub(crate) fn add(&mut self, settings: &Settings, path: &Path, here: &Path) -> Result<()> {
         let before = (self.entries.len(), self.reproductions.len());
         let name = path.display();
         if path.is_dir() {
@@ -65,12 +78,15 @@ impl Corpus {
             }
             let is_saved = |path: &str| ancestors(path).any(|it| saved.iter().any(|one| one == it));
             self.add_folder(&project, |it| !is_saved(it))?;
+            for entry in &mut self.entries[before.0..] {
+                entry.path = seen_from(here, &disk.0.join(&entry.path));
+            }
             self.reproductions
                 .extend(saved.iter().map(|it| disk.0.join(it)));
         } else if is_page(&name.to_string()) || !path.exists() {
             let limit = settings.limits.config_bytes;
             let text = crate::system::input::read_file(path, limit, "a page (limits.config_size)")?;
-            self.add_page(&name.to_string(), &text);
+            self.add_page(&seen_from(here, path), &text);
         } else {
             return Err(bad_input(format!(
                 "{name} is neither a folder nor a Markdown page; for a configuration, give its folder"

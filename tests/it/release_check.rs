@@ -21,6 +21,7 @@ resource "tls_self_signed_cert" "site" {
 }
 "#;
 const KEY: &str = "resource \"tls_private_key\" \"key\" {\n  algorithm = \"ECDSA\"\n}\n";
+const PLANS_ONLY: &str = "[release_check]\napply_time = \"0s\"\n";
 const PASSWORD: &str = "resource \"random_password\" \"key\" {\n  length = 96\n}\n";
 
 pub(crate) fn page(examples: &[&str]) -> String {
@@ -161,7 +162,7 @@ fn a_schema_break_needs_no_example_and_can_be_accepted_for_its_release() {
     let to_build = || {
         release_check(
             folder.path(),
-            &format!("hashicorp/tls 3.4.0 {} key.md", build.display()),
+            &format!("hashicorp/tls 3.1.0 {} key.md", build.display()),
         )
     };
     let read_only = "schema tls_self_signed_cert [key_algorithm]".to_owned();
@@ -181,7 +182,7 @@ fn a_schema_break_needs_no_example_and_can_be_accepted_for_its_release() {
         .split("```")
         .next()
         .unwrap();
-    for (release, status) in [("3.4.0", 1), ("4.0.0", 0)] {
+    for (release, status) in [("3.1.0", 1), ("4.0.0", 0)] {
         write_files(
             folder.path(),
             &[("tfsleuth.toml", &entry.replace("4.0.0", release))],
@@ -196,7 +197,7 @@ fn a_schema_break_needs_no_example_and_can_be_accepted_for_its_release() {
     // Between two releases, a type that the corpus lacks is not the reader's concern.
     std::fs::remove_file(folder.path().join("tfsleuth.toml")).unwrap();
     let report = report_of(
-        &mut release_check(folder.path(), "hashicorp/tls 3.4.0 4.0.4 key.md"),
+        &mut release_check(folder.path(), "hashicorp/tls 3.1.0 4.0.4 key.md"),
         0,
     );
     assert!(findings(&report, "safe").contains(&read_only), "{report:#}");
@@ -217,7 +218,7 @@ fn an_apply_and_a_saved_reproduction_show_what_no_plan_does() {
     let report = report_of(&mut release_check(folder.path(), &broken), 1);
     assert_eq!(
         findings(&report, "breaks"),
-        ["bug-is-back 12 []", "apply random_password []"],
+        ["bug-is-back corpus/12 []", "apply random_password []"],
         "{report:#}"
     );
     let report = report_of(
@@ -302,7 +303,6 @@ fn bad_input_is_named() {
         ("4.1 4.2.0 .", "\"4.1\" is not a version"),
         ("4.1.0 4.2 .", "4.2 is neither a version"),
         ("4.1.0 4.99.0 .", "no release 4.99.0 of hashicorp/tls"),
-        ("4.2.0 4.1.0 .", "4.1.0 is not later than 4.2.0"),
         ("4.1.0 4.2.0 absent", "absent"),
         ("4.1.0 4.2.0 main.tf", "give its folder"),
         ("4.1.0 4.2.0 empty.md", "empty.md holds no configuration"),
@@ -320,11 +320,8 @@ fn bad_input_is_named() {
 /// helm 3 upgrades a release's `metadata`, which nothing here reads and a simulated state lacks.
 #[test]
 fn an_error_that_only_a_sparse_state_has_is_no_break() {
-    let release = "resource \"helm_release\" \"a\" {\n  name  = \"a\"\n  chart = \"./chart\"\n}\n";
-    let folder = folder_with(&[
-        ("own/main.tf", release),
-        ("tfsleuth.toml", "[release_check]\napply_time = \"0s\"\n"),
-    ]);
+    let release = "resource \"helm_release\" \"a\" {\n  name = \"a\"\n  chart = \"b\"\n  repository = \"https://charts.example.test\"\n}\n";
+    let folder = folder_with(&[("own/main.tf", release), ("tfsleuth.toml", PLANS_ONLY)]);
     let report = report_of(
         &mut release_check(folder.path(), "hashicorp/helm 2.17.0 3.0.2 own"),
         0,
@@ -336,6 +333,22 @@ fn an_error_that_only_a_sparse_state_has_is_no_break() {
     );
     assert!(
         findings(&report, "changes").contains(&"schema helm_release [upgrade_install]".to_owned())
+    );
+}
+
+/// helm 3 looks for a chart's folder as it plans, where helm 2 does not.
+#[test]
+fn a_resource_that_only_the_old_release_can_plan_here_is_not_safe() {
+    let release = "resource \"helm_release\" \"a\" {\n  name = \"a\"\n  chart = \"./absent\"\n}\n";
+    let folder = folder_with(&[("own/main.tf", release), ("tfsleuth.toml", PLANS_ONLY)]);
+    let report = report_of(
+        &mut release_check(folder.path(), "hashicorp/helm 2.17.0 3.0.2 own"),
+        0,
+    );
+    assert_eq!(
+        [&report["verdict"], &report["not_judged"][0]["example"]],
+        ["inconclusive", "own"],
+        "{report:#}"
     );
 }
 

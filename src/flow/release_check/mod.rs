@@ -92,11 +92,6 @@ pub(crate) async fn run(context: &Context, request: &Request) -> Result<ReleaseC
     let _build = request.offer_build(context).await?;
     let (provider, old) = (&request.provider, &request.old);
     let new = match &request.new {
-        Candidate::Release(version) if version <= old => {
-            return Err(bad_input(format!(
-                "{version} is not later than {old}: give the old release first"
-            )));
-        }
         Candidate::Release(version) => version.clone(),
         Candidate::Build(_) => Version::of_build(None),
     };

@@ -9,7 +9,7 @@ use crate::flow::compare::compare;
 use crate::model::Fetched;
 use crate::report::{ReleaseCheck, ReleaseFinding, Remark};
 use crate::verdict::release::example::Example;
-use crate::verdict::release::regression::{Kind, Outcome, Regression, Way, outcomes};
+use crate::verdict::release::regression::{Judgement, Kind, Outcome, Regression, Way, outcomes};
 
 /// Of one batch in one way. A release that fails everywhere would otherwise take two for each example.
 const MOST_RUNS: usize = 40;
@@ -25,7 +25,17 @@ pub(super) async fn plan(
     let (mut found, mut completed) = (Vec::new(), Vec::new());
     for (example, outcome) in judged {
         match outcome {
-            Outcome::Judged(regressions, mut types) => {
+            Outcome::Judged(Judgement {
+                regressions,
+                mut types,
+                skipped,
+            }) => {
+                // A fragment planned whole under the old release. A root may have had these gaps there too.
+                let remarks = skipped.iter().map(|it| Remark::new(&example.name, it));
+                match example.is_fragment || types.is_empty() {
+                    true => part.not_judged.extend(remarks),
+                    false => part.failed_already.extend(remarks),
+                }
                 types.extend(regressions.iter().map(|it| it.subject.clone()));
                 types.retain(|it| trial.schemas.resources.contains_key(it));
                 part.coverage.covered_types.extend(types);
@@ -167,8 +177,9 @@ async fn confirmed(
                     .parse()
                     .ok()
                     .and_then(|it: usize| doubted.get_mut(it));
-                if let (Some(group), Outcome::Judged(again, _)) = (group, outcome)
+                if let (Some(group), Outcome::Judged(again)) = (group, outcome)
                     && again
+                        .regressions
                         .iter()
                         .any(|it| !it.is_possible && it.is(&group.regression))
                 {

@@ -8,7 +8,8 @@ use super::Request;
 use super::trial::Trial;
 use crate::flow::reproduce::Extras;
 use crate::flow::{Context, folder, verify};
-use crate::model::{Outcome, Subject};
+use crate::model::{Outcome, Subject, shown};
+use crate::project::corpus::seen_from;
 use crate::report::{CanaryVerdict, ReleaseCheck, ReleaseFinding, ReleaseFindingKind, Remark};
 use crate::settings::SettingsFile;
 
@@ -17,12 +18,7 @@ pub(super) async fn rerun(
     request: &Request,
     folder: &Path,
 ) -> Result<ReleaseCheck> {
-    let top = request.directory.canonicalize()?;
-    let name = folder
-        .strip_prefix(top)
-        .unwrap_or(folder)
-        .display()
-        .to_string();
+    let name = shown(&seen_from(&request.directory, folder));
     let settings = SettingsFile::reproduction(folder, trial.context.settings.clone())?;
     let context = &Context::new(settings, request.trust, trial.context.progress.clone())?;
     let _build = request.offer_build(context).await?;

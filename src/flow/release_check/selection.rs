@@ -47,7 +47,7 @@ pub(super) struct Usage {
 pub(super) fn corpus(context: &Context, request: &Request) -> Result<Corpus> {
     let (settings, mut corpus) = (&context.settings, Corpus::default());
     for path in &request.corpus {
-        corpus.add(settings, path)?;
+        corpus.add(settings, path, &request.directory)?;
     }
     if request.corpus.is_empty() || request.documentation.is_some() {
         let git = repository(request, "with no corpus, the provider's docs are run")?;

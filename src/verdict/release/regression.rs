@@ -9,7 +9,7 @@ use super::example::subject;
 use crate::failure::signature::{Resource, without_indexes};
 use crate::hcl::graph::{Graph, Symbol, symbol_name};
 use crate::model::{Action, Diagnostic, StepKind};
-use crate::verdict::comparison::{Comparison, Finding, ResourceChange, Side, Stage};
+use crate::verdict::comparison::{Comparison, Finding, ResourceChange, Side, Stage, Unverified};
 use crate::verdict::schema::PROVIDER;
 
 /// From worst to best.
@@ -53,10 +53,18 @@ pub(crate) struct Regression {
 /// How one example came out.
 #[derive(Clone, Debug)]
 pub(crate) enum Outcome {
-    /// With the resource types that were planned on a state.
-    Judged(Vec<Regression>, BTreeSet<String>),
+    Judged(Judgement),
     FailsAlready(String),
     NotJudged(String),
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Judgement {
+    pub(crate) regressions: Vec<Regression>,
+    /// The resource types that were planned on a state.
+    pub(crate) types: BTreeSet<String>,
+    /// The resources that had to be left out, each with the reason.
+    pub(crate) skipped: Vec<String>,
 }
 
 impl Regression {
@@ -172,8 +180,16 @@ pub(crate) fn outcomes(
             .filter_map(|it| Some((owned(it)?, Regression::of_message(it, &graph, way))));
         let new = new.into_group_map().into_iter();
         return Some(
-            new.map(|(owner, all)| (owner, Outcome::Judged(all, BTreeSet::new())))
-                .collect(),
+            new.map(|(owner, regressions)| {
+                (
+                    owner,
+                    Outcome::Judged(Judgement {
+                        regressions,
+                        ..Judgement::default()
+                    }),
+                )
+            })
+            .collect(),
         );
     }
     if way != Way::Upgrade {
@@ -192,13 +208,20 @@ pub(crate) fn outcomes(
         let warnings = (comparison.findings.iter())
             .filter(|it| it.new && owned(it) == Some(position))
             .map(|it| Regression::of_message(it, &graph, way));
-        let changes = changes(comparison, &graph, is_its_own);
-        let types = planned(comparison).filter(|it| is_its_own(it));
-        let types = types.filter_map(|it| Some(Resource::at(it)?.type_name));
-        (
-            position,
-            Outcome::Judged(changes.chain(warnings).collect(), types.collect()),
-        )
+        let skipped = || unplanned(comparison, &graph).filter(|it| is_its_own(&it.address));
+        let planned = (comparison.instances.iter())
+            .filter(|it| is_its_own(it) && skipped().all(|other| other.address != **it));
+        let types = planned.filter_map(|it| Some(Resource::at(it)?.type_name));
+        let judgement = Judgement {
+            regressions: changes(comparison, &graph, is_its_own)
+                .chain(warnings)
+                .collect(),
+            types: types.collect(),
+            skipped: skipped()
+                .map(|it| unwrapped(&format!("`{}`: {}", it.address, it.reason)))
+                .collect(),
+        };
+        (position, Outcome::Judged(judgement))
     });
     Some(judged.collect())
 }
@@ -220,17 +243,14 @@ pub(crate) fn changes<'a>(
     })
 }
 
-/// The instances that were built, and then planned by the provider itself.
-fn planned(comparison: &Comparison) -> impl Iterator<Item = &String> {
-    let is_doubted = |address: &String| {
-        comparison
-            .unverified
-            .iter()
-            .any(|it| it.address == *address)
-            && (comparison.possible_changes.iter()).all(|it| it.address != *address)
-    };
-    comparison
-        .instances
-        .iter()
-        .filter(move |it| !is_doubted(it))
+/// The resources that were not built, or that the provider could not plan here.
+fn unplanned<'a>(
+    comparison: &'a Comparison,
+    graph: &'a Graph,
+) -> impl Iterator<Item = &'a Unverified> {
+    comparison.unverified.iter().filter(|it| {
+        let block = graph.find(&it.address).and_then(|it| graph.object(&it));
+        block.is_some_and(|it| it.name == "resource")
+            && (comparison.possible_changes.iter()).all(|other| other.address != it.address)
+    })
 }

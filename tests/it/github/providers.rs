@@ -217,6 +217,7 @@ fn only_the_repositorys_own_pull_request_can_accept_its_break() {
 
 #[test]
 fn a_corpus_cannot_lead_out_of_the_repository() {
-    let job = release_check(&after_a_release(FORK, &[]), "4.2.0").input("corpus", "..");
+    let change = after_a_release(FORK, &[]);
+    let job = release_check(&change, "4.2.0").input("corpus", "..");
     assert_has(&job.action(2).log, ".. is not in the repository");
 }
