@@ -33,11 +33,19 @@ pub(crate) fn wire_difference(good: Run<'_>, bad: Run<'_>) -> Vec<String> {
 
 /// The same for two runs that both came to their end, whichever step made each call.
 pub(crate) fn changed_calls(old: (&Version, &Calls), new: (&Version, &Calls)) -> Vec<String> {
-    let [before, after] =
-        [old.1, new.1].map(|calls| calls.iter().flat_map(|(_, it)| names(it)).collect());
+    let [before, after] = [old.1, new.1].map(all_names);
     let (old, new) = ((old.0, &before), (new.0, &after));
     let changes = [only_in(new, old, "apply"), only_in(old, new, "apply")];
     changes.into_iter().flatten().collect()
+}
+
+/// Whether every kind of call in one run is in the other too.
+pub(crate) fn asks_no_more(calls: &Calls, than: &Calls) -> bool {
+    all_names(calls).is_subset(&all_names(than))
+}
+
+fn all_names(calls: &Calls) -> BTreeSet<&str> {
+    calls.iter().flat_map(|(_, it)| names(it)).collect()
 }
 
 fn names(record: &Record) -> BTreeSet<&str> {

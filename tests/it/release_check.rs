@@ -372,3 +372,63 @@ fn google_replaces_secret_versions_in_one_release_only() {
     );
     assert_eq!(to("6.49.1", 0)["verdict"], "safe");
 }
+
+#[test]
+#[ignore = "needs aws: .ci/slow"]
+fn a_release_that_refuses_only_unknown_values_breaks() {
+    let cluster = r#"resource "aws_odb_cloud_vm_cluster" "a" {
+  display_name                    = "a"
+  cloud_exadata_infrastructure_id = "exa_0123456789"
+  odb_network_id                  = "odbnet_0123456789"
+  cpu_core_count                  = 4
+  gi_version                      = "23.0.0.0"
+  hostname_prefix                 = "a"
+  ssh_public_keys                 = ["key"]
+  db_servers                      = ["one", "two"]
+}
+"#;
+    let folder = folder_with(&[
+        ("cluster.md", &page(&[cluster])),
+        ("tfsleuth.toml", PLANS_ONLY),
+    ]);
+    let report = report_of(
+        &mut release_check(folder.path(), "hashicorp/aws 6.21.0 6.22.0 cluster.md"),
+        1,
+    );
+    assert_eq!(
+        findings(&report, "breaks"),
+        ["invalid aws_odb_cloud_vm_cluster []"],
+        "{report:#}"
+    );
+    assert!(
+        report["findings"][0]["configuration"]
+            .as_str()
+            .unwrap()
+            .contains("timestamp()")
+    );
+}
+
+#[test]
+#[ignore = "needs aws and moto: .ci/slow"]
+fn a_create_that_the_service_lacks_still_breaks_if_it_fails_before_its_request() {
+    let policy = r#"resource "aws_cloudfront_continuous_deployment_policy" "a" {
+  enabled = false
+  staging_distribution_dns_names {
+    items    = ["a.cloudfront.net"]
+    quantity = 1
+  }
+}
+"#;
+    let folder = folder_with(&[("policy.md", &page(&[policy]))]);
+    let to = |arguments, status| report_of(&mut release_check(folder.path(), arguments), status);
+    let report = to("hashicorp/aws 6.16.0 6.17.0 policy.md", 1);
+    assert_eq!(
+        findings(&report, "breaks"),
+        ["apply aws_cloudfront_continuous_deployment_policy []"],
+        "{report:#}"
+    );
+    assert_eq!(
+        to("hashicorp/aws 6.16.0 6.21.0 policy.md", 0)["coverage"]["applied"],
+        0
+    );
+}

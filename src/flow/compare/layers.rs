@@ -83,7 +83,7 @@ pub(in crate::flow) async fn emulate(
 ) -> Result<Comparison> {
     let pair = ComparisonInput {
         depth: Depth::Apply,
-        time: pair.time.min(EMULATION_TIME),
+        time: pair.time.min(WHOLE_ROOT_TIME),
         time_limit: "the time for emulation",
         ..pair.clone()
     };

@@ -7,14 +7,14 @@ use super::planning::distinct;
 use super::trial::Trial;
 use crate::flow::compare::emulate;
 use crate::hcl::graph::Graph;
-use crate::model::{Api, Calls, Fetched};
+use crate::model::{Api, Calls, Depth, Fetched};
 use crate::report::{ReleaseCheck, ReleaseFinding, Remark};
 use crate::verdict::comparison::{Comparison, Side, Stage};
 use crate::verdict::release::example::Example;
 use crate::verdict::release::regression::{Regression, Way, changes};
-use crate::wire::difference::changed_calls;
+use crate::wire::difference::{asks_no_more, changed_calls};
 
-/// Adds nothing if the old release cannot build the example here.
+/// The service may lack a part of it. That part can still fail under the new release before it asks the service.
 pub(super) async fn apply(trial: &Trial<'_>, example: &Example) -> Result<ReleaseCheck> {
     let mut part = ReleaseCheck::default();
     let Fetched::Ready(side) = trial.side(trial.batch(&[example]).configuration).await? else {
@@ -22,13 +22,17 @@ pub(super) async fn apply(trial: &Trial<'_>, example: &Example) -> Result<Releas
     };
     let old = run(trial, &side, Way::OldFromEmpty, 0).await?;
     let is_built = old.coverage.exercised == old.coverage.total && old.coverage.total > 0;
-    if !is_built || old.findings.iter().any(|it| it.is_error()) {
+    if old.depth < Depth::Apply || old.findings.iter().any(|it| it.is_error()) {
         return Ok(part);
     }
-    let (mut found, calls) = regressions(trial, &side, &old, 0).await?;
+    let (mut found, calls) = regressions(trial, &side, &old, is_built, 0).await?;
+    // The service may refuse a request that the old release never got to make.
+    if !is_built && !asks_no_more(&calls, &old.calls) {
+        return Ok(part);
+    }
     // A service can fail by chance.
     if found.iter().any(|it| !it.is_possible) {
-        let (again, _) = regressions(trial, &side, &old, 1).await?;
+        let (again, _) = regressions(trial, &side, &old, is_built, 1).await?;
         found.retain(|it| again.iter().any(|other| other.is(it)));
     }
     let finding = |it| ReleaseFinding {
@@ -38,11 +42,10 @@ pub(super) async fn apply(trial: &Trial<'_>, example: &Example) -> Result<Releas
     };
     part.findings = found.into_iter().map(finding).collect();
     let requests = changed_calls((trial.old, &old.calls), (trial.new, &calls));
-    part.requests = requests
-        .iter()
+    part.requests = (requests.iter().filter(|_| is_built))
         .map(|it| Remark::new(&example.name, it))
         .collect();
-    part.coverage.applied = 1;
+    part.coverage.applied = usize::from(is_built);
     Ok(part)
 }
 
@@ -55,11 +58,15 @@ async fn regressions(
     trial: &Trial<'_>,
     side: &Side,
     old: &Comparison,
+    is_built: bool,
     attempt: usize,
 ) -> Result<(Vec<Regression>, Calls)> {
     let (graph, mut found) = (Graph::new(&side.configuration), Vec::new());
     let fresh = run(trial, side, Way::NewFromEmpty, attempt).await?;
-    let upgraded = run(trial, side, Way::Upgrade, attempt).await?;
+    let upgraded = match is_built {
+        true => run(trial, side, Way::Upgrade, attempt).await?,
+        false => Comparison::default(),
+    };
     for (comparison, way) in [(&fresh, Way::NewFromEmpty), (&upgraded, Way::Upgrade)] {
         let new = comparison.findings.iter().filter(|it| {
             let is_known = old.findings.iter().any(|other| other.reads_as(it));

@@ -217,7 +217,9 @@ async fn apply_in_time(
         context.settings.release_check.apply_time.0,
         ReleaseCheck::default(),
     );
-    if time.is_zero() || !context.settings.serves(trial.provider) {
+    let is_served =
+        context.settings.serves(trial.provider) || trial.provider.facts().has_slow_stand_in;
+    if time.is_zero() || !is_served {
         return Ok(report);
     }
     let _task = context

@@ -49,6 +49,14 @@ pub(super) async fn plan(
             Outcome::NotJudged(why) => part.not_judged.push(Remark::new(&example.name, &why)),
         }
     }
+    let is_sound = |it: &&Example| {
+        it.is_fragment
+            && found
+                .iter()
+                .all(|(regression, other)| other.name != it.name || regression.kind > Kind::Invalid)
+    };
+    let sound = completed.iter().filter(is_sound).collect_vec();
+    found.extend(on_unknowns(trial, &sound).await?);
     part.findings = confirmed(trial, found).await?;
     Ok((part, completed))
 }
@@ -80,6 +88,27 @@ async fn judge(
         examples = sift(trial, examples, way, &mut judged).await?;
     }
     Ok((judged, failures))
+}
+
+/// An example writes its values out, and a real configuration takes many from other resources.
+async fn on_unknowns(
+    trial: &Trial<'_>,
+    examples: &[&Example],
+) -> Result<Vec<(Regression, Example)>> {
+    let others = examples.iter().map(|it| it.with_unknowns(trial.provider));
+    let mut failing = Vec::new();
+    sift(trial, others.collect(), Way::NewFromEmpty, &mut failing).await?;
+    let controls = failing.iter().map(|(it, _)| it.clone()).collect();
+    let passed = sift(trial, controls, Way::OldFromEmpty, &mut Vec::new()).await?;
+    let found = failing
+        .into_iter()
+        .filter_map(|(example, outcome)| match outcome {
+            Outcome::Judged(it) if passed.iter().any(|it| it.name == example.name) => {
+                Some(distinct(it.regressions).map(move |it| (it, example.clone())))
+            }
+            _ => None,
+        });
+    Ok(found.flatten().collect())
 }
 
 /// Returns the examples that this way of running them does not settle.

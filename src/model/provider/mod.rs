@@ -72,6 +72,8 @@ pub(crate) struct ProviderFacts {
     pub(crate) required_block: Option<(&'static str, Version)>,
     /// A stand-in within the gateway answers it quickly enough for a check.
     pub(crate) has_stand_in: bool,
+    /// One answers it, but the provider waits too long on that for a check.
+    pub(crate) has_slow_stand_in: bool,
     /// The page on a major version in its repository, with `#` for the number, from this major version on.
     pub(crate) upgrade_guide: Option<(&'static str, u64)>,
 }
@@ -137,6 +139,7 @@ const UNKNOWN: ProviderFacts = ProviderFacts {
     links: None,
     required_block: None,
     has_stand_in: false,
+    has_slow_stand_in: false,
     upgrade_guide: None,
 };
 

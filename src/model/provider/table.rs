@@ -149,6 +149,7 @@ pub(crate) const PROVIDERS: &[ProviderFacts] = &[
     },
     ProviderFacts {
         names: &["azurerm"],
+        has_slow_stand_in: true,
         upgrade_guide: Some(("website/docs/guides/#.0-upgrade-guide.html.markdown", 3)),
         sign_in: &[
             AZURE_SIGN_IN,

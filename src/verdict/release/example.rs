@@ -5,8 +5,8 @@ use itertools::Itertools;
 use crate::hcl::graph::{Graph, Reach, Symbol};
 use crate::hcl::modules::Module;
 use crate::hcl::requirements::{LOCK_FILE, VERSION_FILES};
-use crate::model::{Configuration, EngineKind, Files, folder_of, is_source, name_of};
-use crate::rewrite::{detach, keep_only};
+use crate::model::{Configuration, EngineKind, Files, ProviderId, folder_of, is_source, name_of};
+use crate::rewrite::{detach, keep_only, make_unknown};
 use crate::text::pattern;
 
 /// A longer one is of no use in a report.
@@ -86,6 +86,15 @@ impl Example {
             varied: None,
             is_fragment: self.is_fragment,
         }
+    }
+
+    /// With values that are unknown until apply in place of those that it writes out.
+    pub(crate) fn with_unknowns(&self, provider: &ProviderId) -> Self {
+        let mut other = self.clone();
+        for configuration in other.varied.iter_mut().chain([&mut other.configuration]) {
+            make_unknown(configuration, provider);
+        }
+        other
     }
 
     /// Its blocks as one file. A whole root has none, since its files are the reader's own.
