@@ -68,6 +68,13 @@ class Shell:
         self.process.communicate()
 
 
+def add_to_mirror(scratch: Path, provider: str, version: str, executable: Path) -> None:
+    machine = {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()]
+    place = scratch / f"mirror/registry.terraform.io/{provider}/{version}/linux_{machine}"
+    place.mkdir(parents=True)
+    (place / f"terraform-provider-{provider.split('/')[-1]}").symlink_to(executable)
+
+
 class Baseline:
     def __init__(self, tfsleuth: Tfsleuth, case: Case, scratch: Path) -> None:
         self.tfsleuth, self.case, self.scratch = tfsleuth, case, scratch
@@ -97,10 +104,7 @@ class Baseline:
         return "".join(self.case.failure.split()) in "".join(output.split())
 
     def prepare(self, version: str) -> Path:
-        machine = {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()]
-        place = self.scratch / f"mirror/registry.terraform.io/{self.case.provider}/{version}/linux_{machine}"
-        place.mkdir(parents=True)
-        (place / f"terraform-provider-{self.case.provider_name}").symlink_to(self.tfsleuth.provider(self.case, version))
+        add_to_mirror(self.scratch, self.case.provider, version, self.tfsleuth.provider(self.case, version))
         folder = self.scratch / version
         folder.mkdir()
         (folder / "main.tf").write_text(self.case.configurations[0])

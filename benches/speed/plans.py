@@ -1,14 +1,13 @@
 """`check` at depth `plan`, beside the ordinary `init`, `validate` and `plan` from empty."""
 
 import json
-import platform
 import shutil
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
-from baseline import AWS_SETTINGS, Shell
+from baseline import AWS_SETTINGS, Shell, add_to_mirror
 from product import Finished, Tfsleuth
 
 ENGINE = "1.15.5"
@@ -108,10 +107,7 @@ def bump(tfsleuth: Tfsleuth, resources: int) -> Finished:
 def ordinary(tfsleuth: Tfsleuth, resources: int) -> float:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        machine = {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()]
-        place = scratch / f"mirror/registry.terraform.io/hashicorp/aws/{PROVIDER}/linux_{machine}"
-        place.mkdir(parents=True)
-        (place / "terraform-provider-aws").symlink_to(tfsleuth.program(f"terraform-provider-aws {PROVIDER}"))
+        add_to_mirror(scratch, "hashicorp/aws", PROVIDER, tfsleuth.program(f"terraform-provider-aws {PROVIDER}"))
         (scratch / "main.tf").write_text(root(resources, 900))
         (scratch / "aws_override.tf.json").write_text(json.dumps({"provider": {"aws": AWS_SETTINGS}}))
         shell = Shell(Path(shutil.which("bwrap") or tfsleuth.program("bwrap")), scratch)

@@ -1,7 +1,6 @@
 """`release-check` on the first example of each of google's resource pages, beside Terraform on each."""
 
 import os
-import platform
 import random
 import re
 import shutil
@@ -10,7 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from baseline import Shell
+from baseline import Shell, add_to_mirror
 from plans import ENGINE
 from product import Finished, Tfsleuth
 
@@ -20,7 +19,8 @@ SETTINGS = 'provider "google" {\n  project = "bench"\n  region = "us-central1"\n
 
 
 def first_examples(pages: Path) -> list[str]:
-    fences = (re.search(r"^```(?:hcl|terraform|tf)\n(.*?)^```", it.read_text(), re.M | re.S) for it in sorted(pages.iterdir()))
+    fence = re.compile(r"^```(?:hcl|terraform|tf)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+    fences = (fence.search(it.read_text()) for it in sorted(pages.iterdir()))
     return [it[1] for it in fences if it]
 
 
@@ -36,10 +36,7 @@ def init_and_plan(tfsleuth: Tfsleuth, example: str, release: str) -> None:
     """From empty, since there is no cloud to give it a state. An example that fails early costs less."""
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        machine = {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()]
-        place = scratch / f"mirror/registry.terraform.io/hashicorp/google/{release}/linux_{machine}"
-        place.mkdir(parents=True)
-        (place / "terraform-provider-google").symlink_to(tfsleuth.program(f"terraform-provider-google {release}"))
+        add_to_mirror(scratch, "hashicorp/google", release, tfsleuth.program(f"terraform-provider-google {release}"))
         (scratch / "main.tf").write_text(re.sub(r"provider\s*=\s*google-beta", "", example) + SETTINGS)
         shell = Shell(Path(shutil.which("bwrap") or tfsleuth.program("bwrap")), scratch)
         terraform: list[str | Path] = ["timeout", "20", tfsleuth.program(f"terraform {ENGINE}"), f"-chdir={scratch}"]

@@ -6,22 +6,12 @@ use std::process::Command;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::release_check::CERTIFICATE;
 use crate::support::release::{add_to_mirror, mirror_with};
 use crate::support::{finished, folder_with, report_of, tfsleuth, write_files};
 
 const EMPTY_FILE: &str = "resource \"local_file\" \"empty\" {\n  filename        = \"empty.txt\"\n  file_permission = \"0600\"\n}\n";
 const PET: &str = "resource \"random_pet\" \"name\" {\n  length = 3\n}\n";
-const CERTIFICATE: &str = r#"
-resource "tls_private_key" "key" {
-  algorithm = "ED25519"
-}
-
-resource "tls_self_signed_cert" "site" {
-  private_key_pem       = tls_private_key.key.private_key_pem
-  validity_period_hours = 240
-  allowed_uses          = ["server_auth"]
-}
-"#;
 
 fn lock_file(releases: &[(&str, &str)]) -> String {
     let block = |(name, version): &(&str, &str)| {
