@@ -88,7 +88,7 @@ class Baseline:
 
     def fails(self, version: str) -> bool:
         folder = self.prepare(version)
-        terraform = [self.terraform, f"-chdir={folder}"]
+        terraform: list[str | Path] = [self.terraform, f"-chdir={folder}"]
         command = [self.case.stage, "-no-color"] + ["-auto-approve"] * (self.case.stage == "apply")
         started = time.monotonic()
         works, output = self.shell.run(*terraform, "init", f"-plugin-dir={self.scratch}/mirror")
