@@ -28,14 +28,12 @@ pub(super) async fn plan(
             Outcome::Judged(Judgement {
                 regressions,
                 mut types,
+                unbuilt,
                 skipped,
             }) => {
-                // A fragment planned whole under the old release. A root may have had these gaps there too.
-                let remarks = skipped.iter().map(|it| Remark::new(&example.name, it));
-                match example.is_fragment || types.is_empty() {
-                    true => part.not_judged.extend(remarks),
-                    false => part.failed_already.extend(remarks),
-                }
+                let remark = |it: &String| Remark::new(&example.name, it);
+                part.failed_already.extend(unbuilt.iter().map(remark));
+                part.not_judged.extend(skipped.iter().map(remark));
                 types.extend(regressions.iter().map(|it| it.subject.clone()));
                 types.retain(|it| trial.schemas.resources.contains_key(it));
                 part.coverage.covered_types.extend(types);

@@ -147,6 +147,8 @@ pub(crate) struct Comparison {
     pub(crate) has_state: bool,
     /// Whether there was such a state, even if the head could not be planned.
     pub(crate) is_base_built: bool,
+    /// The resources, without their keys, that this state lacks or that could not be planned on it even as they were.
+    pub(crate) unbuilt: BTreeSet<String>,
     pub(crate) snapshot: Option<PlannedOn>,
     /// As `show -json` prints it, if that is wanted.
     pub(crate) plan: Option<serde_json::Value>,

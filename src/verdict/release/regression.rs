@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::batch::{Batch, unwrapped};
 use super::example::subject;
 use crate::failure::signature::{Resource, without_indexes};
-use crate::hcl::graph::{Graph, Symbol, symbol_name};
+use crate::hcl::graph::{self, Graph, Symbol, symbol_name};
 use crate::model::{Action, Diagnostic, StepKind};
 use crate::verdict::comparison::{Comparison, Finding, ResourceChange, Side, Stage, Unverified};
 use crate::verdict::schema::PROVIDER;
@@ -63,7 +63,9 @@ pub(crate) struct Judgement {
     pub(crate) regressions: Vec<Regression>,
     /// The resource types that were planned on a state.
     pub(crate) types: BTreeSet<String>,
-    /// The resources that had to be left out, each with the reason.
+    /// The resources that got no state under the old release, each with the reason.
+    pub(crate) unbuilt: Vec<String>,
+    /// Those that did, and that the new release cannot plan here.
     pub(crate) skipped: Vec<String>,
 }
 
@@ -208,18 +210,32 @@ pub(crate) fn outcomes(
         let warnings = (comparison.findings.iter())
             .filter(|it| it.new && owned(it) == Some(position))
             .map(|it| Regression::of_message(it, &graph, way));
-        let skipped = || unplanned(comparison, &graph).filter(|it| is_its_own(&it.address));
-        let planned = (comparison.instances.iter())
-            .filter(|it| is_its_own(it) && skipped().all(|other| other.address != **it));
+        let unplanned = unplanned(comparison, &graph).filter(|it| is_its_own(&it.address));
+        let unplanned = unplanned.collect_vec();
+        let is_unbuilt = |address: &str| {
+            comparison
+                .unbuilt
+                .contains(&graph::without_indexes(address))
+        };
+        let planned = comparison.instances.iter().filter(|it| {
+            is_its_own(it) && !is_unbuilt(it) && unplanned.iter().all(|other| other.address != **it)
+        });
         let types = planned.filter_map(|it| Some(Resource::at(it)?.type_name));
+        let reasons = |of_the_old: bool| {
+            let chosen = unplanned
+                .iter()
+                .filter(|it| is_unbuilt(&it.address) == of_the_old);
+            chosen
+                .map(|it| unwrapped(&format!("`{}`: {}", it.address, it.reason)))
+                .collect()
+        };
         let judgement = Judgement {
             regressions: changes(comparison, &graph, is_its_own)
                 .chain(warnings)
                 .collect(),
             types: types.collect(),
-            skipped: skipped()
-                .map(|it| unwrapped(&format!("`{}`: {}", it.address, it.reason)))
-                .collect(),
+            unbuilt: reasons(true),
+            skipped: reasons(false),
         };
         (position, Outcome::Judged(judgement))
     });

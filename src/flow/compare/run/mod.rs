@@ -288,7 +288,11 @@ impl<'a> Run<'a> {
             let why = "It has an error that the change does not touch.";
             self.doubt(Doubt::BaseError(why.to_owned()));
         }
+        let skipped = (self.base.iter())
+            .flat_map(|base| base.skipped_resources().map(|it| base.graph.address(it)));
+        let unbuilt = state.unbuilt.iter().map(|it| without_indexes(it));
         let mut result = Comparison {
+            unbuilt: unbuilt.chain(skipped).collect(),
             baseline_works: self.findings.base_error.is_none(),
             is_base_built: state.is_built,
             findings: self.findings.findings,

@@ -151,14 +151,8 @@ impl SyntheticValues {
             })
         };
         let mut state = self.reconcile(prior, planned, kind, &mut Vec::new(), &is_guess);
-        // A real read would have given a value to an attribute that is new in this release.
-        if let (Value::Map(fields), Some((old, _))) = (&mut state, created) {
-            for (name, value) in fields.iter_mut().filter(|(_, it)| it.is_nil()) {
-                let name = name.as_str().unwrap_or_default();
-                if planned[name].is_ext() && !old.has(&[name.to_owned()]) {
-                    *value = empty(kind.part(name));
-                }
-            }
+        if let Some((old, _)) = created {
+            fill_newly_computed(&mut state, planned, [old, kind]);
         }
         state
     }
@@ -261,6 +255,32 @@ impl SyntheticValues {
     }
 }
 
+/// A real read would have given a value to an attribute that only the new release computes.
+fn fill_newly_computed(state: &mut Value, planned: &Value, [old, new]: [&Type; 2]) {
+    match (state, old, new) {
+        (Value::Map(fields), Type::Object(old), Type::Object(new)) => {
+            for (name, value) in fields {
+                let name = name.as_str().unwrap_or_default();
+                let (before, Some(now)) = (old.get(name), new.get(name)) else {
+                    continue;
+                };
+                let is_newly_computed = before.is_none_or(|it| now.is_computed && !it.is_computed);
+                if value.is_nil() && planned[name].is_ext() && is_newly_computed {
+                    *value = empty(&now.kind);
+                } else if let Some(before) = before {
+                    fill_newly_computed(value, &planned[name], [&before.kind, &now.kind]);
+                }
+            }
+        }
+        (Value::Array(items), Type::List(old), Type::List(new)) => {
+            for (index, item) in items.iter_mut().enumerate() {
+                fill_newly_computed(item, &planned[index], [old, new]);
+            }
+        }
+        _ => {}
+    }
+}
+
 fn contradict(state: &mut Value, config: &Value, path: &[String]) {
     let is_written = state == config;
     match (&mut *state, path) {
@@ -304,6 +324,30 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_read_fills_what_only_the_new_release_computes() {
+        let kind = |is_computed| {
+            let mut kind = Type::of_json(&json!(["object", {"names": ["list", "string"]}]));
+            if let Type::Object(attributes) = &mut kind {
+                attributes
+                    .values_mut()
+                    .for_each(|it| it.is_computed = is_computed);
+            }
+            kind
+        };
+        let object = |names| Value::Map(vec![("names".into(), names)]);
+        let planned = object(super::super::filling::unknown());
+        for (before, now, read) in [
+            (false, true, Value::Array(Vec::new())),
+            (false, false, Value::Nil),
+            (true, true, Value::Nil),
+        ] {
+            let mut state = object(Value::Nil);
+            fill_newly_computed(&mut state, &planned, [&kind(before), &kind(now)]);
+            assert_eq!(state, object(read), "{before} to {now}");
+        }
+    }
 
     #[test]
     fn a_difference_is_only_possible_if_some_real_value_would_undo_it() {
