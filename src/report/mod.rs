@@ -12,6 +12,7 @@ mod link;
 mod markdown;
 mod objection;
 pub(crate) mod render;
+mod screen;
 mod shard;
 mod terminal;
 #[cfg(test)]

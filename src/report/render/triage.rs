@@ -13,7 +13,10 @@ impl Triage {
     pub(crate) fn document(&self) -> Document {
         let mut document = Document::default();
         document.add(Priority::Essential, self.verdict_blocks());
-        document.add(Priority::High, self.errors());
+        document.add(Priority::High, self.requests());
+        for error in self.errors() {
+            document.add(Priority::High, error);
+        }
         if let Some(bisection) = &self.bisection {
             document.add(Priority::High, bisection.commits());
             document.add(Priority::High, bisection.strip());
@@ -28,7 +31,6 @@ impl Triage {
         for diagnosis in &self.diagnoses {
             document.add(Priority::Normal, self.diagnosis(diagnosis));
         }
-        document.add(Priority::High, self.requests());
         // The verdict rests on these, so they outlast what merely explains it.
         let repairs = self.repairs.iter().map(text);
         document.add(
@@ -43,7 +45,7 @@ impl Triage {
         document.add(Priority::Low, self.smallest());
         document.add(Priority::High, self.run.as_ref().map(what_ran));
         document.add(Priority::Normal, self.repetition());
-        document
+        document.on_one_screen()
     }
 
     fn verdict_blocks(&self) -> Vec<Block> {
@@ -125,25 +127,33 @@ impl Triage {
         }
     }
 
-    fn errors(&self) -> Vec<Block> {
+    fn errors(&self) -> Vec<Vec<Block>> {
         let shown = |heading: &'static str, error: &Option<String>| {
             let blocks = error
                 .as_ref()
                 .map(|error| [Block::heading(heading), Block::code("text", error)]);
             blocks.into_iter().flatten().collect::<Vec<_>>()
         };
+        let is_matched = matches!(
+            self.verdict,
+            TriageVerdict::Reproduced | TriageVerdict::Simulated
+        );
         match (&self.reported, &self.observed) {
             (Some(one), Some(other)) if one.split_whitespace().eq(other.split_whitespace()) => {
-                shown("Reported, and observed in the same words", &self.observed)
+                vec![shown(
+                    "Reported, and observed in the same words",
+                    &self.observed,
+                )]
             }
+            // The reporter's wording of it is just above the comment.
+            (_, Some(_)) if is_matched => vec![shown("Observed", &self.observed)],
             (_, None) if self.run.is_none() => {
-                [shown("Reported", &self.reported), self.as_read()].concat()
+                vec![shown("Reported", &self.reported), self.as_read()]
             }
-            _ => [
+            _ => vec![
                 shown("Reported", &self.reported),
                 shown("Observed", &self.observed),
-            ]
-            .concat(),
+            ],
         }
     }
 

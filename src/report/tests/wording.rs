@@ -3,7 +3,10 @@
 use insta::assert_snapshot;
 
 use super::{saved_canary, saved_triage};
-use crate::report::{Bisection, Flaky, Missing, Outcome, Probe, Triage, TriageVerdict};
+use crate::report::{
+    Bisection, Flaky, Lead, LeadKind, Missing, Outcome, Probe, Triage, TriageVerdict,
+};
+use crate::text::pattern;
 
 fn markdown(triage: &Triage) -> String {
     triage.document().to_markdown(usize::MAX)
@@ -39,6 +42,43 @@ fn a_reproduction() {
         "reproduced_as_text",
         saved_triage().document().to_text(false)
     );
+}
+
+/// The rows that GitHub shows of it before anything is unfolded.
+fn rows(markdown: &str) -> usize {
+    let open =
+        pattern!(r"(?s)</summary>.*?</details>|\]\(http[^)]*\)|<\w+>|(?m:^(?:```\w*|\|-[-|]*)\n)");
+    let open = open.replace_all(markdown, "");
+    let wrapped = open.lines().map(|it| it.chars().count().div_ceil(100));
+    wrapped.map(|it| it.max(1)).sum()
+}
+
+#[test]
+fn a_reproduction_fits_one_screen_with_the_answer_first_and_the_error_once() {
+    let saved = saved_triage();
+    let observed = saved.observed.clone().unwrap();
+    let lead = Lead {
+        kind: LeadKind::Commit,
+        text: "A commit with a subject of some length. ".repeat(4),
+        url: None,
+        file: None,
+        line: None,
+    };
+    for (error_lines, repairs, leads) in [(0, 0, 0), (8, 3, 2), (60, 25, 5)] {
+        let comment = markdown(&Triage {
+            reported: Some("Error: Hash Generation Error ...".into()),
+            observed: Some(observed.clone() + &"\nmore of it".repeat(error_lines)),
+            repairs: (0..repairs).map(|it| format!("Repair {it}.")).collect(),
+            leads: vec![lead.clone(); leads],
+            ..saved.clone()
+        });
+        let answer = "### 🔴 Reproduced on random 3.5.0. Last good 3.4.3";
+        assert!(comment.starts_with(answer), "{comment}");
+        assert_eq!(comment.matches("Hash Generation Error").count(), 1);
+        assert!(rows(&comment) <= 45, "{}: {comment}", rows(&comment));
+        assert_eq!(comment.matches("Repair ").count(), repairs);
+        assert_eq!(comment.matches("more of it").count(), error_lines);
+    }
 }
 
 #[test]
