@@ -147,6 +147,14 @@ fn guess_in_the_failing_line(claim: &Claim, attempt: &Attempt) -> Option<String>
         .map(|it| it.as_str().to_owned())
 }
 
+/// Whether the release was guessed, so that the run cannot speak against the report. It is then asked for.
+fn ask_for_the_release(claim: &Claim, prepared: &Prepared, missing: &mut Vec<Missing>) -> bool {
+    let is_asked = missing.iter().any(Missing::is_the_version);
+    let is_guessed = claim.is_report && prepared.unnamed.contains(&prepared.suspects[0]);
+    missing.extend((is_guessed && !is_asked).then(|| missing_info::versions(claim.engine)));
+    is_asked || is_guessed
+}
+
 fn passed(
     claim: &Claim,
     prepared: &Prepared,
@@ -166,11 +174,7 @@ fn passed(
             .conclude(missing)
             .because([reason.as_str()].into_iter().chain(api).join(" "));
     }
-    let mut lacks_version = missing.iter().any(Missing::is_the_version);
-    if claim.is_report && !lacks_version && prepared.unnamed.contains(&prepared.suspects[0]) {
-        missing.push(missing_info::versions(claim.engine));
-        lacks_version = true;
-    }
+    let lacks_version = ask_for_the_release(claim, prepared, &mut missing);
     missing.extend(wanted_log);
     if attempt.draft.has_guesses() || attempt.ran_a_redaction() {
         missing.push(missing_info::configuration(
@@ -178,7 +182,7 @@ fn passed(
         ));
     }
     if lacks_version {
-        Conclusion::of(Verdict::NeedsInfo, missing).because("The failure did not appear on the releases that were tried, and the report names none.")
+        Conclusion::of(Verdict::NeedsInfo, missing).because("The failure did not appear on the releases that were tried, and the report names no exact one.")
     } else if used_an_api {
         Conclusion::of(Verdict::NotReproduced, missing).because("The run was against a stand-in for the API. It has no permissions or quotas and checks less than the real one, so this does not show that the report is wrong.")
     } else {
@@ -191,7 +195,7 @@ fn failed(
     prepared: &Prepared,
     attempt: &Attempt,
     index: usize,
-    missing: Vec<Missing>,
+    mut missing: Vec<Missing>,
 ) -> Conclusion {
     let step = &attempt.observation.steps[index];
     let causes = attempt.with_provenance(index, Vec::new(), claim.is_report, |provenance, kind| {
@@ -237,7 +241,7 @@ fn failed(
         refusal
             .conclude(missing)
             .because(format!("The run stopped in another way, but {why}."))
-    } else if missing.iter().any(Missing::is_the_version) {
+    } else if ask_for_the_release(claim, prepared, &mut missing) {
         Conclusion::of(Verdict::NeedsInfo, missing).because(
             "The run stopped in another way, but the report does not say which release failed.",
         )

@@ -133,10 +133,17 @@ fn only_the_reported_release_steps_and_blocks_can_speak_against_a_report() {
             Verdict::NeedsInfo
         );
     }
-    assert_eq!(
-        case("", None).verdict(|it| it.prepared.unnamed.push(random())),
-        Verdict::NeedsInfo
-    );
+}
+
+#[test]
+fn a_guessed_release_is_asked_for_however_the_run_ends() {
+    for summary in [None, Some("Too short")] {
+        let mut case = case("byte_length = 0", summary);
+        case.prepared.unnamed.push(random());
+        let found = conclude(&case.claim, &case.prepared, &case.attempt, Vec::new());
+        assert_eq!(found.verdict, Verdict::NeedsInfo, "{summary:?}");
+        assert!(matches!(&*found.missing, [only] if only.is_the_version()));
+    }
 }
 
 #[test]
