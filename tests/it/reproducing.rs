@@ -216,3 +216,31 @@ fn a_warning_is_the_failure_where_the_title_says_so() {
     assert_eq!(verdict("Bug: a needless warning"), "reproduced");
     assert_eq!(verdict("Bug: the result is too short"), "needs-info");
 }
+
+#[test]
+fn a_release_given_in_two_parts_cannot_speak_against_the_report() {
+    let other = password("length = 4\nmin_numeric = 8");
+    let report = triage(&bug_report("random v3.5", "", &other, HASH_ERROR), &[]);
+    assert_eq!(answer(&report), "needs-info - - -");
+    assert_listed(&report["missing"], &["provider-version"]);
+}
+
+#[test]
+fn an_old_engine_is_paired_with_a_provider_that_it_can_load() {
+    let range = "resource \"random_integer\" \"a\" {\n  min = 5\n  max = 1\n}";
+    let report = |provider: &str| {
+        let versions = format!("Terraform v0.11.14\n{provider}");
+        let text = format!("# It fails\n\n```\n{versions}\n```\n\n```hcl\n{range}\n```\n");
+        triage(&text, &[])
+    };
+    let unnamed = report("");
+    assert_eq!(unnamed["run"]["engine_version"], "0.11.14");
+    assert_eq!(unnamed["run"]["providers"]["hashicorp/random"], "2.3.0");
+    assert_listed(&unnamed["notes"], &["the engine does not run with 3."]);
+    assert_listed(&unnamed["observations"], &["needs to be smaller"]);
+
+    let named = report("+ provider.random v3.1.0");
+    assert_eq!(named["run"]["engine_version"], "0.12.31");
+    assert_listed(&named["notes"], &["0.11.14 cannot load the providers"]);
+    assert_listed(&named["observations"], &["needs to be smaller"]);
+}

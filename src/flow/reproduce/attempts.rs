@@ -58,7 +58,7 @@ pub(super) async fn reproduce(
             decisive = attempt;
         }
     }
-    if matches!(decisive.ending, Ending::Reproduced(_)) {
+    if matches!(decisive.ending, Ending::Reproduced(_)) || decisive.could_not_load() {
         return Ok(decisive);
     }
     let with_bystanders = attempts

@@ -94,8 +94,16 @@ async fn examine(
         if let Some(refusal) = beyond_reach(&claim) {
             return Ok(Fetched::Unavailable(refusal));
         }
-        let prepared = ready!(preparation::prepare(context, &mut claim).await?);
-        let attempt = attempts::reproduce(context, &claim, &prepared).await?;
+        let mut prepared = ready!(preparation::prepare(context, &mut claim).await?);
+        let mut attempt = attempts::reproduce(context, &claim, &prepared).await?;
+        if claim.is_report
+            && attempt.could_not_load()
+            && let Some(pair) =
+                preparation::loadable_pair(context, &claim, &prepared, &attempt.experiment).await?
+        {
+            prepared.pair(pair);
+            attempt = attempts::reproduce(context, &claim, &prepared).await?;
+        }
         anyhow::Ok(Fetched::Ready((attempt, prepared)))
     });
     let out_of_time = || {

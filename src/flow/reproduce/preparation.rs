@@ -1,18 +1,22 @@
 //! Settles what will run: the engine, modules, providers, and the repairs that need no run.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use itertools::Itertools;
 use jiff::Timestamp;
 
 use crate::flow::Context;
-use crate::model::Version;
 use crate::model::{Constraint, EngineKind, Fetched, ProviderId, Subject, Toolchain, ready};
+use crate::model::{Observation, Untestable, Version, unless_unverifiable};
 use crate::release;
 use crate::rewrite::repair::{Draft, Hints};
 use crate::search::ReleaseRequest;
 use crate::search::select::Choice;
 use crate::verdict::reproduction::answer::Refusal;
 use crate::verdict::reproduction::claim::Claim;
+use crate::verdict::reproduction::experiment::Experiment;
+use crate::verdict::reproduction::pairing;
 use crate::verdict::reproduction::prepared::{
     Prepared, anchor_signatures, apply_options, leave_out_absent_modules, name_sources,
     requirements,
@@ -86,11 +90,7 @@ pub(super) async fn prepare(
     for (provider, allowed) in &required.providers {
         let subject = Subject::Provider(provider.clone());
         let versions = ready!(context.versions(engine, &subject).await?);
-        let stated = claim
-            .constraints
-            .get(provider)
-            .and_then(|text| Constraint::for_provider(text).ok());
-        let allowed = allowed.clone().and(stated.unwrap_or_default());
+        let allowed = with_stated(claim, provider, allowed);
         let named = claim.providers.get(provider);
         let of_the_day = match claim.filed.filter(|_| named.is_none()) {
             Some(filed) => newest_when(context, (engine, &subject), &allowed, filed).await?,
@@ -132,6 +132,60 @@ pub(super) async fn prepare(
         }
     }
     Ok(Fetched::Ready(prepared))
+}
+
+fn with_stated(claim: &Claim, provider: &ProviderId, required: &Constraint) -> Constraint {
+    let stated = claim.constraints.get(provider);
+    let stated = stated.and_then(|text| Constraint::for_provider(text).ok());
+    required.clone().and(stated.unwrap_or_default())
+}
+
+/// Releases with which `refused` gets as far as loading its providers. An engine that the settings name stays.
+pub(super) async fn loadable_pair(
+    context: &Context,
+    claim: &Claim,
+    prepared: &Prepared,
+    refused: &Experiment,
+) -> Result<Option<Toolchain>> {
+    let engine = refused.toolchain.engine;
+    let listed = async |subject: &Subject| {
+        let versions = context.versions(engine, subject).await?;
+        anyhow::Ok(versions.ready().unwrap_or_default())
+    };
+    let mut free = BTreeMap::new();
+    for (provider, required) in requirements(&refused.revisions).providers {
+        let subject = Subject::Provider(provider.clone());
+        if prepared.unnamed.contains(&subject) {
+            let allowed = with_stated(claim, &provider, &required);
+            let mut versions = listed(&subject).await?;
+            versions.retain(|it| allowed.allows(it));
+            free.insert(provider, versions);
+        }
+    }
+    let asked = context.settings.engine.as_ref();
+    let engines = match asked.and_then(|it| it.version.as_ref()) {
+        Some(_) => Vec::new(),
+        None => listed(&Subject::Engine(engine)).await?,
+    };
+    for toolchain in pairing::others(&refused.toolchain, &free, &engines) {
+        let experiment = Experiment {
+            toolchain,
+            ..refused.clone()
+        };
+        let seen = context.runner.probe(&experiment.scenario(), 0).await;
+        let seen = unless_unverifiable(seen)?.ready();
+        if seen.is_some_and(|it| !never_loaded(&it)) {
+            return Ok(Some(experiment.toolchain));
+        }
+    }
+    Ok(None)
+}
+
+fn never_loaded(seen: &Observation) -> bool {
+    matches!(
+        seen.untestable,
+        Some(Untestable::Unloadable(_) | Untestable::Unavailable(_))
+    )
 }
 
 /// What `init` would have chosen at that time, where the source has dates.

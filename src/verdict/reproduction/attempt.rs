@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::experiment::Experiment;
 use crate::failure::signature::{Sighting, Signature};
 use crate::hcl::graph::Graph;
-use crate::model::{Observation, Step, StepKind, StepResult, Subject};
+use crate::model::{Observation, Step, StepKind, StepResult, Subject, Untestable};
 use crate::rewrite::adapt;
 use crate::rewrite::repair::Draft;
 use crate::text::redact;
@@ -41,6 +41,11 @@ pub(crate) struct Reproduction {
 }
 
 impl Attempt {
+    pub(crate) fn could_not_load(&self) -> bool {
+        matches!(self.ending, Ending::Untestable(_))
+            && matches!(self.observation.untestable, Some(Untestable::Unloadable(_)))
+    }
+
     pub(crate) fn used_an_api(&self) -> bool {
         self.observation
             .steps

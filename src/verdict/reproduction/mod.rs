@@ -10,6 +10,7 @@ pub(crate) mod difference;
 pub(crate) mod experiment;
 pub(crate) mod missing_info;
 pub(crate) mod observations;
+pub(crate) mod pairing;
 pub(crate) mod prepared;
 mod signatures;
 pub(crate) mod suspects;

@@ -84,6 +84,32 @@ impl Prepared {
         }
     }
 
+    /// Takes these releases, since the engine could not load the providers that were chosen.
+    pub(crate) fn pair(&mut self, loadable: Toolchain) {
+        let refused = std::mem::replace(&mut self.toolchain, loadable);
+        let engine = Subject::Engine(refused.engine);
+        let providers = refused.providers.keys().cloned().map(Subject::Provider);
+        for subject in providers.chain([engine.clone()]) {
+            let Some(was) = refused.version_of(&subject) else {
+                continue;
+            };
+            if self.toolchain.version_of(&subject) == Some(was) {
+                continue;
+            }
+            let why = if subject == engine {
+                self.unnamed.retain(|it| *it != engine);
+                self.draft = (self.draft.clone()).for_engine(&self.toolchain.engine_version);
+                format!("{was} cannot load the providers")
+            } else {
+                self.previous.clear();
+                format!("nothing says which release failed and the engine does not run with {was}")
+            };
+            self.fallbacks.retain(|(it, _)| *it != subject);
+            self.substitutes.retain(|(it, _)| *it != subject);
+            self.substitutes.push((subject, why));
+        }
+    }
+
     pub(crate) fn add_state_writer(
         &mut self,
         provider: &ProviderId,
