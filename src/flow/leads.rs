@@ -5,13 +5,18 @@ use std::path::Path;
 use anyhow::Result;
 use itertools::Itertools;
 
+use crate::failure::signature::Resource;
 use crate::git::History;
 use crate::model::{Reading, bad_input};
 use crate::report::{Lead, LeadKind, MOST_LEADS};
 use crate::text::pattern;
 use crate::verdict::leads::Clues;
-use crate::verdict::leads::changelog::{is_a_changelog, later_entries, references, upgrade_guide};
-use crate::verdict::leads::source::{self, SourceLine};
+use crate::verdict::leads::changelog::{
+    is_a_changelog, later_entries, next_fix, references, upgrade_guide,
+};
+use crate::verdict::leads::source::{self, Registered, SourceLine};
+
+const NEXT_FIX: &str = "the resource's next fix, which may be for another fault: ";
 
 #[derive(Debug)]
 pub(crate) struct ProviderRepository {
@@ -55,16 +60,16 @@ impl ProviderRepository {
         let tag = tag.map(|it| format!("v{it}"));
         let newest = self.history.paths(&self.tip)?;
         let reported = tag.as_ref().map(|it| self.history.paths(it)).transpose()?;
-        let files_in = |paths| {
-            clues
-                .resources
-                .iter()
-                .flat_map(move |it| source::files_of(it, paths))
-        };
         let paths = reported.as_ref().unwrap_or(&newest);
-        let own = files_in(paths).collect_vec();
-        let files = files_in(&newest).chain(own.clone()).unique().collect_vec();
         let commit = tag.as_ref().unwrap_or(&self.tip);
+        clues.find_resources(&self.provider, paths);
+        let own = clues
+            .resources
+            .iter()
+            .map(|it| self.files_of(it, commit, paths));
+        let own: Vec<_> = own.flatten_ok().try_collect()?;
+        let renamed = (clues.resources.iter()).flat_map(|it| source::files_of(it, &newest));
+        let files = renamed.chain(own.clone()).unique().collect_vec();
         let own_lines = own.iter().map(|it| self.lines(commit, it));
         let own_lines: Vec<_> = own_lines.flatten_ok().try_collect()?;
         clues.add_declared(&own_lines);
@@ -73,11 +78,42 @@ impl ProviderRepository {
         let (notes, known) = self.in_changelogs(&clues, &newest)?;
         leads.extend(notes);
         if let Some(tag) = tag.filter(|_| !own.is_empty()) {
-            leads.extend(self.in_commits(&clues, &tag, &files, &known)?);
+            let alike = self.in_commits(&clues, &tag, &files, &known)?;
+            if alike.is_none() && known.is_empty() {
+                leads.extend(self.next_commit(&clues, &tag, &own)?);
+            }
+            leads.extend(alike);
             leads.extend(self.since_it_worked(&clues, &tag, &own)?);
         }
         leads.truncate(MOST_LEADS);
         Ok(leads)
+    }
+
+    fn files_of<'a>(
+        &self,
+        resource: &Resource,
+        commit: &str,
+        paths: &'a [String],
+    ) -> Result<Vec<&'a String>> {
+        let named = source::files_of(resource, paths);
+        if !named.is_empty() {
+            return Ok(named);
+        }
+        let quoting = self.search(commit, &[format!("\"{}\"", resource.type_name)])?;
+        let file = match quoting
+            .iter()
+            .find_map(|it| source::registered(resource, it))
+        {
+            Some(Registered::In(file)) => Some(file.to_owned()),
+            Some(Registered::By(opening)) => {
+                self.search(commit, &[opening])?.pop().map(|it| it.file)
+            }
+            None => None,
+        };
+        Ok(paths
+            .iter()
+            .filter(|it| Some(*it) == file.as_ref())
+            .collect())
     }
 
     fn at(&self, kind: LeadKind, text: String, (commit, file, line): (&str, &str, usize)) -> Lead {
@@ -150,15 +186,16 @@ impl ProviderRepository {
             own_lines.iter().cloned().chain(found).collect(),
             &own,
         );
-        let declaration = source::declaration(clues, own_lines)
+        let declaration = source::declaration(clues, own_lines);
+        let in_its_file = (declaration.map(|it| lead("The argument is declared by", it)))
+            .or_else(|| {
+                source::operation(clues, own_lines).map(|it| lead("What fails is done by", it))
+            })
             .filter(|_| !writers.iter().any(|it| own.contains(&&it.file)));
         let writers = writers
             .into_iter()
             .map(|it| lead("The error has the words of", it));
-        Ok(writers
-            .chain(declaration.map(|it| lead("The argument is declared by", it)))
-            .take(2)
-            .collect())
+        Ok(writers.chain(in_its_file).take(2).collect())
     }
 
     /// With the pull requests that those name.
@@ -183,8 +220,12 @@ impl ProviderRepository {
                 self.at(LeadKind::Changelog, text, (&self.tip, guide, it.line))
             }));
         }
-        for entry in later_entries(clues, &files).into_iter().take(2) {
-            let text = format!("{}: {}", entry.release, entry.text);
+        let mut entries = later_entries(clues, &files);
+        entries.truncate(2);
+        let next = next_fix(clues, &files).filter(|it| !entries.contains(it));
+        let next = next.map(|it| (it, NEXT_FIX));
+        for (entry, why) in entries.into_iter().map(|it| (it, "")).chain(next) {
+            let text = format!("{}: {why}{}", entry.release, entry.text);
             leads.push(self.at(
                 LeadKind::Changelog,
                 text,
@@ -207,10 +248,27 @@ impl ProviderRepository {
         let likest = commits
             .filter_map(|it| Some((clues.likeness(&it.1)?, it)))
             .max_by_key(|(score, _)| *score);
+        let is_near = |(score, (commit, _)): &(usize, (String, String))| {
+            let release = self.history.first_release_with(commit);
+            let release = release.and_then(|it| it.parse().ok());
+            release.is_none_or(|it| clues.is_near_enough(*score, &it))
+        };
         let unlisted = likest
+            .filter(is_near)
             .map(|(_, it)| it)
             .filter(|(_, it)| !references(it).iter().any(|it| known.contains(it)));
         Ok(unlisted.map(|(commit, subject)| self.of_commit(&commit, &subject)))
+    }
+
+    /// For a fix that the changelog leaves out.
+    fn next_commit(&self, clues: &Clues, tag: &str, own: &[&String]) -> Result<Option<Lead>> {
+        let Some(next) = clues.next_minor().and_then(|it| self.history.release(&it)) else {
+            return Ok(None);
+        };
+        let only = self.history.touching(own, tag, &next)?.into_iter();
+        let fix = only.exactly_one().ok();
+        let fix = fix.filter(|(_, it)| pattern!(r"(?i)\bfix").is_match(it));
+        Ok(fix.map(|(commit, subject)| self.of_commit(&commit, &format!("{NEXT_FIX}{subject}"))))
     }
 
     fn since_it_worked(&self, clues: &Clues, tag: &str, own: &[&String]) -> Result<Option<Lead>> {

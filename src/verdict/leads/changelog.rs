@@ -31,44 +31,61 @@ pub(crate) fn references(text: &str) -> Vec<String> {
         .collect()
 }
 
-/// The likest first, and of those the soonest. `files` are paths with their texts.
-pub(crate) fn later_entries<'a>(clues: &Clues, files: &'a [(String, String)]) -> Vec<Entry<'a>> {
+/// The later entries on its resources, each with whether it is listed as a fix.
+fn on_its_resources<'a>(clues: &Clues, files: &'a [(String, String)]) -> Vec<(Entry<'a>, bool)> {
     let mut found = Vec::new();
     for (file, text) in files {
-        let mut later = None;
+        let (mut later, mut in_fixes) = (None, false);
         for (index, line) in text.lines().enumerate() {
             if let Some(heading) = pattern!(r"^#{1,3} +\[?v?(\d+\.\d+\.\d+)").captures(line) {
                 let release = heading[1].parse::<Version>().ok();
                 later = release.filter(|it| clues.release.as_ref().is_none_or(|own| own < it));
             }
-            let Some(release) = later
-                .as_ref()
-                .filter(|_| line.trim_start().starts_with(['*', '-']))
-            else {
+            if !line.trim_start().starts_with(['*', '-']) {
+                if !line.trim().is_empty() && !line.starts_with(' ') {
+                    in_fixes = line.to_lowercase().contains("fix");
+                }
+                continue;
+            }
+            let is_worth_reading = clues
+                .resources
+                .iter()
+                .any(|it| line.contains(&it.type_name));
+            let Some(release) = later.as_ref().filter(|_| is_worth_reading) else {
                 continue;
             };
             let text = pattern!(r"^\s*[*-]\s*|\(?\[(?:#|GH-)\d+\](?:\([^)]*\))?[,)]?")
                 .replace_all(line, "");
-            if let Some(likeness) = clues
-                .names_a_resource(&text)
-                .then(|| clues.likeness(&text))
-                .flatten()
-            {
-                let (release, text) = (release.clone(), text.trim().to_owned());
-                found.push(Entry {
-                    release,
-                    likeness,
+            if clues.names_a_resource(&text) {
+                let entry = Entry {
+                    release: release.clone(),
+                    likeness: clues.likeness(&text).unwrap_or(0),
                     file,
                     line: index + 1,
-                    text,
+                    text: text.trim().to_owned(),
                     references: references(line),
-                });
+                };
+                found.push((entry, in_fixes));
             }
         }
     }
-    // A resource has many crashes and options in its life. Only the next is likely to be this one.
-    let ranked = found
+    found
+}
+
+/// The likest first, and of those the soonest. `files` are paths with their texts.
+pub(crate) fn later_entries<'a>(clues: &Clues, files: &'a [(String, String)]) -> Vec<Entry<'a>> {
+    // With no release to start from, the entry that added an argument is older than any report on it.
+    let is_news = |it: &Entry| {
+        clues.release.is_some()
+            || !pattern!(r"(?i)\b(?:add(?:ed|s)?|support for)\b").is_match(&it.text)
+    };
+    let alike = on_its_resources(clues, files)
         .into_iter()
+        .filter(|(it, is_a_fix)| it.likeness > 0 && (*is_a_fix || is_news(it)))
+        .filter(|(it, _)| clues.is_near_enough(it.likeness, &it.release));
+    // A resource has many crashes and options in its life. Only the next is likely to be this one.
+    let ranked = alike
+        .map(|(it, _)| it)
         .sorted_by_key(|it| (Reverse(it.likeness), it.release.clone()));
     ranked
         .unique_by(|it| it.text.clone())
@@ -76,6 +93,16 @@ pub(crate) fn later_entries<'a>(clues: &Clues, files: &'a [(String, String)]) ->
         .filter(|(rank, it)| *rank == 0 || it.likeness > SURE + 1)
         .map(|(_, it)| it)
         .collect()
+}
+
+/// A fix is often worded by its cause, which the reporter did not know. It counts only if it is the one fix to the
+/// resource in its release, and that is no later than the next minor version.
+pub(crate) fn next_fix<'a>(clues: &Clues, files: &'a [(String, String)]) -> Option<Entry<'a>> {
+    let last = clues.next_minor()?;
+    let entries = on_its_resources(clues, files).into_iter();
+    let fixes = entries.filter_map(|(it, is_a_fix)| (is_a_fix && it.release <= last).then_some(it));
+    let soonest = fixes.min_set_by_key(|it| it.release.clone());
+    soonest.into_iter().exactly_one().ok()
 }
 
 /// The guide to the major version that the reporter moved to, if they did.

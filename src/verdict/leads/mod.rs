@@ -2,6 +2,7 @@
 
 pub(crate) mod changelog;
 pub(crate) mod source;
+mod subject;
 #[cfg(test)]
 mod tests;
 
@@ -11,7 +12,7 @@ use itertools::Itertools;
 
 use crate::failure::signature::{Resource, describe};
 use crate::hcl::modules::Module;
-use crate::model::{Diagnostic, Panic, ProviderId, Reading, Version};
+use crate::model::{Diagnostic, Panic, ProviderId, Reading, Version, name_of};
 use crate::text::pattern;
 use crate::verdict::reproduction::claim::reports_a_crash;
 use crate::verdict::reproduction::described::words;
@@ -34,11 +35,11 @@ pub(crate) struct Clues {
     /// Each on one line.
     pub(crate) errors: Vec<String>,
     pub(crate) panic: Option<Panic>,
+    title: String,
     /// With a trace or without.
     is_a_crash: bool,
     /// The arguments in its title, errors and plan.
     pub(crate) arguments: BTreeSet<String>,
-    title_words: BTreeSet<String>,
     /// Those that only its text has.
     mentioned: BTreeSet<String>,
     stems: BTreeSet<String>,
@@ -47,7 +48,7 @@ pub(crate) struct Clues {
 
 fn names(text: &str) -> BTreeSet<String> {
     // The end of `terraform-provider-acme_v2` looks like a type.
-    let text = &pattern!(r"terraform-provider-\S+").replace_all(text, "");
+    let text = &pattern!(r"terraform-provider-\S+|\w+_v\d+\.\d\S*").replace_all(text, "");
     let quoted =
         pattern!(r#"[`"']([a-z][\w.]*)[`"']|\b([a-z][a-z0-9]*[_.][\w.]*\w)"#).captures_iter(text);
     // One with capitals is Go's, as `network.Client` is.
@@ -179,18 +180,21 @@ impl Clues {
         let is_this = |(id, version): (&ProviderId, &Version)| {
             (id.name.trim_end_matches("-beta") == family).then(|| version.clone())
         };
+        // `5.38` is read as `~> 5.38.0`, whose source is near enough.
+        let minor = || {
+            reading.constraints.iter().find_map(|(id, text)| {
+                let first = pattern!(r"^~> *(\d+\.\d+\.\d+)$").captures(text)?[1].parse();
+                is_this((id, &first.ok()?))
+            })
+        };
         let writers = reading.state_written_by.iter().map(|(id, it)| (id, it));
         Self {
-            release: reading.providers.iter().find_map(is_this),
+            release: reading.providers.iter().find_map(is_this).or_else(minor),
+            title: title.to_owned(),
             earlier: reading.known_good.iter().chain(writers).find_map(is_this),
             panic: reading.errors.iter().find_map(|it| it.panic.clone()),
             is_a_crash: reports_a_crash(reading),
             triples: triples(&headline),
-            title_words: title
-                .split(|it: char| !it.is_alphanumeric() && it != '_')
-                .filter(|it| it.len() > 2 && !is_common(it))
-                .map(str::to_owned)
-                .collect(),
             mentioned: names(&format!("{} {}", reading.prose, reading.other_pastes))
                 .into_iter()
                 .filter(|it| !it.starts_with(&prefix))
@@ -202,18 +206,48 @@ impl Clues {
         }
     }
 
-    /// A plain word of the title, such as `sku`, is an argument if the resource's source declares it.
+    /// For a report that gives no type in full. `paths` are the repository's.
+    pub(crate) fn find_resources(&mut self, provider: &str, paths: &[String]) {
+        let function = self.panic.as_ref().and_then(|it| it.function.as_deref());
+        for text in function.map(name_of).into_iter().chain([&*self.title]) {
+            if self.resources.is_empty() {
+                self.resources = subject::meant_by(text, provider.trim_end_matches("-beta"), paths);
+            }
+        }
+    }
+
+    /// Plain words of the title, such as "SKU tier", are an argument if the source at the reported release declares it.
     pub(crate) fn add_declared(&mut self, own: &[source::SourceLine]) {
+        let words = pattern!(r"\w+").find_iter(&self.title);
+        let words = words.map(|it| it.as_str().to_lowercase()).join("_");
+        let has = |text: &str, name: &str| format!("_{text}_").contains(&format!("_{name}_"));
+        let is_meant = |name: &&str| {
+            self.release.is_some()
+                && name.len() > 2
+                && !is_common(name)
+                && has(&words, name)
+                && !self.resources.iter().any(|it| has(&it.type_name, name))
+        };
         let declared = own.iter().filter_map(source::SourceLine::declared);
-        let in_title = declared.filter(|it| self.title_words.contains(*it));
-        self.arguments.extend(in_title.map(str::to_owned));
+        let in_title = declared.filter(is_meant).map(str::to_owned).collect_vec();
+        self.arguments.extend(in_title);
+    }
+
+    /// What shares little with a report is likely to be about it only if it came in the same major version.
+    pub(crate) fn is_near_enough(&self, likeness: usize, release: &Version) -> bool {
+        likeness >= 2 * SURE
+            || self
+                .release
+                .as_ref()
+                .is_some_and(|it| it.major == release.major)
     }
 
     /// How much a note on one of its resources has in common with it, if that is enough.
     pub(crate) fn likeness(&self, note: &str) -> Option<usize> {
         let named = names(note);
         let is_the_crash = self.is_a_crash
-            && pattern!(r"(?i)\b(?:crash(?:e[sd]|ing)?|panic\w*|nil)\b").is_match(note);
+            && pattern!(r"(?i)\b(?:crash(?:e[sd]|ing)?|panic\w*|nil (?:check|pointer))\b")
+                .is_match(note);
         // One of three words or more is not shared by chance.
         let mentioned = named.intersection(&self.mentioned);
         let mentioned = mentioned.map(|it| if it.matches('_').count() > 1 { SURE } else { 1 });
@@ -229,6 +263,11 @@ impl Clues {
             2 * SURE
         };
         (score >= enough).then_some(score)
+    }
+
+    pub(crate) fn next_minor(&self) -> Option<Version> {
+        let own = self.release.as_ref()?;
+        Some(Version::new(own.major, own.minor.checked_add(1)?, 0))
     }
 
     pub(crate) fn names_a_resource(&self, text: &str) -> bool {

@@ -54,6 +54,27 @@ pub(crate) fn files_of<'a>(resource: &Resource, paths: &'a [String]) -> Vec<&'a 
         .collect()
 }
 
+/// For a file that is named otherwise: where a line that quotes the type leads. A method that returns the type is in
+/// the file itself, and the provider's table names a function that is.
+pub(crate) fn registered<'a>(resource: &Resource, line: &'a SourceLine) -> Option<Registered<'a>> {
+    let found =
+        pattern!(r#"^\s*(?:return "\w+"$|"\w+":\s+(?:\w+\.)?(\w+)\(\),)"#).captures(&line.text)?;
+    let is_data = |text: &str| pattern!(r"(?i)data_?source").is_match(text);
+    match found.get(1).map(|it| it.as_str()) {
+        Some(name) => {
+            (is_data(name) == resource.is_data).then(|| Registered::By(format!("func {name}(")))
+        }
+        None => (is_data(&line.file) == resource.is_data).then_some(Registered::In(&line.file)),
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Registered<'a> {
+    In(&'a str),
+    /// How the function's declaration begins.
+    By(String),
+}
+
 /// Runs of its errors' words that a format may hold, to search the source for.
 pub(crate) fn phrases(clues: &Clues) -> Vec<String> {
     let runs = clues
@@ -119,7 +140,12 @@ pub(crate) fn writers(clues: &Clues, lines: Vec<SourceLine>, own: &[&String]) ->
         let folder = |path: &str| path.rsplit_once('/').map(|(it, _)| it.to_owned());
         outside.retain(|(_, it)| own.iter().any(|own| folder(own) == folder(&it.file)));
     }
-    let inside = best(inside, FEWEST_IN_OWN_FILE);
+    // Every resource has a `creating %s`. At another release than the reported one, it says nothing.
+    let fewest = match clues.release {
+        Some(_) => FEWEST_IN_OWN_FILE,
+        None => FEWEST_ELSEWHERE,
+    };
+    let inside = best(inside, fewest);
     let longest = inside.first().map_or(0, |(score, _)| *score);
     let outside = outside
         .into_iter()
@@ -143,6 +169,26 @@ pub(crate) fn declaration(clues: &Clues, own: &[SourceLine]) -> Option<SourceLin
     declared
         .min_by_key(|(length, _)| *length)
         .map(|(_, it)| it.clone())
+}
+
+/// The function of the resource that does what failed, for an error that a library or the service words.
+pub(crate) fn operation(clues: &Clues, own: &[SourceLine]) -> Option<SourceLine> {
+    let verb = pattern!(
+        r"(?i)\b(?:(creat)|(updat|chang)|(delet|destroy)|(read|retriev|refresh)|(import))(?:e[sd]?|ing|ion|s)?\b"
+    );
+    let mut texts = clues.errors.iter().chain([&clues.title]);
+    let said = texts.find_map(|it| verb.captures(it))?;
+    let names = ["Create", "Update", "Delete", "Read", "Import"];
+    let (name, _) = (names.iter().zip(said.iter().skip(1))).find(|(_, it)| it.is_some())?;
+    let function = pattern!(
+        r"^func (?:\([^)]*\) |(?:resource|dataSource)\w*?)((?:Create|Update|Delete|Read|Import)(?:Or)?(?:Update|State|er)?)\("
+    );
+    let does_it = |it: &&SourceLine| {
+        function
+            .captures(&it.text)
+            .is_some_and(|it| it[1].contains(name))
+    };
+    own.iter().find(does_it).cloned()
 }
 
 /// The file and line of a trace, whose path is that of the machine that built the release.

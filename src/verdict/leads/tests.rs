@@ -1,5 +1,7 @@
-use super::changelog::{later_entries, upgrade_guide};
-use super::source::{SourceLine, files_of, panicking_function, writers};
+use super::changelog::{later_entries, next_fix, upgrade_guide};
+use super::source::{
+    Registered, SourceLine, files_of, operation, panicking_function, registered, writers,
+};
 use super::*;
 
 fn clues(title: &str, error: &str) -> Clues {
@@ -173,4 +175,119 @@ fn a_type_that_is_only_looked_up_has_the_data_sources_file() {
     let all = paths("a/disk_pool_resource.go a/disk_pool_data_source.go");
     assert_eq!(clues.resources.len(), 1);
     assert_eq!(files_of(&clues.resources[0], &all), [&all[1]]);
+}
+
+fn source_line(file: &str, text: &str) -> SourceLine {
+    SourceLine {
+        file: file.to_owned(),
+        line: 1,
+        text: text.to_owned(),
+    }
+}
+
+#[test]
+fn a_type_is_found_in_a_title_that_does_not_write_it_in_full() {
+    let pages =
+        paths("docs/r/disk.md docs/r/disk_pool.md docs/r/disk_pool_rule.md docs/d/disk_pool.md");
+    for (title, expected) in [
+        ("r/disk_pool fails", "acme_disk_pool"),
+        ("r/disk fails", "acme_disk"),
+        ("Cannot resize a Disk Pool", "acme_disk_pool"),
+        ("Crash in expandDiskPoolRuleTiers", "acme_disk_pool_rule"),
+        ("The diskpool data source fails", "data acme_disk_pool"),
+        ("My disk is full", ""),
+    ] {
+        let mut clues = Clues::of(&crate::intake::read(&format!("# {title}\n")), "acme", None);
+        clues.find_resources("acme", &pages);
+        let named =
+            |it: &Resource| format!("{}{}", if it.is_data { "data " } else { "" }, it.type_name);
+        assert_eq!(
+            clues.resources.iter().map(named).join(" "),
+            expected,
+            "{title}"
+        );
+    }
+}
+
+#[test]
+fn an_error_in_a_librarys_words_leads_to_the_function_that_does_what_failed() {
+    let own = [
+        "resourcePoolCreateUpdate(d",
+        "(r Pool) Read()",
+        "expandPoolDelete(d",
+    ]
+    .map(|it| source_line("pool.go", &format!("func {it}")));
+    for (error, expected) in [
+        ("updating the pool: 400", Some(&own[0])),
+        ("retrieving the pool: 500", Some(&own[1])),
+        ("deleting the pool: 409", None),
+        ("the pool is busy", None),
+    ] {
+        assert_eq!(
+            operation(&clues("It fails", error), &own).as_ref(),
+            expected,
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn a_file_with_another_name_is_found_where_its_type_is_registered() {
+    let pool = &clues("It fails", "no").resources[0];
+    let table = |function| {
+        source_line(
+            "provider.go",
+            &format!("\t\"acme_disk_pool\": {function}(),"),
+        )
+    };
+    let opening = Registered::By("func resourcePool(".to_owned());
+    assert_eq!(registered(pool, &table("disk.resourcePool")), Some(opening));
+    assert_eq!(registered(pool, &table("dataSourcePool")), None);
+    let method = source_line("pool.go", "\treturn \"acme_disk_pool\"");
+    assert_eq!(registered(pool, &method), Some(Registered::In("pool.go")));
+}
+
+#[test]
+fn a_fix_in_other_words_counts_only_if_it_is_alone_and_came_next() {
+    let next = |changelog: &str| {
+        let files = [(
+            "CHANGELOG.md".to_owned(),
+            changelog.replace('@', "* `acme_disk_pool` -"),
+        )];
+        next_fix(&clues("It fails", "no"), &files).map(|it| it.line)
+    };
+    assert_eq!(
+        next("## 2.2.0\nFEATURES:\n@ a\n\nBUG FIXES:\n@ b\n"),
+        Some(6)
+    );
+    assert_eq!(
+        next("## 2.2.0\nBUG FIXES:\n@ a\n## 2.1.1\nBUG FIXES:\n@ b\n"),
+        Some(6)
+    );
+    assert_eq!(next("## 2.2.0\nBUG FIXES:\n@ a\n@ b\n"), None);
+    assert_eq!(next("## 2.3.0\nBUG FIXES:\n@ a\n"), None);
+}
+
+#[test]
+fn what_could_be_said_of_any_report_is_no_lead() {
+    let crash = "# acme_disk_pool: terraform-provider-acme_v2.1.0 crashed\n";
+    assert!(entries(crash, "## 4.0.0\n* `acme_disk_pool` - fix a crash\n").is_empty());
+    let undated = "# acme_disk_pool: `tier_name` and `tier_size` conflict\n";
+    assert!(
+        entries(
+            undated,
+            "## 1.2.0\n* `acme_disk_pool` - added `tier_name` and `tier_size`\n"
+        )
+        .is_empty()
+    );
+
+    let mut clues = clues("It fails", "creating pool a: denied");
+    let line = source_line(
+        "pool.go",
+        r#"return fmt.Errorf("creating %s: %w", id, err)"#,
+    );
+    let found = |clues: &Clues| writers(clues, vec![line.clone()], &[&line.file]).len();
+    assert_eq!(found(&clues), 1);
+    clues.release = None;
+    assert_eq!(found(&clues), 0);
 }
