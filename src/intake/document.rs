@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::section::Section;
+use super::section::{Section, Topic, is_template_text};
 use super::{prefix, section};
 use crate::failure::printed::{Line, Place};
 use crate::text::ascii_pattern;
@@ -42,6 +42,8 @@ pub(super) struct Document<'a> {
     pub(super) fences: Vec<Fence<'a>>,
     pub(super) sections: Vec<Section<'a>>,
     pub(super) has_too_much_code: bool,
+    /// Something is written under a heading that asks what happened.
+    pub(super) has_an_outcome: bool,
 }
 
 impl<'a> Document<'a> {
@@ -63,6 +65,7 @@ impl<'a> Document<'a> {
         }
         builder.close_fence();
         builder.document.drop_line_numbers();
+        builder.document.has_an_outcome = builder.document.has_filled_in(Topic::Actual);
         builder.document
     }
 
@@ -79,6 +82,20 @@ impl<'a> Document<'a> {
             .iter()
             .enumerate()
             .filter(|(index, _)| self.is_unclaimed(*index))
+    }
+
+    /// Whether the reporter wrote anything under such a heading.
+    pub(super) fn has_filled_in(&self, topic: Topic) -> bool {
+        self.unclaimed().any(|(index, line)| {
+            self.section_at(index).topic == topic
+                && line.text.contains(char::is_alphanumeric)
+                && !is_template_text(line.text)
+        })
+    }
+
+    /// Whether the line says what should have happened, in a report that also says what did.
+    pub(super) fn is_hoped_for(&self, line: usize) -> bool {
+        self.section_at(line).topic == Topic::Expected && self.has_an_outcome
     }
 
     pub(super) fn section_at(&self, line: usize) -> Section<'a> {

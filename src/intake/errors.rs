@@ -59,7 +59,7 @@ fn is_about_a_warning(document: &Document) -> bool {
         .is_match(document.title.unwrap_or_default())
 }
 
-/// An error under "Expected" is the one that the reporter would like, unless it is the only one.
+/// An error under "Expected" is the one that the reporter would like, unless nothing else says what happened.
 fn without_expected(document: &Document) -> Option<Printed> {
     let expected = |line: usize| document.section_at(line).topic == Topic::Expected;
     (0..document.lines.len())
@@ -76,7 +76,7 @@ fn without_expected(document: &Document) -> Option<Printed> {
         .diagnostics
         .iter()
         .any(|diagnostic| diagnostic.severity == Severity::Error);
-    (has_error || !printed.panics.is_empty()).then_some(printed)
+    (has_error || document.has_an_outcome || !printed.panics.is_empty()).then_some(printed)
 }
 
 /// What the engine says of every call that was under way when a provider died.
@@ -275,7 +275,10 @@ fn unlabelled(document: &mut Document) -> Vec<Diagnostic> {
         worded.is_match(line.text)
             || (!line.is_blank() && !line.text.trim_end().ends_with([':', ',']) && located(*index))
     };
-    let Some((start, _)) = document.unclaimed().find(is_summary) else {
+    let Some((start, _)) = (document.unclaimed())
+        .filter(|(index, _)| !document.is_hoped_for(*index))
+        .find(is_summary)
+    else {
         return Vec::new();
     };
     let summary = format!("Error: {}", document.lines[start].text.trim());
@@ -311,9 +314,10 @@ fn excerpt(document: &mut Document) -> Option<Diagnostic> {
             .is_match(it)
             })
             && !texts().any(|it| it.contains(" = ") || it.ends_with('{'));
-        lines
-            .clone()
-            .all(|it| matches!(document.roles[it], Role::Unclaimed | Role::Error))
+        !document.is_hoped_for(lines.start)
+            && lines
+                .clone()
+                .all(|it| matches!(document.roles[it], Role::Unclaimed | Role::Error))
             && texts()
                 .map(|it| it.split_whitespace().count())
                 .sum::<usize>()
@@ -339,14 +343,15 @@ fn excerpt(document: &mut Document) -> Option<Diagnostic> {
 }
 
 /// For a report with no error on a line of its own: `it stops with "Error: …" every time`.
-pub(super) fn within_sentences(prose: &Prose) -> Vec<ReportedError> {
+pub(super) fn within_sentences(document: &Document, prose: &Prose) -> Vec<ReportedError> {
     let quoted = ascii_pattern!(
         r#"`((?:Error|panic): [^`]+)`|["“]((?:Error|panic): [^"”]+)["”]|[\s:]((?:Error|panic): \S.*|Error (?:parsing|loading) \S+: .*)"#
     );
     let unlabelled = ascii_pattern!(
         r#"(?i)\b(?:error|fails with|errors with)(?: message)?:? +[`"“]((?:[^`"”\s]+ +){3}[^`"”]+)[`"”]"#
     );
-    let found = prose.remarks.iter().filter_map(|remark| {
+    let seen = (prose.remarks.iter()).filter(|it| !document.is_hoped_for(it.line));
+    let found = seen.filter_map(|remark| {
         if let Some(words) = unlabelled
             .captures(remark.text)
             .filter(|_| !quoted.is_match(remark.text))

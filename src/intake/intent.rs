@@ -4,7 +4,7 @@ use regex::Regex;
 
 use super::document::{Document, Role};
 use super::prose::{Prose, Verdict, verdict};
-use super::section::{Topic, is_template_text};
+use super::section::Topic;
 use crate::model::{Action, Reading, StepKind};
 use crate::text::ascii_pattern;
 
@@ -57,7 +57,8 @@ pub(super) fn is_bug_report(document: &Document, prose: &Prose, reading: &Readin
         .known_good
         .keys()
         .any(|provider| reading.providers.contains_key(provider));
-    has_bug_fields(document)
+    document.has_filled_in(Topic::Actual)
+        || document.has_filled_in(Topic::Expected)
         || (!wishes
             && (complaints.next().is_some()
                 || verdict(title) == Some(Verdict::Fails)
@@ -77,16 +78,6 @@ fn is_filed_as_wish(document: &Document, title: &str) -> bool {
         r"(?i)^\W*(?:feat(?:ure)?(?: request)?|enhancement|new [a-z ]+|docs?|documentation|proposal|rfc|request|fr|idea|chore)\s*(?:\([^)]*\))?[\]):]|^\W*feature request\b"
     );
     label.is_match(title) || (has(Topic::Wish) && !has(Topic::Actual) && !has(Topic::Steps))
-}
-
-fn has_bug_fields(document: &Document) -> bool {
-    document.unclaimed().any(|(index, line)| {
-        matches!(
-            document.section_at(index).topic,
-            Topic::Actual | Topic::Expected
-        ) && line.text.contains(char::is_alphanumeric)
-            && !is_template_text(line.text)
-    })
 }
 
 fn complains(text: &str) -> bool {

@@ -47,11 +47,18 @@ pub(crate) fn read_normalised(text: &str) -> Reading {
     let snippets = code::find(&mut document);
     let prose = Prose::of(&document);
     if reading.errors.is_empty() {
-        reading.errors = errors::within_sentences(&prose);
+        reading.errors = errors::within_sentences(&document, &prose);
     }
     reading.prose = prose.text();
     let actual = (prose.remarks.iter()).filter(|it| it.section.topic == section::Topic::Actual);
     reading.outcome = actual.map(|it| it.text).join("\n");
+    let hoped = document
+        .unclaimed()
+        .filter(|(it, _)| document.is_hoped_for(*it));
+    reading.hoped_for = hoped
+        .take(MOST_OTHER_LINES)
+        .map(|(_, it)| it.text.trim().to_owned())
+        .collect();
     let pasted = document
         .unclaimed()
         .filter(|(_, it)| it.place == Place::Verbatim);

@@ -48,6 +48,8 @@ pub(crate) struct Reading {
     pub(crate) prose: String,
     /// The part of those under a heading that asks what happened.
     pub(crate) outcome: String,
+    /// The lines that say what should have happened, where others say what did.
+    pub(crate) hoped_for: BTreeSet<String>,
     /// The start of what it pastes that is no code, error, plan or log of a known form.
     pub(crate) other_pastes: String,
 }

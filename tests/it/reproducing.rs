@@ -244,3 +244,53 @@ fn an_old_engine_is_paired_with_a_provider_that_it_can_load() {
     assert_listed(&named["notes"], &["0.11.14 cannot load the providers"]);
     assert_listed(&named["observations"], &["needs to be smaller"]);
 }
+
+fn with_headings(engine: &str, configuration: &str, expected: &str, actual: &str) -> Value {
+    let report = format!(
+        "# A bug\n\nTerraform v{engine}\n\n```hcl\n{configuration}\n```\n\n\
+        ### Expected Behavior\n\n{expected}\n\n### Actual Behavior\n\n{actual}\n"
+    );
+    triage(&report, &["--no-minimise"])
+}
+
+const NARROW: &str = "output \"a\" {\n  value = cidrsubnet(\"10.0.0.0/30\", 8, 1)\n}";
+
+#[test]
+fn the_error_that_a_reporter_hopes_for_is_not_their_failure() {
+    let words = "insufficient address space to extend prefix of 30 by 8";
+    for hoped in [
+        format!("```\nError: {words}\n```"),
+        format!("It should say: {words}"),
+    ] {
+        let verdict = |actual| with_headings("1.15.5", NARROW, &hoped, actual)["verdict"].take();
+        assert_eq!(verdict("It is accepted."), "needs-info", "{hoped}");
+        assert_eq!(verdict("_No response_"), "reproduced", "{hoped}");
+    }
+}
+
+#[test]
+fn on_another_release_the_start_of_an_error_is_not_enough() {
+    let told = "Call to function cidrsubnet failed: insufficient address space, it claims.";
+    let verdict = |engine| with_headings(engine, NARROW, "A subnet.", told)["verdict"].take();
+    assert_eq!(verdict("1.15.5"), "reproduced");
+    assert_eq!(verdict("1.15.99"), "cannot-run");
+}
+
+#[test]
+fn words_that_only_sound_like_an_endless_diff_are_never_refuted() {
+    let prose = "The bug: I get the same password with each apply.";
+    let report = bug_report("random v3.5.0", prose, &password("length = 8"), "");
+    assert_eq!(answer(&triage(&report, &[])), "needs-info - - -");
+}
+
+#[test]
+fn a_resource_that_the_outcome_names_is_asked_for_in_place_of_the_error() {
+    let told =
+        "When expanding the plan for random_id.suffix the provider produced an invalid new value.";
+    let report = with_headings("1.15.5", &password("length = 8"), "It works.", told);
+    assert_listed(
+        &report["missing"],
+        &["The configuration of random_id.suffix"],
+    );
+    assert!(!report["missing"].to_string().contains("\"error\""));
+}

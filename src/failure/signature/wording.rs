@@ -99,9 +99,12 @@ impl Wording {
 
     /// Whether it is only the lesser part of `observed`, and lacks its end, where an error gives its cause.
     pub(crate) fn only_opens(&self, observed: &Self) -> bool {
-        let mut fixed = observed.0.iter().filter(|it| matches!(it, Word::Fixed(_)));
-        self.fixed_words() * 2 < observed.fixed_words()
-            && !fixed.by_ref().rev().take(3).all(|it| self.0.contains(it))
+        self.fixed_words() * 2 < observed.fixed_words() && self.lacks_the_end_of(observed)
+    }
+
+    pub(crate) fn lacks_the_end_of(&self, observed: &Self) -> bool {
+        let fixed = observed.0.iter().filter(|it| matches!(it, Word::Fixed(_)));
+        !fixed.rev().take(3).all(|it| self.0.contains(it))
     }
 
     fn fixed_words(&self) -> usize {

@@ -150,6 +150,9 @@ impl Attempts<'_> {
             if let Some(step) = observation.steps.iter().position(|it| it.failed) {
                 other = (Ending::Failed(step), Some(step));
             }
+            if let Some(why) = &observation.untestable {
+                other.0 = Ending::Untestable(why.to_string());
+            }
         }
         for signature in &signatures {
             match experiment.read(signature, observation) {

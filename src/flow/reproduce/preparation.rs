@@ -42,10 +42,11 @@ pub(super) async fn prepare(
             .iter()
             .filter_map(|signature| signature.describe())
             .join("\n"),
-        plan_must_settle: claim
-            .signatures
-            .iter()
-            .any(|signature| signature.is_silent()),
+        plan_must_settle: claim.signatures.is_empty()
+            || claim
+                .signatures
+                .iter()
+                .any(|signature| signature.is_silent()),
     };
     let mut draft = Draft::new(claim.revisions.clone(), hints);
     ready!(leave_out_absent_modules(

@@ -1,15 +1,16 @@
 //! What is said to fail, and where: from a report, or from a folder and its options.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::signatures::{MOST_SIGNATURES, of_change, on};
 use crate::failure::signature::{Resource, Signature, Symptom, Wording, is_dead_plugin};
+use crate::hcl::Node;
 use crate::hcl::attributes::referenced_attributes;
-use crate::hcl::modules::Module;
 use crate::hcl::modules::quoted;
+use crate::hcl::modules::{Module, modules};
 use crate::model::EngineCommand;
 use crate::model::PROVIDERS;
 use crate::model::contained_path;
@@ -28,7 +29,7 @@ pub(crate) struct Claim {
     pub(crate) revisions: Vec<Configuration>,
     /// Any one of these is the failure.
     pub(crate) signatures: Vec<Signature>,
-    /// A report less its code. With no signature, what a run shows is looked for in it.
+    /// A report less its code and what it hoped for. With no signature, what a run shows is looked for in it.
     pub(crate) words: String,
     /// It says what happened, though perhaps in no form that gives a signature.
     pub(crate) tells_its_outcome: bool,
@@ -80,6 +81,9 @@ impl Claim {
                 .collect(),
             signatures,
             words: format!("{}\n\n{}", words(reading), reading.other_pastes)
+                .lines()
+                .filter(|it| it.trim().is_empty() || !reading.hoped_for.contains(it.trim()))
+                .join("\n")
                 .chars()
                 .take(MOST_CHARACTERS)
                 .collect(),
@@ -184,6 +188,22 @@ impl Claim {
         (self.signatures.iter().filter_map(Signature::describe))
             .any(|text| pattern.is_match(&text.split_whitespace().join(" ")))
     }
+}
+
+pub(super) fn shown_resources(revisions: &[Configuration]) -> BTreeSet<Resource> {
+    let resource = |node: &Node| Resource {
+        is_data: node.name == "data",
+        type_name: node.label(0).to_owned(),
+        name: node.label(1).to_owned(),
+    };
+    (revisions.iter().flat_map(modules))
+        .flat_map(|module| {
+            module
+                .objects()
+                .map(|(_, node)| resource(node))
+                .collect_vec()
+        })
+        .collect()
 }
 
 pub(crate) fn reports_a_crash(reading: &Reading) -> bool {

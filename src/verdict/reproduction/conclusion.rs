@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 
 use super::answer::{Conclusion, Refusal, Verdict};
 use super::attempt::{Attempt, Ending};
-use super::claim::Claim;
+use super::claim::{Claim, shown_resources};
 use super::control::unfounded;
 use super::missing_info;
 use super::missing_info::Missing;
-use super::prepared::{Prepared, shown_resources};
+use super::prepared::Prepared;
 use crate::failure::signature::Resource;
 use crate::failure::signature::Sighting;
 use crate::failure::signature::Symptom;
@@ -25,7 +25,7 @@ use crate::verdict::attribution::{Cause, asks_for_more, attribute, is_refusal};
 /// Failures of the reporter's own set-up. The sandbox has none of it, so no run could tell.
 pub(crate) fn beyond_reach(claim: &Claim) -> Option<Refusal> {
     let set_up = pattern!(
-        r"(?i)^error: (?:error )?(?:acquiring the state lock|releasing the state lock|locking state|loading state|failed to (?:query available provider packages|install provider|download module|get existing workspaces)|backend |inconsistent dependency lock file|incompatible provider version|unsupported \w+ core version|required plugins are not installed|no valid credential sources)"
+        r"(?i)^error: (?:error )?(?:acquiring the state lock|releasing the state lock|locking state|installing provider|loading state|failed to (?:query available provider packages|install provider|download module|get existing workspaces)|backend |inconsistent dependency lock file|incompatible provider version|unsupported \w+ core version|required plugins are not installed|no valid credential sources)"
     );
     let all_are = !claim.signatures.is_empty()
         && (claim.signatures.iter()).all(|signature| {
@@ -75,14 +75,13 @@ pub(crate) fn out_of_sight(
 ) -> Option<Conclusion> {
     let suspect = &prepared.suspects[0];
     let why = match &attempt.ending {
-        _ if !claim.tells_its_outcome => return None,
         Ending::Untestable(why) => why.clone(),
-        _ if prepared.lacks_the_suspects_release() => format!(
+        _ if claim.tells_its_outcome && prepared.lacks_the_suspects_release() => format!(
             "the run showed nothing that the report tells of, but the reported release of {suspect} is not the one that ran"
         ),
         _ => return None,
     };
-    missing.retain(|it| !it.is_the_symptom());
+    missing.retain(|it| !(claim.tells_its_outcome && it.is_the_symptom()));
     Some(Refusal::CannotRun(why).conclude(missing))
 }
 

@@ -80,6 +80,14 @@ pub(crate) fn needed(
                 Cause::Own if is_simulated && attempt.last_step() > 0 => {
                     Control::PassingRelease(Cause::Gap(SandboxGap::ReadBack))
                 }
+                // Another release may have changed just the words that the report lacks.
+                Cause::Own | Cause::Guess(Guess::Release(_))
+                    if prepared.lacks_the_suspects_release() && lacks_the_end(found, error) =>
+                {
+                    Control::PassingRelease(Cause::Guess(Guess::Release(
+                        prepared.suspects[0].clone(),
+                    )))
+                }
                 Cause::Own => Control::None,
                 Cause::Guess(Guess::Release(_)) if !is_schema_mismatch(error) => Control::None,
                 Cause::Guess(Guess::Release(_)) => Control::PassingRelease(cause),
@@ -111,6 +119,10 @@ pub(crate) fn needed(
             }
         },
     )
+}
+
+fn lacks_the_end(found: &Reproduction, seen: &Diagnostic) -> bool {
+    matches!(&found.reported.symptom, Symptom::Error(it) if wording_of(it).lacks_the_end_of(&wording_of(seen)))
 }
 
 /// Whether the report has only the start of an error that a service or a command gave. Their errors all start alike.

@@ -1,6 +1,7 @@
 //! What to ask a reporter for, and the command that prints it.
 
-use super::claim::Claim;
+use super::claim::{Claim, shown_resources};
+use crate::failure::signature::Resource;
 use crate::hcl;
 use crate::model::{EngineKind, Reading};
 use crate::text::pattern;
@@ -58,7 +59,9 @@ pub(crate) fn for_report(reading: &Reading, claim: &Claim) -> Vec<Missing> {
             names => resource(&names.join(", ")),
         });
     }
-    if claim.signatures.is_empty() && described::says_there_is_no_error(reading) {
+    if let Some(address) = unshown_in_the_outcome(reading, claim) {
+        missing.push(resource(address));
+    } else if claim.signatures.is_empty() && described::says_there_is_no_error(reading) {
         missing.push(request(
             "result",
             "The plan, state or output that is wrong, as text, and what it should be",
@@ -72,6 +75,20 @@ pub(crate) fn for_report(reading: &Reading, claim: &Claim) -> Vec<Missing> {
         ));
     }
     missing
+}
+
+/// An outcome in no known form may still name the resource that failed. Without that, the error would not help.
+fn unshown_in_the_outcome<'a>(reading: &'a Reading, claim: &Claim) -> Option<&'a str> {
+    let shown = shown_resources(&claim.revisions);
+    let is_unshown = |it: Resource| {
+        let provider = |it: &Resource| it.type_name.split('_').next().map(str::to_owned);
+        shown.iter().any(|own| provider(own) == provider(&it))
+            && !shown.iter().any(|own| own.same_type(&it))
+    };
+    let mut words = reading.outcome.split_whitespace();
+    words
+        .find(|it| Resource::at(it).is_some_and(is_unshown))
+        .filter(|_| claim.signatures.is_empty() && claim.tells_its_outcome)
 }
 
 pub(crate) fn whole_error() -> Missing {

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::claim::shown_resources;
 use super::experiment::Experiment;
 use super::signatures::of_change;
 use crate::failure::signature::{
@@ -100,12 +101,15 @@ pub(crate) fn told_in(
                 ..Signature::anywhere(Symptom::Error(reported))
             })
         });
-    let changes = unprompted(experiment, observation).filter_map(|it| change_told_in(words, it));
+    let is_alone = shown_resources(&experiment.revisions).len() == 1;
+    let changes = unprompted(experiment, observation);
+    let changes = changes.filter_map(|it| change_told_in(words, it, is_alone));
     failures.chain(changes.map(|it| of_change(&it))).collect()
 }
 
-/// The words must name its action, and an argument that it is about. A replacement may go by its type instead.
-fn change_told_in(words: &str, change: &Change) -> Option<ReportedChange> {
+/// The words must name its action, and an argument that it is about. A replacement may go by its type
+/// instead, or be of the only resource that there is.
+fn change_told_in(words: &str, change: &Change, is_alone: bool) -> Option<ReportedChange> {
     let names: Vec<_> = pattern!(r"`(\w+)`|\b([a-z0-9]+_\w+)")
         .captures_iter(words)
         .map(|it| it.extract::<1>().1[0])
@@ -126,11 +130,11 @@ fn change_told_in(words: &str, change: &Change) -> Option<ReportedChange> {
     let is_told = match change.action {
         Action::Replace => {
             pattern!(r"(?i)replac|re-?creat|forces? new").is_match(words)
-                && (!forcing.is_empty()
+                && (is_alone || !forcing.is_empty()
                     || Resource::at(&change.address).is_some_and(|it| is_named(&it.type_name)))
         }
         _ => {
-            pattern!(r"(?i)\b(?:diffs?|drifts?|in[- ]place|plans? (?:shows?|wants?))\b")
+            pattern!(r"(?i)\b(?:(?:perma)?diffs?|drifts?|in[- ]place|plans? (?:shows?|wants?)|(?:every|each) (?:plan|apply|run))\b")
                 .is_match(words)
                 && !attributes.is_empty()
         }

@@ -1,14 +1,12 @@
 //! What will run for a claim, and the repairs that need no run.
 
-use std::collections::BTreeSet;
-
 use itertools::Itertools;
 
 use super::answer::Refusal;
-use super::claim::Claim;
+use super::claim::{Claim, shown_resources};
 use super::missing_info;
-use crate::failure::signature::{Resource, Symptom};
-use crate::hcl::modules::{Module, local_source, modules};
+use crate::failure::signature::Symptom;
+use crate::hcl::modules::{Module, local_source};
 use crate::hcl::{self, Node, Requirements};
 use crate::model::{Configuration, Fetched, ProviderId, Subject, Toolchain, Version, join};
 use crate::rewrite::repair::Draft;
@@ -142,22 +140,6 @@ pub(crate) fn requirements(revisions: &[Configuration]) -> Requirements {
         }
     }
     all
-}
-
-pub(super) fn shown_resources(revisions: &[Configuration]) -> BTreeSet<Resource> {
-    let resource = |node: &Node| Resource {
-        is_data: node.name == "data",
-        type_name: node.label(0).to_owned(),
-        name: node.label(1).to_owned(),
-    };
-    (revisions.iter().flat_map(modules))
-        .flat_map(|module| {
-            module
-                .objects()
-                .map(|(_, node)| resource(node))
-                .collect_vec()
-        })
-        .collect()
 }
 
 pub(crate) fn leave_out_absent_modules(
