@@ -72,6 +72,12 @@ pub(super) fn read(document: &Document, reading: &mut Reading) {
             reading.commands.extend(reading.commands.last().cloned());
         }
     }
+    let listed = lines.iter().filter(|(topic, _)| *topic == Topic::Steps);
+    let last = listed.flat_map(|(_, text)| commands_in(text)).last();
+    if let Some(last) = last.filter(|it| is_the_one_that_fails(it, reading)) {
+        let name = last.split(' ').take(2).join(" ");
+        reading.other_step.get_or_insert(format!("`{name}`"));
+    }
     if !has_list {
         // Prose names the same command again as it tells what happened.
         let is_repeated =
@@ -116,6 +122,17 @@ fn is_harmless(command: &str) -> bool {
     !ascii_pattern!(r"^(?:validate|plan|apply|destroy|refresh|test|import|(?:un)?taint|console|query|state (?:mv|rm|push|replace-provider))\b").is_match(command)
 }
 
+/// For the last of a list. One that prints the state only shows what the others did, if there are any.
+fn is_the_one_that_fails(command: &str, reading: &Reading) -> bool {
+    match command.split(' ').next() {
+        Some(
+            "fmt" | "graph" | "providers" | "workspace" | "metadata" | "modules" | "force-unlock",
+        ) => true,
+        Some("output" | "show" | "state") => reading.commands.is_empty(),
+        _ => false,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use itertools::Itertools;
@@ -154,6 +171,11 @@ mod tests {
             "`aws iam attach-user-policy`"
         );
         assert_eq!(step("terraform state push a").unwrap(), "`state push a`");
+        assert_eq!(
+            step("terraform providers lock").unwrap(),
+            "`providers lock`"
+        );
         assert_eq!(step("kubectl get pods"), None);
+        assert_eq!(step("terraform output"), None);
     }
 }

@@ -294,3 +294,30 @@ fn a_resource_that_the_outcome_names_is_asked_for_in_place_of_the_error() {
     );
     assert!(!report["missing"].to_string().contains("\"error\""));
 }
+
+#[test]
+fn what_is_said_not_to_happen_is_not_looked_for() {
+    let denied = "I no longer get insufficient address space to extend prefix.";
+    let error = with_headings("1.15.5", NARROW, "An error.", denied);
+    assert_eq!(error["verdict"], "needs-info");
+    let endless = "resource \"terraform_data\" \"a\" {\n  triggers_replace = timestamp()\n}";
+    let verdict =
+        |actual| with_headings("1.15.5", endless, "It crashes.", actual)["verdict"].take();
+    assert_eq!(verdict("It is never replaced."), "needs-info");
+    assert_eq!(verdict("It is always replaced."), "reproduced");
+}
+
+#[test]
+fn a_run_on_the_defaults_does_not_speak_for_steps_that_give_other_values() {
+    let configuration = "variable \"bits\" {\n  default = 1\n}\n\
+        output \"a\" {\n  value = cidrsubnet(\"10.0.0.0/30\", var.bits, 1)\n}";
+    for (flag, expected) in [
+        ("-var bits=2", "not-reproduced"),
+        ("-var bits=8", "cannot-run"),
+        ("-var-file=prod.tfvars", "needs-info"),
+    ] {
+        let actual = format!("It crashes.\n\n### Steps to Reproduce\n\n1. `terraform plan {flag}`");
+        let report = with_headings("1.15.5", configuration, "A plan.", &actual);
+        assert_eq!(report["verdict"], expected, "{flag}");
+    }
+}

@@ -20,7 +20,7 @@ use crate::model::{
     ReportedChange, ReportedError, RunMode, StepKind, Version, WrongOutput,
 };
 use crate::text::pattern;
-use crate::verdict::reproduction::described::{self, ANY_PANIC, words};
+use crate::verdict::reproduction::described::{self, ANY_PANIC, as_it_happened, words};
 
 const MOST_CHARACTERS: usize = 40_000;
 
@@ -38,6 +38,8 @@ pub(crate) struct Claim {
     pub(crate) commands: Vec<EngineCommand>,
     /// A reported step that no run here takes.
     pub(crate) other_step: Option<String>,
+    /// Its commands take values from a file that it does not show.
+    pub(crate) has_unshown_values: bool,
     pub(crate) engine: Option<EngineKind>,
     pub(crate) engine_version: Option<Version>,
     pub(crate) engine_constraint: Option<String>,
@@ -80,13 +82,13 @@ impl Claim {
                 })
                 .collect(),
             signatures,
-            words: format!("{}\n\n{}", words(reading), reading.other_pastes)
-                .lines()
-                .filter(|it| it.trim().is_empty() || !reading.hoped_for.contains(it.trim()))
-                .join("\n")
-                .chars()
-                .take(MOST_CHARACTERS)
-                .collect(),
+            words: as_it_happened(
+                reading,
+                &format!("{}\n\n{}", words(reading), reading.other_pastes),
+            )
+            .chars()
+            .take(MOST_CHARACTERS)
+            .collect(),
             tells_its_outcome: Wording::of(&reading.outcome).is_telling(),
             failing_step: reading.failing_step,
             other_step: reading.other_step.clone().or_else(|| unshown_test(reading)),
@@ -95,6 +97,8 @@ impl Claim {
             } else {
                 options.steps.clone()
             },
+            has_unshown_values: (reading.commands.iter().flat_map(|it| &it.flags))
+                .any(|it| is_an_unshown_file(it, reading)),
             engine: reading.engine,
             engine_version: reading.engine_version.clone(),
             engine_constraint: reading.engine_constraint.clone(),
@@ -325,15 +329,20 @@ fn commands(reading: &Reading) -> Vec<EngineCommand> {
             .filter(|it| it + 1 < commands.len());
         commands.drain(..applied.map_or(0, |it| it + 1));
     }
-    // The values in a file that the report does not show are guessed.
-    let is_absent = |flag: &String| {
-        flag.strip_prefix("-var-file=")
-            .and_then(contained_path)
-            .is_some_and(|it| files.get(&it).is_none())
+    // A value that the configuration lacks is given by a repair, and those in a file that is not shown are guessed.
+    let root = Module::read(files, "");
+    let is_repaired = |flag: &str| {
+        let name = flag
+            .strip_prefix("-var=")
+            .and_then(|it| it.split('=').next());
+        name.is_some_and(|name| {
+            !(root.blocks("variable"))
+                .any(|(_, it)| it.label(0) == name && it.get("default").is_some())
+        })
     };
     commands.iter_mut().for_each(|it| {
         it.flags
-            .retain(|flag| !is_absent(flag) && !flag.starts_with("-var="))
+            .retain(|flag| !is_an_unshown_file(flag, reading) && !is_repaired(flag))
     });
     let is_plain = |it: &EngineCommand| {
         it.flags.is_empty() && matches!(it.verb.as_str(), "validate" | "plan" | "apply" | "destroy")
@@ -343,6 +352,11 @@ fn commands(reading: &Reading) -> Vec<EngineCommand> {
         commands.clear();
     }
     commands
+}
+
+fn is_an_unshown_file(flag: &str, reading: &Reading) -> bool {
+    let path = flag.strip_prefix("-var-file=").and_then(contained_path);
+    (path.zip(reading.revisions.last())).is_some_and(|(it, files)| files.get(&it).is_none())
 }
 
 /// An error's address gives the key of a `for_each` over a value that the report does not show.

@@ -17,8 +17,8 @@ use crate::failure::signature::describe_failure;
 use crate::failure::signature::is_schema_mismatch;
 use crate::model::Edge;
 use crate::model::ProviderFacts;
-use crate::model::Step;
 use crate::model::{Bisection, errors};
+use crate::model::{Step, Subject};
 use crate::text::pattern;
 use crate::verdict::attribution::{Cause, asks_for_more, attribute, is_refusal};
 
@@ -120,6 +120,11 @@ fn unlike_the_claim(
             ))),
             format!("the line that fails reads {name}, which was guessed"),
         ))
+    } else if claim.has_unshown_values {
+        Some((
+            Refusal::Needs(missing_info::files()),
+            "the file of values that its steps name is not shown".to_owned(),
+        ))
     } else if attempt.draft.has_made_up_file() {
         Some((
             Refusal::Needs(missing_info::files()),
@@ -149,7 +154,12 @@ fn guess_in_the_failing_line(claim: &Claim, attempt: &Attempt) -> Option<String>
 /// Whether the release was guessed, so that the run cannot speak against the report. It is then asked for.
 fn ask_for_the_release(claim: &Claim, prepared: &Prepared, missing: &mut Vec<Missing>) -> bool {
     let is_asked = missing.iter().any(Missing::is_the_version);
-    let is_guessed = claim.is_report && prepared.unnamed.contains(&prepared.suspects[0]);
+    // A failure that names no resource may be any provider's.
+    let is_a_suspect = |it: &Subject| {
+        *it == prepared.suspects[0]
+            || (matches!(it, Subject::Provider(_)) && claim.culprits().next().is_none())
+    };
+    let is_guessed = claim.is_report && prepared.unnamed.iter().any(is_a_suspect);
     missing.extend((is_guessed && !is_asked).then(|| missing_info::versions(claim.engine)));
     is_asked || is_guessed
 }

@@ -1,11 +1,13 @@
 //! Symptoms that a report tells in words, with no error or plan pasted.
 
+use itertools::Itertools;
+
 use crate::failure::signature::{Signature, Symptom};
 use crate::model::Reading;
 use crate::text::pattern;
 
 pub(super) fn symptoms(reading: &Reading) -> Vec<Signature> {
-    let words = words(reading);
+    let words = as_it_happened(reading, &words(reading));
     let mut crashes = pattern!(r"(?i)(\b(?:no|not|never|without)\b\W+(?:\w+\W+){0,2}|n['’]t \w*\W*)?\b(?:crash(?:es|ed|ing)|a (?:\w+ )?crash|panic(?:s|ked|king)?|segfault\w*|nil pointer)\b").captures_iter(&words);
     let title = reading.title.as_deref().unwrap_or_default();
     if crashes.any(|it| it.get(1).is_none()) || pattern!(r"(?i)^\W*crash\b").is_match(title) {
@@ -22,6 +24,17 @@ pub(super) const ANY_PANIC: &str = "panic:";
 
 pub(super) fn says_there_is_no_error(reading: &Reading) -> bool {
     pattern!(r"(?i)\b(?:no|without(?: any| an)?) errors?\b|\bsilently\b|\b(?:not|n['’]t) (?:fail|(?:get|give|throw|show|produce|return) (?:an|any) error)|\bsucceeds,? but\b").is_match(&words(reading))
+}
+
+/// Some of a report's text, less what the reporter hoped for and what they say did not happen.
+pub(super) fn as_it_happened(reading: &Reading, text: &str) -> String {
+    let denied = pattern!(
+        r"(?i)(?:\bnot|\bnever|\bno longer|n['’]t) (?:be(?:ing)? |get\w* )?(?:replac|re-?creat)\w*|\b(?:I|we) (?:no longer|never|do not|don['’]t) (?:get|see)\b.*"
+    );
+    let lines = text
+        .lines()
+        .filter(|it| it.trim().is_empty() || !reading.hoped_for.contains(it.trim()));
+    lines.map(|it| denied.replace_all(it, "")).join("\n")
 }
 
 pub(crate) fn words(reading: &Reading) -> String {

@@ -7,7 +7,7 @@ use super::conclusion::conclude;
 use super::control::{self, Control};
 use super::experiment::Experiment;
 use super::prepared::Prepared;
-use crate::failure::signature::{Signature, Symptom};
+use crate::failure::signature::{Resource, Signature, Symptom};
 use crate::model::*;
 use crate::rewrite::repair::{Draft, Hints};
 
@@ -144,6 +144,22 @@ fn a_guessed_release_is_asked_for_however_the_run_ends() {
         assert_eq!(found.verdict, Verdict::NeedsInfo, "{summary:?}");
         assert!(matches!(&*found.missing, [only] if only.is_the_version()));
     }
+}
+
+#[test]
+fn a_failure_that_names_no_resource_needs_every_providers_release() {
+    let time = Subject::Provider("time".parse().unwrap());
+    let verdict = |culprit: &str| {
+        case("", None).verdict(|it| {
+            it.prepared.unnamed.push(time.clone());
+            it.claim.signatures.push(Signature {
+                resources: Resource::at(culprit).into_iter().collect(),
+                ..Signature::anywhere(Symptom::AnyError)
+            });
+        })
+    };
+    assert_eq!(verdict(""), Verdict::NeedsInfo);
+    assert_eq!(verdict("random_id.a"), Verdict::NotReproduced);
 }
 
 #[test]
