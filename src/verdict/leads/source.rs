@@ -174,12 +174,16 @@ pub(crate) fn declaration(clues: &Clues, own: &[SourceLine]) -> Option<SourceLin
 /// The function of the resource that does what failed, for an error that a library or the service words.
 pub(crate) fn operation(clues: &Clues, own: &[SourceLine]) -> Option<SourceLine> {
     let verb = pattern!(
-        r"(?i)\b(?:(creat)|(updat|chang)|(delet|destroy)|(read|retriev|refresh)|(import))(?:e[sd]?|ing|ion|s)?\b"
+        r"(?i)(?:^|[^/\w])(?:(creat)|(updat|chang)|(delet|destroy)|(read|retriev|refresh)|(import))(?:e[sd]?|ing|ion|s)?\b"
     );
     let mut texts = clues.errors.iter().chain([&clues.title]);
-    let said = texts.find_map(|it| verb.captures(it))?;
+    let said = texts.find_map(|it| verb.captures(it));
     let names = ["Create", "Update", "Delete", "Read", "Import"];
-    let (name, _) = (names.iter().zip(said.iter().skip(1))).find(|(_, it)| it.is_some())?;
+    let name = match &*clues.resources {
+        [only] if only.is_data => "Read",
+        [_] => names[said?.iter().skip(1).position(|it| it.is_some())?],
+        _ => return None,
+    };
     let function = pattern!(
         r"^func (?:\([^)]*\) |(?:resource|dataSource)\w*?)((?:Create|Update|Delete|Read|Import)(?:Or)?(?:Update|State|er)?)\("
     );
