@@ -13,6 +13,7 @@ mod markdown;
 mod objection;
 mod release;
 pub(crate) mod render;
+mod screen;
 mod shard;
 mod terminal;
 #[cfg(test)]

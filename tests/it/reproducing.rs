@@ -216,3 +216,108 @@ fn a_warning_is_the_failure_where_the_title_says_so() {
     assert_eq!(verdict("Bug: a needless warning"), "reproduced");
     assert_eq!(verdict("Bug: the result is too short"), "needs-info");
 }
+
+#[test]
+fn a_release_given_in_two_parts_cannot_speak_against_the_report() {
+    let other = password("length = 4\nmin_numeric = 8");
+    let report = triage(&bug_report("random v3.5", "", &other, HASH_ERROR), &[]);
+    assert_eq!(answer(&report), "needs-info - - -");
+    assert_listed(&report["missing"], &["provider-version"]);
+}
+
+#[test]
+fn an_old_engine_is_paired_with_a_provider_that_it_can_load() {
+    let range = "resource \"random_integer\" \"a\" {\n  min = 5\n  max = 1\n}";
+    let report = |provider: &str| {
+        let versions = format!("Terraform v0.11.14\n{provider}");
+        let text = format!("# It fails\n\n```\n{versions}\n```\n\n```hcl\n{range}\n```\n");
+        triage(&text, &[])
+    };
+    let unnamed = report("");
+    assert_eq!(unnamed["run"]["engine_version"], "0.11.14");
+    assert_eq!(unnamed["run"]["providers"]["hashicorp/random"], "2.3.0");
+    assert_listed(&unnamed["notes"], &["the engine does not run with 3."]);
+    assert_listed(&unnamed["observations"], &["needs to be smaller"]);
+
+    let named = report("+ provider.random v3.1.0");
+    assert_eq!(named["run"]["engine_version"], "0.12.31");
+    assert_listed(&named["notes"], &["0.11.14 cannot load the providers"]);
+    assert_listed(&named["observations"], &["needs to be smaller"]);
+}
+
+fn with_headings(engine: &str, configuration: &str, expected: &str, actual: &str) -> Value {
+    let report = format!(
+        "# A bug\n\nTerraform v{engine}\n\n```hcl\n{configuration}\n```\n\n\
+        ### Expected Behavior\n\n{expected}\n\n### Actual Behavior\n\n{actual}\n"
+    );
+    triage(&report, &["--no-minimise"])
+}
+
+const NARROW: &str = "output \"a\" {\n  value = cidrsubnet(\"10.0.0.0/30\", 8, 1)\n}";
+
+#[test]
+fn the_error_that_a_reporter_hopes_for_is_not_their_failure() {
+    let words = "insufficient address space to extend prefix of 30 by 8";
+    for hoped in [
+        format!("```\nError: {words}\n```"),
+        format!("It should say: {words}"),
+    ] {
+        let verdict = |actual| with_headings("1.15.5", NARROW, &hoped, actual)["verdict"].take();
+        assert_eq!(verdict("It is accepted."), "needs-info", "{hoped}");
+        assert_eq!(verdict("_No response_"), "reproduced", "{hoped}");
+    }
+}
+
+#[test]
+fn on_another_release_the_start_of_an_error_is_not_enough() {
+    let told = "Call to function cidrsubnet failed: insufficient address space, it claims.";
+    let verdict = |engine| with_headings(engine, NARROW, "A subnet.", told)["verdict"].take();
+    assert_eq!(verdict("1.15.5"), "reproduced");
+    assert_eq!(verdict("1.15.99"), "cannot-run");
+}
+
+#[test]
+fn words_that_only_sound_like_an_endless_diff_are_never_refuted() {
+    let prose = "The bug: I get the same password with each apply.";
+    let report = bug_report("random v3.5.0", prose, &password("length = 8"), "");
+    assert_eq!(answer(&triage(&report, &[])), "needs-info - - -");
+}
+
+#[test]
+fn a_resource_that_the_outcome_names_is_asked_for_in_place_of_the_error() {
+    let told =
+        "When expanding the plan for random_id.suffix the provider produced an invalid new value.";
+    let report = with_headings("1.15.5", &password("length = 8"), "It works.", told);
+    assert_listed(
+        &report["missing"],
+        &["The configuration of random_id.suffix"],
+    );
+    assert!(!report["missing"].to_string().contains("\"error\""));
+}
+
+#[test]
+fn what_is_said_not_to_happen_is_not_looked_for() {
+    let denied = "I no longer get insufficient address space to extend prefix.";
+    let error = with_headings("1.15.5", NARROW, "An error.", denied);
+    assert_eq!(error["verdict"], "needs-info");
+    let endless = "resource \"terraform_data\" \"a\" {\n  triggers_replace = timestamp()\n}";
+    let verdict =
+        |actual| with_headings("1.15.5", endless, "It crashes.", actual)["verdict"].take();
+    assert_eq!(verdict("It is never replaced."), "needs-info");
+    assert_eq!(verdict("It is always replaced."), "reproduced");
+}
+
+#[test]
+fn a_run_on_the_defaults_does_not_speak_for_steps_that_give_other_values() {
+    let configuration = "variable \"bits\" {\n  default = 1\n}\n\
+        output \"a\" {\n  value = cidrsubnet(\"10.0.0.0/30\", var.bits, 1)\n}";
+    for (flag, expected) in [
+        ("-var bits=2", "not-reproduced"),
+        ("-var bits=8", "cannot-run"),
+        ("-var-file=prod.tfvars", "needs-info"),
+    ] {
+        let actual = format!("It crashes.\n\n### Steps to Reproduce\n\n1. `terraform plan {flag}`");
+        let report = with_headings("1.15.5", configuration, "A plan.", &actual);
+        assert_eq!(report["verdict"], expected, "{flag}");
+    }
+}

@@ -58,7 +58,7 @@ pub(super) async fn reproduce(
             decisive = attempt;
         }
     }
-    if matches!(decisive.ending, Ending::Reproduced(_)) {
+    if matches!(decisive.ending, Ending::Reproduced(_)) || decisive.could_not_load() {
         return Ok(decisive);
     }
     let with_bystanders = attempts
@@ -149,6 +149,9 @@ impl Attempts<'_> {
             signatures = told_in(&self.claim.words, experiment, observation);
             if let Some(step) = observation.steps.iter().position(|it| it.failed) {
                 other = (Ending::Failed(step), Some(step));
+            }
+            if let Some(why) = &observation.untestable {
+                other.0 = Ending::Untestable(why.to_string());
             }
         }
         for signature in &signatures {

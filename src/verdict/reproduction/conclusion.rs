@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 
 use super::answer::{Conclusion, Refusal, Verdict};
 use super::attempt::{Attempt, Ending};
-use super::claim::Claim;
+use super::claim::{Claim, shown_resources};
 use super::control::unfounded;
 use super::missing_info;
 use super::missing_info::Missing;
-use super::prepared::{Prepared, shown_resources};
+use super::prepared::Prepared;
 use crate::failure::signature::Resource;
 use crate::failure::signature::Sighting;
 use crate::failure::signature::Symptom;
@@ -17,15 +17,15 @@ use crate::failure::signature::describe_failure;
 use crate::failure::signature::is_schema_mismatch;
 use crate::model::Edge;
 use crate::model::ProviderFacts;
-use crate::model::Step;
 use crate::model::{Bisection, errors};
+use crate::model::{Step, Subject};
 use crate::text::pattern;
 use crate::verdict::attribution::{Cause, asks_for_more, attribute, is_refusal};
 
 /// Failures of the reporter's own set-up. The sandbox has none of it, so no run could tell.
 pub(crate) fn beyond_reach(claim: &Claim) -> Option<Refusal> {
     let set_up = pattern!(
-        r"(?i)^error: (?:error )?(?:acquiring the state lock|releasing the state lock|locking state|loading state|failed to (?:query available provider packages|install provider|download module|get existing workspaces)|backend |inconsistent dependency lock file|incompatible provider version|unsupported \w+ core version|required plugins are not installed|no valid credential sources)"
+        r"(?i)^error: (?:error )?(?:acquiring the state lock|releasing the state lock|locking state|installing provider|loading state|failed to (?:query available provider packages|install provider|download module|get existing workspaces)|backend |inconsistent dependency lock file|incompatible provider version|unsupported \w+ core version|required plugins are not installed|no valid credential sources)"
     );
     let all_are = !claim.signatures.is_empty()
         && (claim.signatures.iter()).all(|signature| {
@@ -75,14 +75,13 @@ pub(crate) fn out_of_sight(
 ) -> Option<Conclusion> {
     let suspect = &prepared.suspects[0];
     let why = match &attempt.ending {
-        _ if !claim.tells_its_outcome => return None,
         Ending::Untestable(why) => why.clone(),
-        _ if prepared.lacks_the_suspects_release() => format!(
+        _ if claim.tells_its_outcome && prepared.lacks_the_suspects_release() => format!(
             "the run showed nothing that the report tells of, but the reported release of {suspect} is not the one that ran"
         ),
         _ => return None,
     };
-    missing.retain(|it| !it.is_the_symptom());
+    missing.retain(|it| !(claim.tells_its_outcome && it.is_the_symptom()));
     Some(Refusal::CannotRun(why).conclude(missing))
 }
 
@@ -121,6 +120,11 @@ fn unlike_the_claim(
             ))),
             format!("the line that fails reads {name}, which was guessed"),
         ))
+    } else if claim.has_unshown_values {
+        Some((
+            Refusal::Needs(missing_info::files()),
+            "the file of values that its steps name is not shown".to_owned(),
+        ))
     } else if attempt.draft.has_made_up_file() {
         Some((
             Refusal::Needs(missing_info::files()),
@@ -147,6 +151,19 @@ fn guess_in_the_failing_line(claim: &Claim, attempt: &Attempt) -> Option<String>
         .map(|it| it.as_str().to_owned())
 }
 
+/// Whether the release was guessed, so that the run cannot speak against the report. It is then asked for.
+fn ask_for_the_release(claim: &Claim, prepared: &Prepared, missing: &mut Vec<Missing>) -> bool {
+    let is_asked = missing.iter().any(Missing::is_the_version);
+    // A failure that names no resource may be any provider's.
+    let is_a_suspect = |it: &Subject| {
+        *it == prepared.suspects[0]
+            || (matches!(it, Subject::Provider(_)) && claim.culprits().next().is_none())
+    };
+    let is_guessed = claim.is_report && prepared.unnamed.iter().any(is_a_suspect);
+    missing.extend((is_guessed && !is_asked).then(|| missing_info::versions(claim.engine)));
+    is_asked || is_guessed
+}
+
 fn passed(
     claim: &Claim,
     prepared: &Prepared,
@@ -166,11 +183,7 @@ fn passed(
             .conclude(missing)
             .because([reason.as_str()].into_iter().chain(api).join(" "));
     }
-    let mut lacks_version = missing.iter().any(Missing::is_the_version);
-    if claim.is_report && !lacks_version && prepared.unnamed.contains(&prepared.suspects[0]) {
-        missing.push(missing_info::versions(claim.engine));
-        lacks_version = true;
-    }
+    let lacks_version = ask_for_the_release(claim, prepared, &mut missing);
     missing.extend(wanted_log);
     if attempt.draft.has_guesses() || attempt.ran_a_redaction() {
         missing.push(missing_info::configuration(
@@ -178,7 +191,7 @@ fn passed(
         ));
     }
     if lacks_version {
-        Conclusion::of(Verdict::NeedsInfo, missing).because("The failure did not appear on the releases that were tried, and the report names none.")
+        Conclusion::of(Verdict::NeedsInfo, missing).because("The failure did not appear on the releases that were tried, and the report names no exact one.")
     } else if used_an_api {
         Conclusion::of(Verdict::NotReproduced, missing).because("The run was against a stand-in for the API. It has no permissions or quotas and checks less than the real one, so this does not show that the report is wrong.")
     } else {
@@ -191,7 +204,7 @@ fn failed(
     prepared: &Prepared,
     attempt: &Attempt,
     index: usize,
-    missing: Vec<Missing>,
+    mut missing: Vec<Missing>,
 ) -> Conclusion {
     let step = &attempt.observation.steps[index];
     let causes = attempt.with_provenance(index, Vec::new(), claim.is_report, |provenance, kind| {
@@ -237,7 +250,7 @@ fn failed(
         refusal
             .conclude(missing)
             .because(format!("The run stopped in another way, but {why}."))
-    } else if missing.iter().any(Missing::is_the_version) {
+    } else if ask_for_the_release(claim, prepared, &mut missing) {
         Conclusion::of(Verdict::NeedsInfo, missing).because(
             "The run stopped in another way, but the report does not say which release failed.",
         )
