@@ -144,7 +144,7 @@ async fn examine(
         reading: reading.into(),
         ..Triage::default()
     };
-    let claim = claim_of(reading, request);
+    let mut claim = claim_of(reading, request);
     if !reading.is_bug_report && !reading.has_too_much_code && !claim.is_spelled_out() {
         triage.verdict = TriageVerdict::NotABugReport;
         return Ok(Investigation::unrun(triage));
@@ -165,6 +165,12 @@ async fn examine(
     if claim.revisions.is_empty() {
         triage.verdict = TriageVerdict::NeedsInfo;
         return Ok(Investigation::unrun(triage));
+    }
+    // Reading it for leads says why, if it cannot be read.
+    if let Some(Ok(documented)) =
+        (request.provider_repository.as_ref()).map(|it| it.examples(&claim))
+    {
+        claim.documented = documented.into();
     }
     let mut found = reproduce::investigate(context, claim, missing, extras, triage).await?;
     if found.triage.run.is_some() {

@@ -27,6 +27,8 @@ pub(crate) struct Reading {
     /// The HCL is as written, elisions and slips included. Files described in prose are here too.
     pub(crate) revisions: Vec<Files>,
     pub(crate) has_config: bool,
+    /// A block that one snippet declares twice alike. It is taken once, as a slip in pasting.
+    pub(crate) repeated_block: Option<String>,
     /// Some of it was not read.
     pub(crate) has_too_much_code: bool,
     pub(crate) resource_types: BTreeSet<String>,

@@ -167,3 +167,44 @@ fn a_report_that_tells_its_outcome_is_not_asked_for_it_when_its_release_cannot_b
         (json!("needs-info"), vec!["error".to_owned()])
     );
 }
+
+#[test]
+#[ignore = "needs aws and moto: .ci/slow"]
+fn what_a_report_looks_up_is_built_from_the_providers_example() {
+    let page = "```terraform\nresource \"aws_dynamodb_table\" \"a\" {\n  name = \"a\"\n  billing_mode = \"PAY_PER_REQUEST\"\n  \
+        hash_key = \"id\"\n  attribute {\n    name = \"id\"\n    type = \"S\"\n  }\n}\n```\n";
+    let repository = Repository::with(&[
+        (
+            "go.mod",
+            "module github.com/hashicorp/terraform-provider-aws\n",
+        ),
+        ("website/docs/r/dynamodb_table.html.markdown", page),
+    ]);
+    let report = "# A table's stream has no label\n\nTerraform v1.15.5\n+ provider registry.terraform.io/hashicorp/aws v6.21.0\n\n\
+        ```hcl\ndata \"aws_dynamodb_table\" \"orders\" {\n  name = \"orders\"\n}\n\n\
+        output \"index\" {\n  value = tolist(data.aws_dynamodb_table.orders.local_secondary_index)[0]\n}\n```\n\n\
+        ```\nError: Invalid index\n\n  on main.tf line 6, in output \"index\":\n\n\
+        The given key does not identify an element in this collection value: the collection has no elements.\n```\n";
+    let folder = folder_with(&[("report.md", report)]);
+    let triage = |flags: &[&std::ffi::OsStr]| {
+        let mut command = tfsleuth();
+        command
+            .arg("triage")
+            .arg(folder.path().join("report.md"))
+            .arg("--no-minimise");
+        report_of(command.args(flags), 0)
+    };
+    let observed = |report: &serde_json::Value| report["observations"].to_string();
+    let (without, with) = (
+        triage(&[]),
+        triage(&["--provider-repo".as_ref(), repository.path().as_os_str()]),
+    );
+    assert!(!observed(&without).contains("Invalid index"), "{without:#}");
+    assert!(observed(&with).contains("Invalid index"), "{with:#}");
+    assert!(
+        with["repairs"]
+            .to_string()
+            .contains("from the provider's example"),
+        "{with:#}"
+    );
+}

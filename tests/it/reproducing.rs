@@ -321,3 +321,14 @@ fn a_run_on_the_defaults_does_not_speak_for_steps_that_give_other_values() {
         assert_eq!(report["verdict"], expected, "{flag}");
     }
 }
+
+#[test]
+fn a_block_that_is_shown_twice_and_ran_once_refutes_nothing() {
+    let (block, crash) = (
+        "resource \"terraform_data\" \"a\" {}\n",
+        "```\npanic: assignment to entry in nil map\n```",
+    );
+    let verdict =
+        |times| with_headings("1.15.5", &block.repeat(times), "A plan.", crash)["verdict"].take();
+    assert_eq!([verdict(1), verdict(2)], ["not-reproduced", "needs-info"]);
+}

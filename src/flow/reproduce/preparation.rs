@@ -48,7 +48,8 @@ pub(super) async fn prepare(
                 .iter()
                 .any(|signature| signature.is_silent()),
     };
-    let mut draft = Draft::new(claim.revisions.clone(), hints);
+    let mut draft =
+        Draft::new(claim.revisions.clone(), hints).with_examples(claim.documented.clone());
     ready!(leave_out_absent_modules(
         claim,
         &mut draft,

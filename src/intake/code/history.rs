@@ -23,6 +23,7 @@ const DEFAULT_FILE: &str = "main.tf";
 #[derive(Debug, Default)]
 pub(super) struct History {
     pub(super) revisions: Vec<Revision>,
+    pub(super) repeated_block: Option<String>,
     duplicates_meant: bool,
     /// The variable files that the report's commands name.
     passed: Vec<String>,
@@ -88,7 +89,7 @@ impl History {
     fn add_blocks(&mut self, snippet: &Snippet, blocks: &[Block]) {
         let file = self.file_for(snippet);
         let mut keys = HashSet::new();
-        let (mut start, mut versions) = (0, 1);
+        let (mut start, mut versions, before) = (0, 1, self.revisions.len().max(1));
         for (index, block) in blocks.iter().enumerate() {
             if !keys.insert(&block.key) && !self.duplicates_meant && versions < MOST_REVISIONS {
                 self.add_version(&file, &blocks[start..index], &snippet.label);
@@ -96,6 +97,9 @@ impl History {
             }
         }
         self.add_version(&file, &blocks[start..], &snippet.label);
+        if start > 0 && self.revisions.len() == before {
+            self.repeated_block = Some(blocks[start].key.to_string());
+        }
     }
 
     /// An unnamed snippet called "the module" belongs where a call looks for one.

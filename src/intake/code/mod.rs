@@ -51,6 +51,7 @@ pub(super) fn assemble(snippets: &[Snippet], prose: &Prose, reading: &mut Readin
         .iter()
         .map(revision::Revision::files)
         .collect();
+    reading.repeated_block = history.repeated_block;
     reading.has_config = !reading.revisions.is_empty() || snippets.iter().any(is_hcl);
 }
 

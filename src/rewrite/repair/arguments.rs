@@ -116,10 +116,17 @@ impl Draft {
             pattern!(r"\W").replace_all(&title, "_")
         );
         let need = ValueShape::at(site, shape_at(site, schemas));
+        let mut candidates = need.candidates("", site.path.last().map_or("", String::as_str));
+        // A made-up value comes first, since only such a one can be varied for a control.
+        let second = candidates.len().min(1);
+        candidates.splice(
+            second..second,
+            self.documented.value(site).map(str::to_owned),
+        );
         self.add_guess(Guess {
             target: target.clone(),
             origin: Origin::Argument(format!("{kind} argument {title}")),
-            candidates: need.candidates("", site.path.last().map_or("", String::as_str)),
+            candidates,
             deferred: false,
         });
         if has_bare_expressions(&self.hints.engine_version) {

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::documented::from_an_example;
 use super::guess::{DECLARATIONS, Guess, Origin, has_bare_expressions};
 use super::{Complaint, Draft, root};
 use crate::failure::signature::{MADE_UP, Resource, describe, is_schema_mismatch};
@@ -183,10 +184,14 @@ impl Draft {
                 .iter()
                 .find(|(seeded, _)| *seeded == type_name)
                 .map_or("", |(_, seed)| seed);
-            self.append(
-                RESOURCES,
-                &format!("{heading}{}}}\n", seed.replace('#', &number.to_string())),
-            );
+            let documented = self
+                .documented
+                .body(type_name, "")
+                .filter(|_| seed.is_empty());
+            self.repairs
+                .extend(documented.is_some().then(|| from_an_example(type_name)));
+            let body = documented.unwrap_or_else(|| seed.replace('#', &number.to_string()));
+            self.append(RESOURCES, &format!("{heading}{body}}}\n"));
             for needed in pattern!(r"(\w+)\.(\w+)\.id\b").captures_iter(seed) {
                 self.declare_resource(&needed[1], &needed[2], number);
             }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use crate::hcl::{Edit, Node, Outline};
-use crate::model::{Api, BlockSchema, ProviderFacts, Schemas, join};
+use crate::model::{Api, BlockSchema, Configuration, ProviderFacts, Schemas, join};
+use crate::rewrite::repair::documented::from_an_example;
 use crate::rewrite::repair::{Draft, root};
 use crate::text::pattern;
 
@@ -135,21 +136,37 @@ impl Parent<'_> {
     }
 }
 
+fn types_of_existing_objects(revisions: &[Configuration]) -> Vec<String> {
+    let modules = revisions.iter().map(root).collect_vec();
+    let objects = modules
+        .iter()
+        .flat_map(|it| it.objects())
+        .filter(|(_, it)| has_api(it));
+    let types = objects.flat_map(|(file, it)| {
+        parents(file, it)
+            .into_iter()
+            .flat_map(|it| it.types)
+            .chain(is_look_up(it).then(|| it.label(0).to_owned()))
+    });
+    types.sorted().dedup().collect()
+}
+
+/// Every type that may have to be built or completed. Most are no type at all.
+pub(crate) fn types_needed(revisions: &[Configuration]) -> Vec<String> {
+    let mut types = Vec::new();
+    for module in revisions.iter().map(root) {
+        let mentioned = module.files.iter().flat_map(Outline::uses);
+        types.extend(mentioned.filter_map(|it| Some(it.target.split_once('.')?.0.to_owned())));
+        types.extend(module.objects().map(|(_, it)| it.label(0).to_owned()));
+    }
+    types.extend(types_of_existing_objects(revisions));
+    types.into_iter().unique().collect()
+}
+
 impl Draft {
     /// Those whose schemas `with_existing_objects` needs. Most are no type at all.
     pub(crate) fn types_of_existing_objects(&self) -> Vec<String> {
-        let modules = self.revisions.iter().map(root).collect_vec();
-        let objects = modules
-            .iter()
-            .flat_map(|it| it.objects())
-            .filter(|(_, it)| has_api(it));
-        let types = objects.flat_map(|(file, it)| {
-            parents(file, it)
-                .into_iter()
-                .flat_map(|it| it.types)
-                .chain(is_look_up(it).then(|| it.label(0).to_owned()))
-        });
-        types.sorted().dedup().collect()
+        types_of_existing_objects(&self.revisions)
     }
 
     pub(crate) fn imports(&self) -> bool {
@@ -221,6 +238,12 @@ impl Draft {
         if declared.is_empty() && !imports {
             return None;
         }
+        let mut borrowed = Vec::new();
+        for (kind, _, body) in &mut declared {
+            let rest = self.documented.body(kind, body).filter(|it| !it.is_empty());
+            borrowed.extend(rest.is_some().then(|| from_an_example(kind)));
+            body.extend(rest);
+        }
         let addresses = declared
             .iter()
             .map(|(kind, name, _)| format!("{kind}.{name}"))
@@ -259,6 +282,7 @@ impl Draft {
         setup.files.put(&join(&setup.root, SETUP_FILE)?, text);
         let mut draft = self.clone();
         draft.revisions.insert(0, setup);
+        draft.repairs.extend(borrowed);
         draft.repairs.extend(
             declared
                 .iter()

@@ -5,6 +5,7 @@
 
 mod arguments;
 mod blame;
+mod documented;
 mod existing;
 mod guess;
 mod looked_up;
@@ -16,9 +17,12 @@ mod tests;
 mod undeclared;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use itertools::Itertools;
 
+pub(crate) use self::documented::Documented;
+pub(crate) use self::existing::types_needed;
 use self::guess::{Guess, Origin};
 use crate::hcl::graph::Symbol;
 use crate::hcl::modules::Module;
@@ -37,6 +41,7 @@ pub(crate) struct Draft {
     guesses: Vec<Guess>,
     repairs: Vec<String>,
     hints: Hints,
+    documented: Arc<Documented>,
     /// The configuration was written for a related provider, which has more arguments.
     drops_unsupported: bool,
     /// Whether a file of the reporter's is made up.
@@ -71,11 +76,16 @@ impl Draft {
             guesses: Vec::new(),
             repairs: Vec::new(),
             hints,
+            documented: Arc::default(),
             drops_unsupported: false,
             has_made_up_file: false,
             has_left_out: false,
             are_sensitive: false,
         }
+    }
+
+    pub(crate) fn with_examples(self, documented: Arc<Documented>) -> Self {
+        Self { documented, ..self }
     }
 
     /// For a draft with no repairs yet, since those are written in the engine's dialect.

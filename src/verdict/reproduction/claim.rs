@@ -1,6 +1,7 @@
 //! What is said to fail, and where: from a report, or from a folder and its options.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use itertools::Itertools;
 use jiff::Timestamp;
@@ -19,6 +20,7 @@ use crate::model::{
     Action, BisectSettings, Configuration, EngineKind, Exchange, Fault, ProviderId, Reading,
     ReportedChange, ReportedError, RunMode, StepKind, Version, WrongOutput,
 };
+use crate::rewrite::repair::Documented;
 use crate::text::pattern;
 use crate::verdict::reproduction::described::{self, ANY_PANIC, as_it_happened, words};
 
@@ -40,6 +42,10 @@ pub(crate) struct Claim {
     pub(crate) other_step: Option<String>,
     /// Its commands take values from a file that it does not show.
     pub(crate) has_unshown_values: bool,
+    /// It declares this block twice alike, and only one ran.
+    pub(crate) repeated_block: Option<String>,
+    /// What the provider's own pages show of the types that it needs.
+    pub(crate) documented: Arc<Documented>,
     pub(crate) engine: Option<EngineKind>,
     pub(crate) engine_version: Option<Version>,
     pub(crate) engine_constraint: Option<String>,
@@ -97,6 +103,8 @@ impl Claim {
             } else {
                 options.steps.clone()
             },
+            repeated_block: reading.repeated_block.clone(),
+            documented: Arc::default(),
             has_unshown_values: (reading.commands.iter().flat_map(|it| &it.flags))
                 .any(|it| is_an_unshown_file(it, reading)),
             engine: reading.engine,

@@ -120,6 +120,13 @@ fn unlike_the_claim(
             ))),
             format!("the line that fails reads {name}, which was guessed"),
         ))
+    } else if let Some(block) = &claim.repeated_block {
+        Some((
+            Refusal::Needs(missing_info::configuration(
+                "The configuration exactly as it ran",
+            )),
+            format!("it declares {block} twice, and only one ran"),
+        ))
     } else if claim.has_unshown_values {
         Some((
             Refusal::Needs(missing_info::files()),

@@ -1,5 +1,7 @@
 //! Looks in a provider's repository for what bears on a report. The repository is read, and never run.
 
+mod examples;
+
 use std::path::Path;
 
 use anyhow::Result;
