@@ -194,7 +194,7 @@ fn what_a_report_looks_up_is_built_from_the_providers_example() {
             .arg("--no-minimise");
         report_of(command.args(flags), 0)
     };
-    let observed = |report: &serde_json::Value| report["observations"].to_string();
+    let observed = |report: &serde_json::Value| report["observed"].to_string();
     let (without, with) = (
         triage(&[]),
         triage(&["--provider-repo".as_ref(), repository.path().as_os_str()]),
