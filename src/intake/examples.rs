@@ -6,7 +6,7 @@ use crate::text::pattern;
 
 /// Each code block that declares an object or a provider, with the line of its first fence.
 pub(crate) fn examples(page: &str) -> Vec<(usize, String)> {
-    let page = page.replace("\r\n", "\n");
+    let page = page.replace("\r\n", "\n").replace('\r', "\n");
     let (mut found, mut open) = (Vec::new(), None);
     for (event, span) in Parser::new(&page).into_offset_iter() {
         match (event, &mut open) {
@@ -43,6 +43,8 @@ mod tests {
             (16, "data \"a_b\" \"e\" {\n}\n".to_owned()),
         ];
         assert_eq!(examples(page), expected);
-        assert_eq!(examples(&page.replace('\n', "\r\n")), expected);
+        for ending in ["\r\n", "\r"] {
+            assert_eq!(examples(&page.replace('\n', ending)), expected);
+        }
     }
 }

@@ -17,7 +17,7 @@ const MOST_EXAMPLES_NAMED: usize = 5;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct ReleaseCheck {
-    /// The worst of the findings'. It is `inconclusive` too if an example, or every one, could not be judged.
+    /// The worst of the findings'. It is `inconclusive` too if an example could not be judged, or no resource was planned.
     pub(crate) verdict: CanaryVerdict,
     /// The pull request's commit, in the Action.
     pub(crate) commit: Option<String>,
@@ -276,7 +276,8 @@ impl ReleaseCheck {
             remarks.sort();
             remarks.dedup();
         }
-        let ran_nothing = self.coverage.judged + self.coverage.reproductions == 0;
+        let ran_nothing =
+            self.coverage.covered_types.is_empty() && self.coverage.reproductions == 0;
         let has_gaps = ran_nothing || self.unreached > 0 || !self.not_judged.is_empty();
         self.verdict = (self.findings.iter().map(|it| it.verdict))
             .chain(has_gaps.then_some(CanaryVerdict::Inconclusive))

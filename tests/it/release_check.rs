@@ -297,6 +297,29 @@ fn a_build_that_does_not_start_breaks_and_a_corpus_that_runs_nothing_is_not_safe
 }
 
 #[test]
+fn a_resource_with_no_instance_shows_nothing_and_a_secret_is_not_shown() {
+    let unused = "resource \"tls_private_key\" \"key\" {\n  count = 0\n  algorithm = \"RSA\"\n}\n";
+    let secret = CERTIFICATE.replace("= 240\n", "= 240\n  subject { organization = var.org }\n")
+        + "variable \"org\" {\n  sensitive = true\n  default = \"quokka-zebra-991\"\n}\n";
+    let folder = folder_with(&[("unused/main.tf", unused), ("secret/main.tf", &secret)]);
+    let of = |corpus, status| {
+        report_of(
+            &mut release_check(
+                folder.path(),
+                &format!("hashicorp/tls 4.1.0 4.2.0 {corpus}"),
+            ),
+            status,
+        )
+    };
+    assert_eq!(of("unused", 0)["verdict"], "inconclusive");
+    let report = of("secret", 1).to_string();
+    assert!(
+        report.contains("var.org") && !report.contains("quokka"),
+        "{report}"
+    );
+}
+
+#[test]
 fn bad_input_is_named() {
     let folder = folder_with(&[("main.tf", KEY), ("empty.md", "Nothing.\n")]);
     for (arguments, cause) in [
@@ -306,6 +329,10 @@ fn bad_input_is_named() {
         ("4.1.0 4.2.0 absent", "absent"),
         ("4.1.0 4.2.0 main.tf", "give its folder"),
         ("4.1.0 4.2.0 empty.md", "empty.md holds no configuration"),
+        (
+            "4.1.0 4.2.0 . --no-provider-host",
+            "needs the provider host",
+        ),
         ("4.1.0 4.2.0", "in no git repository"),
     ] {
         let output = finished(

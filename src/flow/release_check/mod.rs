@@ -97,6 +97,11 @@ pub(crate) async fn run(context: &Context, request: &Request) -> Result<ReleaseC
     };
     let empty = compare::prepare(context, Fetched::Ready(Configuration::default()), None);
     let toolchain = empty.await?.required()?.toolchain;
+    if !(context.settings.provider_host && toolchain.is_at_least(1, 1, 0)) {
+        return Err(bad_input(
+            "release-check simulates its states, which needs the provider host and an engine from 1.1 on",
+        ));
+    }
     let mut trial = Trial {
         context,
         quiet: context.quiet(),

@@ -193,7 +193,7 @@ impl ReleaseCheck {
             it.judged,
             " of ",
             count(it.examples, "example", "examples"),
-            " ran, and cover ",
+            " ran, covering ",
             it.covered_types.len(),
             " of ",
             count(it.resource_types, "resource type", "resource types"),
