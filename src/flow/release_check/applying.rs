@@ -3,7 +3,6 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::planning::distinct;
 use super::trial::Trial;
 use crate::flow::compare::emulate;
 use crate::hcl::graph::Graph;
@@ -11,7 +10,7 @@ use crate::model::{Api, Calls, Depth, Fetched};
 use crate::report::{ReleaseCheck, ReleaseFinding, Remark};
 use crate::verdict::comparison::{Comparison, Side, Stage};
 use crate::verdict::release::example::Example;
-use crate::verdict::release::regression::{Regression, Way, changes};
+use crate::verdict::release::regression::{Regression, Way, changes, distinct};
 use crate::wire::difference::{asks_no_more, changed_calls};
 
 /// The service may lack a part of it. That part can still fail under the new release before it asks the service.

@@ -2,10 +2,12 @@
 
 mod applying;
 mod completion;
+mod controls;
 mod planning;
 mod reproductions;
 mod schemas;
 mod selection;
+mod sifting;
 mod trial;
 
 use std::path::PathBuf;

@@ -270,3 +270,16 @@ fn unplanned<'a>(
             && (comparison.possible_changes.iter()).all(|other| other.address != it.address)
     })
 }
+
+/// One of each, and a certain one if there is any.
+pub(crate) fn distinct(
+    all: impl IntoIterator<Item = Regression>,
+) -> impl Iterator<Item = Regression> {
+    let mut kept: Vec<Regression> = Vec::new();
+    for regression in all.into_iter().sorted_by_key(|it| it.is_possible) {
+        if !kept.iter().any(|it| it.is(&regression)) {
+            kept.push(regression);
+        }
+    }
+    kept.into_iter()
+}
