@@ -400,6 +400,23 @@ fn google_replaces_secret_versions_in_one_release_only() {
     assert_eq!(to("6.49.1", 0)["verdict"], "safe");
 }
 
+/// google 6.26.0 reads a field of the operation that the stand-in leaves out.
+#[test]
+#[ignore = "needs google: .ci/slow"]
+fn an_error_about_a_stand_ins_answer_is_only_possible() {
+    let policy = "resource \"google_compute_firewall_policy\" \"a\" {\n  parent = \"organizations/1\"\n  short_name = \"a\"\n}\n";
+    let folder = folder_with(&[("policy.md", &page(&[policy]))]);
+    let report = report_of(
+        &mut release_check(folder.path(), "hashicorp/google 6.25.0 6.26.0 policy.md"),
+        0,
+    );
+    assert_eq!(
+        findings(&report, "inconclusive"),
+        ["apply google_compute_firewall_policy []"],
+        "{report:#}"
+    );
+}
+
 #[test]
 #[ignore = "needs aws: .ci/slow"]
 fn a_release_that_refuses_only_unknown_values_breaks() {
@@ -412,6 +429,11 @@ fn a_release_that_refuses_only_unknown_values_breaks() {
   hostname_prefix                 = "a"
   ssh_public_keys                 = ["key"]
   db_servers                      = ["one", "two"]
+  data_collection_options {
+    is_diagnostics_events_enabled = false
+    is_health_monitoring_enabled  = false
+    is_incident_logs_enabled      = false
+  }
 }
 "#;
     let folder = folder_with(&[

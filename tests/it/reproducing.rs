@@ -332,3 +332,32 @@ fn a_block_that_is_shown_twice_and_ran_once_refutes_nothing() {
         |times| with_headings("1.15.5", &block.repeat(times), "A plan.", crash)["verdict"].take();
     assert_eq!([verdict(1), verdict(2)], ["not-reproduced", "needs-info"]);
 }
+
+#[test]
+fn a_target_that_is_not_shown_refutes_nothing() {
+    let verdict = |target: &str| {
+        let crash = format!(
+            "Terraform crashed\n\n### Steps to Reproduce\n\n1. `terraform apply -target='{target}'`"
+        );
+        with_headings(
+            "1.15.5",
+            "resource \"terraform_data\" \"a\" {}",
+            "An apply.",
+            &crash,
+        )["verdict"]
+            .take()
+    };
+    assert_eq!(
+        ["terraform_data.a", "module.infra.terraform_data.a"].map(verdict),
+        ["not-reproduced", "cannot-run"]
+    );
+}
+
+#[test]
+fn a_look_ups_argument_that_is_refused_before_any_call_needs_no_account() {
+    let report = "# A scheme is refused\n\nTerraform v1.15.5\n+ provider registry.terraform.io/hashicorp/tls v4.1.0\n\n\
+        ```hcl\ndata \"tls_certificate\" \"a\" {\n  url = \"ldaps://a.example.test\"\n}\n```\n\n\
+        ```\nError: Invalid URL scheme\n\nURL \"ldaps://a.example.test\" expected to use scheme from [\"https\" \"tls\"], got: \"ldaps\"\n```\n";
+    let report = triage(report, &["--no-minimise"]);
+    assert_eq!(report["verdict"], "reproduced", "{report:#}");
+}

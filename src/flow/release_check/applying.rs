@@ -10,7 +10,7 @@ use crate::model::{Api, Calls, Depth, Fetched};
 use crate::report::{ReleaseCheck, ReleaseFinding, Remark};
 use crate::verdict::comparison::{Comparison, Side, Stage};
 use crate::verdict::release::example::Example;
-use crate::verdict::release::regression::{Regression, Way, changes, distinct};
+use crate::verdict::release::regression::{Kind, Regression, Way, changes, distinct};
 use crate::wire::difference::{asks_no_more, changed_calls};
 
 /// The service may lack a part of it. That part can still fail under the new release before it asks the service.
@@ -25,14 +25,15 @@ pub(super) async fn apply(trial: &Trial<'_>, example: &Example) -> Result<Releas
         return Ok(part);
     }
     let (mut found, calls) = regressions(trial, &side, &old, is_built, 0).await?;
-    // The service may refuse a request that the old release never got to make.
-    if !is_built && !asks_no_more(&calls, &old.calls) {
-        return Ok(part);
-    }
     // A service can fail by chance.
     if found.iter().any(|it| !it.is_possible) {
         let (again, _) = regressions(trial, &side, &old, is_built, 1).await?;
         found.retain(|it| again.iter().any(|other| other.is(it)));
+    }
+    for error in found.iter_mut().filter(|_| is_imitated(trial)) {
+        if matches!(error.kind, Kind::Apply | Kind::State | Kind::Invalid) {
+            error.is_possible = !precedes_its_requests(trial, example, error, &calls).await?;
+        }
     }
     let finding = |it| ReleaseFinding {
         // Its plan may have counted it already.
@@ -46,6 +47,45 @@ pub(super) async fn apply(trial: &Trial<'_>, example: &Example) -> Result<Releas
         .collect();
     part.coverage.applied = usize::from(is_built);
     Ok(part)
+}
+
+/// An imitation answers less than the cloud does, and not always in its form.
+fn is_imitated(trial: &Trial<'_>) -> bool {
+    matches!(trial.provider.facts().api, Api::Cloud | Api::Any)
+}
+
+/// Whether the failing block adds no request to those of what it needs, so that no answer can be to blame.
+async fn precedes_its_requests(
+    trial: &Trial<'_>,
+    example: &Example,
+    error: &Regression,
+    from_empty: &Calls,
+) -> Result<bool> {
+    let (engine, mut made) = (trial.toolchain.engine, Vec::new());
+    let Some(slices) = error
+        .block
+        .as_ref()
+        .and_then(|it| example.with_and_without(it, engine))
+    else {
+        return Ok(false);
+    };
+    let way = if error.kind == Kind::State {
+        Way::Upgrade
+    } else {
+        Way::NewFromEmpty
+    };
+    for slice in &slices {
+        let Fetched::Ready(side) = trial.side(trial.batch(&[slice]).configuration).await? else {
+            return Ok(false);
+        };
+        made.push(run(trial, &side, way, 0).await?.calls);
+    }
+    // A provider signs in as it plans, but not if it has nothing to plan.
+    let signing_in = from_empty
+        .iter()
+        .take(usize::from(error.kind != Kind::Invalid));
+    let others = made[1].iter().chain(signing_in).cloned().collect();
+    Ok(asks_no_more(&made[0], &others))
 }
 
 async fn run(trial: &Trial<'_>, side: &Side, way: Way, attempt: usize) -> Result<Comparison> {
@@ -74,11 +114,9 @@ async fn regressions(
         let new = new.filter(|_| comparison.baseline_works);
         found.extend(new.map(|it| Regression::of_message(it, &graph, way)));
     }
-    // An imitation reads back less than the cloud does.
-    let is_imitated = matches!(trial.provider.facts().api, Api::Cloud | Api::Any);
     let read = changes(&upgraded, &graph, |_| upgraded.has_state).collect_vec();
     found.extend(read.into_iter().map(|it| Regression {
-        is_possible: it.is_possible || is_imitated,
+        is_possible: it.is_possible || is_imitated(trial),
         ..it
     }));
     Ok((distinct(found).collect(), fresh.calls))

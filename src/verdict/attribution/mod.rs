@@ -154,8 +154,12 @@ fn lack(error: &Diagnostic, step: &StepResult, provenance: &Provenance) -> Optio
     }
     let owner = provenance.owner(error);
     let is_answered = is_from_provider(error) || error.summary.contains("postcondition");
+    // A plan validates first, so an argument may be refused before anything is asked.
+    let is_unasked =
+        step.simulated.is_none() && step.record.calls.is_empty() && step.record.gaps.is_empty();
     if is_answered
         && !is_about_form(error)
+        && !(is_unasked && error.address.is_some() && provenance.argument(error).is_some())
         && owner
             .as_ref()
             .is_some_and(|it| provenance.graph.is_look_up(it))

@@ -88,6 +88,19 @@ impl Example {
         }
     }
 
+    /// A block with what it needs, and what it needs alone. `None` if it cannot be cut so.
+    pub(crate) fn with_and_without(&self, block: &str, engine: EngineKind) -> Option<[Self; 2]> {
+        let graph = Graph::new(&self.configuration);
+        let symbol = graph.find(block).filter(|_| graph.can_be_cut(engine))?;
+        let with = Reach::new(&graph).completed([symbol.clone()]);
+        let without = with.iter().filter(|it| **it != symbol).cloned().collect();
+        Some([with, without].map(|kept| {
+            let mut slice = self.clone();
+            keep_only(&mut slice.configuration, &graph, &kept);
+            slice
+        }))
+    }
+
     /// With values that are unknown until apply in place of those that it writes out.
     pub(crate) fn with_unknowns(&self, provider: &ProviderId) -> Self {
         let mut other = self.clone();

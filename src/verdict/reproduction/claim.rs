@@ -10,6 +10,7 @@ use super::signatures::{MOST_SIGNATURES, of_change, on};
 use crate::failure::signature::{Resource, Signature, Symptom, Wording, is_dead_plugin};
 use crate::hcl::Node;
 use crate::hcl::attributes::referenced_attributes;
+use crate::hcl::graph::Graph;
 use crate::hcl::modules::quoted;
 use crate::hcl::modules::{Module, modules};
 use crate::model::EngineCommand;
@@ -97,7 +98,9 @@ impl Claim {
             .collect(),
             tells_its_outcome: Wording::of(&reading.outcome).is_telling(),
             failing_step: reading.failing_step,
-            other_step: reading.other_step.clone().or_else(|| unshown_test(reading)),
+            other_step: (reading.other_step.clone())
+                .or_else(|| unshown_test(reading))
+                .or_else(|| unshown_target(reading)),
             commands: if options.steps.is_empty() {
                 commands(reading)
             } else {
@@ -407,6 +410,21 @@ fn unshown_test(reading: &Reading) -> Option<String> {
         .any(|(path, _)| is_test_file(path));
     (!is_shown && (fails_in_a_test(reading) || reading.commands.iter().any(|it| it.verb == "test")))
         .then(|| "a test that it does not show".to_owned())
+}
+
+/// A target that matches nothing leaves nothing to do, and the command passes.
+fn unshown_target(reading: &Reading) -> Option<String> {
+    let graphs = reading.revisions.iter().map(|files| {
+        Graph::new(&Configuration {
+            files: files.clone(),
+            ..Configuration::default()
+        })
+    });
+    let flags = reading.commands.iter().flat_map(|it| &it.flags);
+    let mut targets =
+        flags.filter_map(|it| it.strip_prefix("-target=").or(it.strip_prefix("-replace=")));
+    let unshown = targets.find(|target| graphs.clone().all(|it| it.find(target).is_none()));
+    unshown.map(|it| format!("a command aimed at `{it}`, which it does not show"))
 }
 
 fn fails_in_a_test(reading: &Reading) -> bool {
