@@ -164,14 +164,14 @@ def compare_snapshots(tfsleuth: Tfsleuth, runs: int) -> None:
 
 def compare_releases(tfsleuth: Tfsleuth, pages: Path) -> None:
     examples = releases.first_examples(pages)
-    releases.check(tfsleuth, examples[:2])
-    heading("Pages", "Types covered", "Time", "Terraform on each", "Ratio", "Peak memory")
+    releases.check(tfsleuth, examples[:2], applies=False)
+    heading("Pages", "Applies", "Types covered", "Time", "Terraform on each", "Ratio", "Peak memory")
     whole = releases.ordinary(tfsleuth, examples)
-    for part in (examples[::10], examples):
-        done, ordinary = releases.check(tfsleuth, part), whole * len(part) / len(examples)
+    for part, applies in ((examples[::10], False), (examples, False), (examples, True)):
+        done, ordinary = releases.check(tfsleuth, part, applies), whole * len(part) / len(examples)
         covered = len(done.report["coverage"]["covered_types"])
         times = (f"{done.seconds:.0f} s", f"{ordinary:.0f} s", f"{done.seconds / ordinary:.2f}")
-        row(str(len(part)), str(covered), *times, f"{done.peak_bytes / 1e6:.0f} MB")
+        row(str(len(part)), "yes" if applies else "no", str(covered), *times, f"{done.peak_bytes / 1e6:.0f} MB")
 
 
 def compare_builds(builds: tuple[Tfsleuth, Tfsleuth], case: Path, runs: int) -> bool:

@@ -36,14 +36,14 @@ class Tfsleuth:
     cache: Path
     cache_limit: str
 
-    def run(self, *arguments: str | Path, statuses: tuple[int, ...] = (0,)) -> Finished:
+    def run(self, *arguments: str | Path, statuses: tuple[int, ...] = (0,), cwd: str | None = None) -> Finished:
         command = [self.binary, *arguments, "--format=json", "--source=conda-forge"]
         command += [f"--cache-dir={self.cache}", f"--cache-limit={self.cache_limit}"]
         variables = {k: v for k, v in os.environ.items() if not k.startswith("TFSLEUTH_")}
         peaks = [0]
         started = time.monotonic()
         with subprocess.Popen(
-            command, env=variables, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+            command, cwd=cwd, env=variables, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
         ) as process:
             threading.Thread(target=watch_memory, args=(process, peaks), daemon=True).start()
             stdout, stderr = process.communicate()

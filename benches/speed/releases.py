@@ -14,8 +14,9 @@ from plans import ENGINE
 from product import Finished, Tfsleuth
 
 RELEASES = ("6.48.0", "6.49.1")
-SAMPLED = 30
-SETTINGS = 'provider "google" {\n  project = "bench"\n  region = "us-central1"\n  access_token = "made-up"\n}\n'
+SAMPLED = 60
+# No request can carry this token, so the provider does not wait for a network to answer one.
+SETTINGS = 'provider "google" {\n  project = "bench"\n  region = "us-central1"\n  access_token = "made\\nup"\n}\n'
 
 
 def first_examples(pages: Path) -> list[str]:
@@ -24,12 +25,13 @@ def first_examples(pages: Path) -> list[str]:
     return [it[1] for it in fences if it]
 
 
-def check(tfsleuth: Tfsleuth, examples: list[str]) -> Finished:
+def check(tfsleuth: Tfsleuth, examples: list[str], applies: bool) -> Finished:
     with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "tfsleuth.toml").write_text("" if applies else '[release_check]\napply_time = "0s"\n')
         for number, example in enumerate(examples):
             Path(folder, f"{number:04}.md").write_text(f"```hcl\n{example}```\n")
         arguments = ["hashicorp/google", *RELEASES, folder, "--fresh", f"--engine=terraform@{ENGINE}"]
-        return tfsleuth.run("release-check", *arguments, statuses=(0, 1))
+        return tfsleuth.run("release-check", *arguments, statuses=(0, 1), cwd=folder)
 
 
 def init_and_plan(tfsleuth: Tfsleuth, example: str, release: str) -> None:
