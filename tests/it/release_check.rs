@@ -363,6 +363,24 @@ fn an_error_that_only_a_sparse_state_has_is_no_break() {
     );
 }
 
+/// helm 3.0.2 takes a chart that is not known yet for an empty one.
+#[test]
+fn a_pages_example_is_also_planned_on_unknown_values() {
+    let release = "resource \"helm_release\" \"a\" {\n  name = \"a\"\n  chart = \"./chart\"\n}\n";
+    let folder = folder_with(&[
+        ("release.md", &page(&[release])),
+        ("tfsleuth.toml", PLANS_ONLY),
+    ]);
+    let report = report_of(
+        &mut release_check(folder.path(), "hashicorp/helm 2.17.0 3.0.2 release.md"),
+        1,
+    );
+    assert!(
+        findings(&report, "breaks").contains(&"invalid helm_release []".to_owned()),
+        "{report:#}"
+    );
+}
+
 /// helm 3 looks for a chart's folder as it plans, where helm 2 does not.
 #[test]
 fn a_resource_that_only_the_old_release_can_plan_here_is_not_safe() {

@@ -27,6 +27,7 @@ struct Fragment {
     name: String,
     draft: Draft,
     configuration: Configuration,
+    is_documentation: bool,
     rounds: usize,
 }
 
@@ -61,6 +62,7 @@ pub(super) async fn complete(
         configuration: it.configuration,
         varied: (it.draft.has_guesses()).then(|| it.draft.varied().configurations().remove(0)),
         is_fragment: true,
+        is_documentation: it.is_documentation,
     });
     Ok((completed.collect(), completion.failures))
 }
@@ -114,6 +116,7 @@ impl Fragment {
             name: example.name,
             configuration: draft.configurations().remove(0),
             draft,
+            is_documentation: example.is_documentation,
             rounds: 0,
         })
     }

@@ -44,7 +44,8 @@ pub(super) async fn plan(
         }
     }
     let is_sound = |it: &&Example| {
-        it.is_fragment
+        it.is_documentation
+            && it.is_fragment
             && found
                 .iter()
                 .all(|(regression, other)| other.name != it.name || regression.kind > Kind::Invalid)

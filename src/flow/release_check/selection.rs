@@ -92,7 +92,10 @@ impl Selection {
             if entry.line.is_none() {
                 declare(secrets::redactor([&configuration]));
             }
-            let example = Example::new(name, configuration);
+            let example = Example {
+                is_documentation: entry.line.is_some(),
+                ..Example::new(name, configuration)
+            };
             let Some(types) = types_used(trial, &example) else {
                 continue;
             };

@@ -20,6 +20,8 @@ pub(crate) struct Example {
     pub(crate) varied: Option<Configuration>,
     /// One folder of blocks and nothing else. It is completed, and shares a run with others.
     pub(crate) is_fragment: bool,
+    /// It stands for all that users write of its types, and not only for itself.
+    pub(crate) is_documentation: bool,
 }
 
 /// As a schema change names it: `a_b`, `data.a_b` or `provider`. Of any other block, its kind.
@@ -61,6 +63,7 @@ impl Example {
             configuration,
             varied: None,
             is_fragment,
+            is_documentation: false,
         }
     }
 
@@ -84,7 +87,7 @@ impl Example {
             name: self.name.clone(),
             configuration,
             varied: None,
-            is_fragment: self.is_fragment,
+            ..*self
         }
     }
 
