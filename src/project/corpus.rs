@@ -46,7 +46,7 @@ impl Entry {
     }
 }
 
-fn is_page(path: &str) -> bool {
+pub(crate) fn is_page(path: &str) -> bool {
     pattern!(r"(?i)\.(?:md|markdown|mdx)$").is_match(path)
 }
 

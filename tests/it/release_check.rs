@@ -301,7 +301,12 @@ fn a_resource_with_no_instance_shows_nothing_and_a_secret_is_not_shown() {
     let unused = "resource \"tls_private_key\" \"key\" {\n  count = 0\n  algorithm = \"RSA\"\n}\n";
     let secret = CERTIFICATE.replace("= 240\n", "= 240\n  subject { organization = var.org }\n")
         + "variable \"org\" {\n  sensitive = true\n  default = \"quokka-zebra-991\"\n}\n";
-    let folder = folder_with(&[("unused/main.tf", unused), ("secret/main.tf", &secret)]);
+    let folder = folder_with(&[
+        ("unused/main.tf", unused),
+        ("secret/main.tf", &secret),
+        ("twins/a.tf", &secret),
+        ("twins/b.tf", KEY),
+    ]);
     let of = |corpus, status| {
         report_of(
             &mut release_check(
@@ -312,11 +317,13 @@ fn a_resource_with_no_instance_shows_nothing_and_a_secret_is_not_shown() {
         )
     };
     assert_eq!(of("unused", 0)["verdict"], "inconclusive");
-    let report = of("secret", 1).to_string();
-    assert!(
-        report.contains("var.org") && !report.contains("quokka"),
-        "{report}"
-    );
+    for corpus in ["secret", "twins"] {
+        let report = of(corpus, 1).to_string();
+        assert!(
+            report.contains("var.org") && !report.contains("quokka"),
+            "{report}"
+        );
+    }
 }
 
 #[test]

@@ -13,7 +13,7 @@ use crate::flow::{Context, terragrunt};
 use crate::git::Repository;
 use crate::hcl::{self, modules::Module};
 use crate::model::{Fetched, bad_input};
-use crate::project::corpus::Corpus;
+use crate::project::corpus::{Corpus, is_page};
 use crate::project::tree::Disk;
 use crate::report::{Remark, Shard};
 use crate::runner::Key;
@@ -89,13 +89,10 @@ impl Selection {
                 }
             };
             // What a page shows is no secret, and would only blot out words of the report.
-            if entry.line.is_none() {
+            if !is_page(&entry.path) || entry.line.is_none() {
                 declare(secrets::redactor([&configuration]));
             }
-            let example = Example {
-                is_documentation: entry.line.is_some(),
-                ..Example::new(name, configuration)
-            };
+            let example = Example::new(name, configuration, entry.line.is_some());
             let Some(types) = types_used(trial, &example) else {
                 continue;
             };

@@ -34,7 +34,11 @@ pub(super) fn subject(graph: &Graph, symbol: &Symbol) -> String {
 }
 
 impl Example {
-    pub(crate) fn new(name: String, mut configuration: Configuration) -> Self {
+    pub(crate) fn new(
+        name: String,
+        mut configuration: Configuration,
+        is_documentation: bool,
+    ) -> Self {
         let root = configuration.root.clone();
         let is_pin =
             |path: &str| VERSION_FILES.contains(&name_of(path)) || name_of(path) == LOCK_FILE;
@@ -43,7 +47,7 @@ impl Example {
         let is_fragment = (configuration.files.iter()).all(|(it, _)| is_pin(it) || is_own(it))
             && configuration.variables.is_empty()
             && configuration.workspace.is_none()
-            && (root.is_empty() || module.blocks("module").next().is_none());
+            && (is_documentation || module.blocks("module").next().is_none());
         if is_fragment {
             let mut files = Files::default();
             for (path, content) in detach(&configuration)
@@ -63,7 +67,7 @@ impl Example {
             configuration,
             varied: None,
             is_fragment,
-            is_documentation: false,
+            is_documentation,
         }
     }
 
@@ -125,5 +129,21 @@ impl Example {
             .join("\n");
         let text = pattern!(r"\n\s*\n").replace_all(text.trim(), "\n\n");
         (self.is_fragment && text.len() <= LONGEST_LISTING).then(|| text.into_owned())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_pages_example_may_lose_its_modules() {
+        let configuration = Configuration {
+            files: Files::of(&[("main.tf", "module \"a\" {\n  source = \"acme/a/b\"\n}\n")]),
+            ..Configuration::default()
+        };
+        let is_fragment =
+            |of_a_page| Example::new(String::new(), configuration.clone(), of_a_page).is_fragment;
+        assert_eq!([true, false].map(is_fragment), [true, false]);
     }
 }
